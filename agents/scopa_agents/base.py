@@ -1,0 +1,52 @@
+"""What an agent is, and the base of those that can play many games in one call."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from scopa_env import Move, Rules, ScopaError, View
+from scopa_env.cards import decode_move
+from scopa_env.checks import check_int, seed_bits, wrong_type
+from scopa_env.engine.chance import advance_seeds
+from scopa_env.engine.state import Array, States
+from scopa_env.snapshot import state_of
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """All that a bot needs. It may also have `reset(seed)`, which is called before each game."""
+
+    def act(self, view: View) -> Move: ...
+
+
+class BatchAgent(ABC):
+    """An agent without memory: its move depends on the view and on a seed, new for each move."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self.reset(seed)
+
+    def reset(self, seed: int) -> None:
+        self._seeds = np.array([seed_bits(check_int("seed", seed, 0))], np.int64)
+
+    def act(self, view: View) -> Move:
+        views = state_on_turn(view)
+        return decode_move(int(self._choose(view.rules, views, self._next_seeds())[0]))
+
+    def _next_seeds(self) -> Array:
+        advance_seeds(self._seeds)
+        return self._seeds
+
+    @abstractmethod
+    def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
+        """A legal move's code [B] for each concealed state [B], whose viewer is to move."""
+
+
+def state_on_turn(view: View) -> States:
+    """The concealed state behind a view, checked to have a move to make."""
+    if not isinstance(view, View):
+        raise wrong_type("view", "a View", view)
+    if view.to_move != view.seat:
+        cause = "the game is over" if view.to_move is None else f"seat {view.to_move} is to move"
+        raise ScopaError(f"seat {view.seat} has no move to make: {cause}")
+    return state_of(view)

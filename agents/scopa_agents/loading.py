@@ -1,0 +1,33 @@
+"""Building an agent from its spec."""
+
+import pkgutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from scopa_agents.base import Agent
+from scopa_agents.config import check_arguments
+from scopa_agents.specs import BUILT_IN, Spec, parse_spec
+from scopa_env.checks import wrong_type
+
+AgentOrSpec: TypeAlias = Agent | str | Path
+
+
+def load(spec: AgentOrSpec) -> Agent:
+    """The agent that a spec names, such as `greedy` or a run's folder. An agent is passed on."""
+    if isinstance(spec, str | Path):
+        parsed = parse_spec(spec)
+        return _LOADERS[parsed.kind](parsed)
+    if isinstance(spec, type) or not callable(getattr(spec, "act", None)):
+        raise wrong_type("an agent", "a spec, or an object with an act(view) method", spec)
+    return spec
+
+
+def _load_built_in(spec: Spec) -> Any:
+    kind = pkgutil.resolve_name(BUILT_IN[spec.target])
+    return kind(**check_arguments(kind, spec.options, f"option of {spec.target}"))
+
+
+_LOADERS: dict[str, Callable[[Spec], Agent]] = {
+    "built_in": _load_built_in,
+}

@@ -1,0 +1,72 @@
+"""Reading an agent spec: `[name=]what[:key=value,...]`. Nothing is imported or run here."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from scopa_agents.config import parse_assignments
+from scopa_env import ScopaError
+from scopa_env.checks import show, unknown, wrong_type
+
+# Imported on demand, so that naming one agent does not load the others.
+BUILT_IN = {
+    "random": "scopa_agents.baselines:RandomAgent",
+    "greedy": "scopa_agents.baselines:GreedyAgent",
+}
+
+_NAME = re.compile(r"([\w-]+)=(.*)", re.DOTALL)
+_OPTIONS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
+_FILE_BOT = re.compile(r"(.+\.py):(\w+)")
+_MODULE_BOT = re.compile(r"(\w+(?:\.\w+)*):(\w+)")
+
+
+@dataclass(frozen=True)
+class Spec:
+    """`kind` is one of `built_in`, `run`, `file`, `module`, `sb3` and `exec`."""
+
+    text: str  # as it was given, less the display name
+    name: str
+    kind: str
+    target: str  # a built-in's name, a path, a module or a command
+    attribute: str = ""  # the class in a file or module
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+def parse_spec(spec: str | Path) -> Spec:
+    if isinstance(spec, Path):
+        return Spec(str(spec), str(spec), "run", str(spec))
+    if not isinstance(spec, str):
+        raise wrong_type("an agent spec", "text such as 'greedy'", spec)
+    name = text = spec.strip()
+    if named := _NAME.fullmatch(text):
+        name, text = named[1], named[2].strip()
+    if text.startswith("exec:"):
+        return Spec(text, name, "exec", text.removeprefix("exec:").strip())
+    what, options = text, {}
+    if with_options := _OPTIONS.fullmatch(text):
+        what, options = with_options[1], parse_assignments(with_options[2].split(","))
+    if what in BUILT_IN:
+        return Spec(text, name, "built_in", what, options=options)
+    if what.startswith("sb3:"):
+        return Spec(text, name, "sb3", what.removeprefix("sb3:"), options=options)
+    if bot := _FILE_BOT.fullmatch(what):
+        return Spec(text, name, "file", bot[1], bot[2], options)
+    if what and _is_folder(what):
+        return Spec(text, name, "run", what, options=options)
+    if what.partition(":")[0] in BUILT_IN:
+        raise ScopaError(f"in {show(text)}: options are written as key=value")
+    if bot := _MODULE_BOT.fullmatch(what):
+        return Spec(text, name, "module", bot[1], bot[2], options)
+    if what.endswith(".py"):
+        raise ScopaError(f"name the class in {show(what)} too, as in bot.py:MyBot")
+    if "/" in what or "\\" in what:
+        raise ScopaError(f"there is no training run at {show(what)}")
+    raise ScopaError(unknown("agent", what, BUILT_IN))
+
+
+def _is_folder(path: str) -> bool:
+    try:
+        return Path(path).expanduser().is_dir()
+    except (OSError, RuntimeError):  # too long, or a home folder that does not exist
+        return False

@@ -1,0 +1,47 @@
+"""The entry point: its subcommands, and how a user's mistake is reported."""
+
+import sys
+
+import typer
+
+from scopa_cli.terminal import printable
+
+USER_MISTAKE = 2
+INTERRUPTED = 130
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def scopa() -> None:
+    """Train, compare and play against agents for the Italian card game Scopa."""
+
+
+def main() -> None:
+    try:
+        status = app(prog_name="scopa", standalone_mode=False)
+    except (KeyboardInterrupt, typer.Abort):
+        status = INTERRUPTED
+    except Exception as error:
+        message = _mistake(error)
+        if message is None:
+            raise
+        print(message, file=sys.stderr)
+        status = USER_MISTAKE
+    sys.exit(status)
+
+
+def _mistake(error: Exception) -> str | None:
+    """What to tell the user, if the error is theirs to mend and not a fault of ours."""
+    if type(error).__name__ == "NoArgsIsHelpError":
+        return str(error)
+    if hasattr(error, "format_message"):  # the command line itself was wrong
+        return f"scopa: {printable(error.format_message())}"
+    from scopa_env import ScopaError
+
+    return f"scopa: {printable(str(error))}" if isinstance(error, ScopaError | OSError) else None

@@ -1,0 +1,43 @@
+"""The flags that every command that plays takes."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+if TYPE_CHECKING:
+    from scopa_env import Rules
+
+Variant = Annotated[
+    str | None,
+    typer.Option("--variant", metavar="PRESET", help="The rules to start from.  [default: scopa]"),
+]
+Players = Annotated[int | None, typer.Option("--players", metavar="N", help="2, 3 or 4.")]
+Target = Annotated[
+    int | None,
+    typer.Option("--target", metavar="POINTS", help="Play games to this score, such as 11."),
+]
+RuleFields = Annotated[
+    list[str] | None,
+    typer.Option("--rule", metavar="FIELD=VALUE", help="Set a field of the rules; repeatable."),
+]
+Seed = Annotated[int | None, typer.Option("--seed", metavar="S", help="Fixes every random choice.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+
+def rule_overrides(
+    players: int | None, target: int | None, rule_fields: list[str] | None
+) -> dict[str, Any]:
+    """The fields of `Rules` that the flags set."""
+    from scopa_agents.config import parse_assignments
+
+    flags = {"players": players, "target": target}
+    given = [f"{name}={value}" for name, value in flags.items() if value is not None]
+    return parse_assignments([*given, *(rule_fields or [])])
+
+
+def rules_from_flags(
+    variant: str | None, players: int | None, target: int | None, rule_fields: list[str] | None
+) -> "Rules":
+    from scopa_env.rules import resolve_rules
+
+    return resolve_rules(variant, **rule_overrides(players, target, rule_fields))

@@ -1,0 +1,42 @@
+"""Scopa: the game, its PettingZoo environment, and many games at once."""
+
+import pettingzoo
+
+from scopa_env.aec import ScopaEnv
+from scopa_env.batch import BatchEnv, BatchStep
+from scopa_env.cards import Card, Move
+from scopa_env.errors import IllegalMove, ScopaError
+from scopa_env.game import Game, Round
+from scopa_env.moves import captures
+from scopa_env.observations import Layout, observe
+from scopa_env.rules import PRESETS, Rules
+from scopa_env.scoring import Score, score_round
+from scopa_env.view import View
+
+__version__ = "0.1.0"
+__all__ = [
+    "PRESETS",
+    "BatchEnv",
+    "BatchStep",
+    "Card",
+    "Game",
+    "IllegalMove",
+    "Layout",
+    "Move",
+    "Round",
+    "Rules",
+    "ScopaEnv",
+    "ScopaError",
+    "Score",
+    "View",
+    "captures",
+    "env",
+    "observe",
+    "raw_env",
+    "score_round",
+]
+
+# PettingZoo's two conventional names. No wrapper is needed, so they are the same.
+env = raw_env = ScopaEnv
+
+pettingzoo.register("aec", "scopa/scopa-v0", entry_point="scopa_env:env", kwargs={"version": 0})

@@ -1,0 +1,250 @@
+"""The PettingZoo environment. It checks order and legality itself: wrappers would cap its speed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from scopa_env import moves
+from scopa_env.cards import Card, Move, encode_move, from_bits, spell
+from scopa_env.checks import check_choice, check_int, public_seed, seed_bits, unknown, wrong_type
+from scopa_env.engine import single
+from scopa_env.engine.cards import DECK_SIZE, NO_CARD
+from scopa_env.engine.observing import write_states
+from scopa_env.engine.state import Array
+from scopa_env.errors import IllegalMove, ResetNeededError, ScopaError
+from scopa_env.game import Game
+from scopa_env.observations import observe_row
+from scopa_env.options import Options, warn_of_forfeit
+from scopa_env.rules import Rules
+from scopa_env.text import describe
+from scopa_env.view import View
+
+Observation = dict[str, Array]
+
+
+class ScopaEnv(AECEnv[str, Observation, Any]):
+    """Scopa for agents `player_0` and up. docs/environment.md describes every option."""
+
+    metadata = {  # noqa: RUF012 - PettingZoo's convention
+        "name": "scopa_v0",
+        "render_modes": ["ansi", "human"],
+        "is_parallelizable": False,
+        "render_fps": 1,
+    }
+
+    def __init__(
+        self,
+        variant: str | Rules = "scopa",
+        render_mode: str | None = None,
+        reward: str = "margin",
+        observation: str = "compact",
+        on_illegal: str = "raise",
+        version: int = 0,
+        **rule_fields: Any,
+    ) -> None:
+        self.options = Options.gather(
+            variant,
+            rule_fields,
+            ["render_mode"],
+            reward=reward,
+            observation=observation,
+            on_illegal=on_illegal,
+            version=version,
+        )
+        modes = [None, *self.metadata["render_modes"]]
+        self.render_mode = check_choice("render_mode", render_mode, modes)
+        self.rules = self.options.rules
+        self.layout = self.options.layout()
+        self.state_layout = self.options.state_layout()
+        self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: spaces.Discrete(DECK_SIZE) for agent in self._seats}
+        self.observation_spaces = {agent: self._observation_space() for agent in self._seats}
+        self.state_space = self.state_layout.space()
+        self.agents = []
+        self._game: Game | None = None
+        self._has_warned = False
+
+    def _observation_space(self) -> Any:
+        mask = spaces.Box(0, 1, (DECK_SIZE,), np.int8)
+        return spaces.Dict({"observation": self.layout.space(), "action_mask": mask})
+
+    def observation_space(self, agent: str) -> spaces.Space[Observation]:
+        self._seat_of(agent)
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        self._seat_of(agent)
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Start a game. Without a seed, it takes the one that follows the last game's."""
+        if seed is None and self._game is not None:
+            seed = public_seed(single.seed_after(seed_bits(self._game.seed)))
+        self._game = Game(self.rules, seed, _decks_in(options))
+        self.agents = self.possible_agents.copy()
+        self.agent_selection = self.agents[0]
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos = {agent: {"forfeit": False} for agent in self.agents}
+        self._skip_agent_selection = None  # type: ignore[assignment]
+        self._rewards_stand = False
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        game = self._game or self._started()
+        if game._over:
+            self._retire(action)
+            return
+        if type(action) is np.int64:
+            action = int(action)
+        if type(action) is not int or not 0 <= action < DECK_SIZE:
+            action = check_action(action)
+        outcome = single.try_action(game._state, action)
+        if outcome == single.REFUSED:
+            self._refuse(game, action)
+        else:
+            self._cumulative_rewards[self.agent_selection] = 0.0
+            if outcome == single.ROUND_ENDED:
+                self._pay(game, forfeit=False)
+                game._close_round()
+            else:
+                game._seat = outcome
+                if self._rewards_stand:
+                    self.rewards = dict.fromkeys(self.agents, 0.0)
+                    self._rewards_stand = False
+        self.agent_selection = self.possible_agents[game._seat]
+        if game._over:
+            self.terminations = dict.fromkeys(self.agents, True)
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> Observation:
+        game = self._game or self._started()
+        return observe_row(game._state, self._seat_of(agent), self.layout.size)
+
+    def last(
+        self, observe: bool = True
+    ) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
+        if not self.agents:
+            raise self._reset_needed()
+        return super().last(observe)
+
+    def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
+        self._started()
+        return self._turns(max_iter)
+
+    def _turns(self, remaining: int) -> Iterator[str]:
+        while self.agents and remaining > 0:
+            remaining -= 1
+            yield self.agent_selection
+
+    def state(self) -> Array:
+        """Everything, hidden cards too, as `state_layout` describes it."""
+        values = np.empty((1, self.state_layout.size), np.int8)
+        write_states(self._started()._state, values)
+        return values.reshape(-1)
+
+    def view(self, agent: str) -> View:
+        """What an agent knows. While a capture is being chosen, the position before the move."""
+        return self._started().view(self._seat_of(agent))
+
+    def actions_for(self, move: Move) -> list[int]:
+        """The actions, from here on, by which the agent to move makes a legal move."""
+        encode_move(move)
+        return moves.actions_for(self._started()._state, move)
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game as it stands, before any capture that is being chosen."""
+        game = self._started().copy()
+        game._state["pending"], game._state["picks"] = NO_CARD, 0
+        return game
+
+    def render(self) -> str | None:
+        """The table as text, with all hands open: returned (`ansi`) or printed (`human`)."""
+        if self.render_mode is None:
+            raise ScopaError("render() needs a render_mode, such as env(render_mode='ansi')")
+        game = self._started()
+        state, text = game._state[0], describe(game)
+        if self.infos and any(info["forfeit"] for info in self.infos.values()):
+            text = text.rpartition("\n")[0] + f"\nSeat {game.seat} forfeits"
+        elif state["pending"] != NO_CARD:
+            picks = spell(from_bits(state["picks"])) or "nothing yet"
+            text += f"\nChoosing a capture for {Card(state['pending'])}: picked {picks}"
+        if self.render_mode == "ansi":
+            return text
+        print(text, end="\n\n")
+        return None
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _started(self) -> Game:
+        if self._game is None:
+            raise self._reset_needed()
+        return self._game
+
+    def _reset_needed(self) -> ResetNeededError:
+        cause = "no game has been started" if self._game is None else "the game is over"
+        return ResetNeededError(f"{cause}: call reset() first")
+
+    def _seat_of(self, agent: str) -> int:
+        try:
+            return self._seats[agent]
+        except (KeyError, TypeError):
+            raise ScopaError(unknown("agent", agent, self._seats)) from None
+
+    def _retire(self, action: Any) -> None:
+        if not self.agents:
+            raise self._reset_needed()
+        if action is not None:
+            raise IllegalMove(
+                f"the game is over: the only action for {self.agent_selection} is None"
+            )
+        self._was_dead_step(None)
+
+    def _refuse(self, game: Game, action: int) -> None:
+        mask = self.observe(self.agent_selection)["action_mask"]
+        reason = moves.action_refusal(game._state, action, mask)
+        if not self.options.forfeits:
+            raise IllegalMove(reason)
+        if not self._has_warned:
+            warn_of_forfeit(reason)
+            self._has_warned = True
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self._pay(game, forfeit=True)
+        game._state["over"] = game._over = True
+        self.infos = {agent: {"forfeit": True} for agent in self.agents}
+
+    def _pay(self, game: Game, forfeit: bool) -> None:
+        self.rewards = {
+            agent: single.reward_of(game._state, seat, self.options.pay_wins, forfeit)
+            for agent, seat in self._seats.items()
+        }
+        self._rewards_stand = True
+        self._accumulate_rewards()
+
+
+def check_action(action: Any) -> int:
+    number = check_int("an action", action)
+    if not 0 <= number < DECK_SIZE:
+        raise IllegalMove(f"action {number} names no card: actions are from 0 to 39")
+    return number
+
+
+def _decks_in(options: dict[str, Any] | None) -> Any:
+    if options is None:
+        return None
+    if not isinstance(options, dict):
+        raise wrong_type("options", "a dict", options)
+    for name in options:
+        if name not in ("decks", "options"):  # PettingZoo's api_test passes {"options": 1}
+            raise ScopaError(unknown("reset option", name, ["decks"]))
+    return options.get("decks")

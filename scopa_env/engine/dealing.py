@@ -1,0 +1,92 @@
+"""Shuffling, dealing, and the start of a round or a game."""
+
+from typing import Any
+
+import numpy as np
+
+from scopa_env.engine.cards import COINS, DECK_SIZE, KINGS, NO_CARD, NO_MOVE
+from scopa_env.engine.chance import derive, draw_below
+from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.machine import count_cards, local_array
+from scopa_env.engine.state import (
+    CATEGORY_COUNT,
+    FOUR_OF_A_KIND,
+    MAX_PLAYERS,
+    NOBODY,
+    THREE_KINGS,
+    State,
+    wrap,
+)
+
+
+@inlined
+def deck_cards(state: State, start: int, count: int) -> int:
+    cards = 0
+    for position in range(start, start + count):
+        cards |= 1 << state.deck[position]
+    return cards
+
+
+@inlined
+def _must_redeal(state: State, table: int) -> Any:
+    if state.redeal == FOUR_OF_A_KIND:
+        return table & table >> 10 & table >> 20 & table >> 30 & COINS != 0
+    return state.redeal == THREE_KINGS and count_cards(table & KINGS) >= 3
+
+
+@kernel
+def shuffle(state: State) -> None:
+    """Set the deck from the seed and the round's number alone."""
+    stream = local_array(1, np.int64)
+    stream[0] = derive(state.seed, state.round)
+    deck = state.deck
+    while True:
+        for card in range(DECK_SIZE):
+            position = draw_below(stream, card + 1)
+            deck[card] = deck[position]
+            deck[position] = card
+        if not _must_redeal(state, deck_cards(state, 0, state.table_size)):
+            return
+
+
+@inlined
+def deal_hands(state: State) -> None:
+    for turn in range(state.players):
+        seat = wrap(state.leader + turn, state.players)
+        state.hands[seat] = deck_cards(state, state.dealt, state.hand_size)
+        state.dealt += state.hand_size
+
+
+@kernel
+def open_round(state: State) -> None:
+    """Clear the last round away and deal from the deck as it lies."""
+    for index in range(MAX_PLAYERS):
+        state.piles[index] = state.played[index] = state.scope[index] = 0
+        for category in range(CATEGORY_COUNT):
+            state.points[index, category] = 0
+    for play in range(DECK_SIZE):
+        state.moves[play] = NO_MOVE
+    state.seat = state.leader = state.round % state.players
+    state.plays = state.picks = 0
+    state.last_capturer = NOBODY
+    state.pending = NO_CARD
+    state.table = deck_cards(state, 0, state.table_size)
+    state.dealt = state.table_size
+    deal_hands(state)
+
+
+@kernel
+def next_round(state: State) -> None:
+    state.round += 1
+    shuffle(state)
+    open_round(state)
+
+
+@kernel
+def new_game(state: State, seed: int) -> None:
+    state.seed = seed
+    state.over = False
+    for side in range(MAX_PLAYERS):
+        state.totals[side] = 0
+    state.round = -1
+    next_round(state)

@@ -1,0 +1,107 @@
+"""Processor instructions and stack memory that numba does not offer by name. For kernels only."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+from numba.np.numpy_support import from_dtype
+
+_WORD = ir.IntType(64)
+_BYTE = ir.IntType(8)
+
+
+def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], intrinsic(prefer_literal=True)(define))
+
+
+@_instruction
+def count_cards(_typing: Any, cards: Any) -> Any:
+    """The number of bits set."""
+    return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
+
+
+@_instruction
+def lowest_card(_typing: Any, cards: Any) -> Any:
+    """The position of the lowest bit set; 64 if none is."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), generate
+
+
+@_instruction
+def highest_card(_typing: Any, cards: Any) -> Any:
+    """The position of the highest bit set; -1 if none is."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return builder.sub(_WORD(63), builder.ctlz(args[0], cgutils.false_bit))
+
+    return types.int64(types.int64), generate
+
+
+@_instruction
+def write_plane(_typing: Any, out: Any, start: Any, cards: Any) -> Any:
+    """Spread a set of cards over `out[start : start + 40]`, a contiguous int8 array."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        first = builder.gep(context.make_array(out)(context, builder, args[0]).data, [args[1]])
+        for offset, width in ((0, 32), (32, 8)):
+            bits = builder.trunc(builder.lshr(args[2], _WORD(offset)), ir.IntType(width))
+            flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), width))
+            values = builder.zext(flags, ir.VectorType(_BYTE, width))
+            target = builder.bitcast(builder.gep(first, [_WORD(offset)]), values.type.as_pointer())
+            builder.store(values, target, align=1)
+        return context.get_dummy_value()
+
+    return types.none(out, types.int64, types.int64), generate
+
+
+@_instruction
+def copy_record(_typing: Any, target: Any, source: Any) -> Any:
+    """`target[...] = source` as one memcpy: numba's own assignment goes byte by byte."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        cgutils.raw_memcpy(builder, args[0], args[1], _WORD(source.size), 1)
+        return context.get_dummy_value()
+
+    return types.none(target, source), generate
+
+
+@_instruction
+def local_record(_typing: Any, like: Any) -> Any:
+    """An unset record of the same type as `like`, valid until the calling kernel returns."""
+
+    def generate(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        memory = cgutils.alloca_once(builder, _WORD, size=(like.size + 7) // 8)
+        return builder.bitcast(memory, context.get_value_type(like))
+
+    return like(like), generate
+
+
+@_instruction
+def local_array(_typing: Any, length: Any, dtype: Any) -> Any:
+    """An unset array of constant length, valid until the calling kernel returns."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    element = dtype.instance_type if isinstance(dtype, types.NumberClass) else from_dtype(dtype)
+    array_type = types.Array(element, 1, "C")
+
+    def generate(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
+        item = context.get_data_type(element)
+        item_size = _WORD(context.get_abi_sizeof(item))
+        array = context.make_array(array_type)(context, builder)
+        context.populate_array(
+            array,
+            data=cgutils.alloca_once(builder, item, size=length.literal_value),
+            shape=[_WORD(length.literal_value)],
+            strides=[item_size],
+            itemsize=item_size,
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    return array_type(length, dtype), generate

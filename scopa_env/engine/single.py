@@ -1,0 +1,107 @@
+"""Entry points for one game, held in an array of one row. Each does a whole step in one call."""
+
+from typing import Any
+
+from scopa_env.engine.actions import legal_actions, name_card
+from scopa_env.engine.captures import is_legal, list_moves
+from scopa_env.engine.cards import NO_MOVE
+from scopa_env.engine.chance import next_seed
+from scopa_env.engine.dealing import new_game, next_round, open_round
+from scopa_env.engine.hidden import conceal
+from scopa_env.engine.jit import kernel
+from scopa_env.engine.machine import write_plane
+from scopa_env.engine.observing import write_observation
+from scopa_env.engine.rewards import forfeit_reward, round_reward
+from scopa_env.engine.scoring import game_margin, prime_of, score_piles, sides_ahead
+from scopa_env.engine.state import Array, State, States, hand_count
+from scopa_env.engine.turns import make_move
+
+REFUSED = -1
+ROUND_ENDED = -2
+
+
+@kernel
+def start_game(game: States, seed: int) -> None:
+    new_game(game[0], seed)
+
+
+@kernel
+def start_next_round(game: States) -> None:
+    next_round(game[0])
+
+
+@kernel
+def deal_again(game: States) -> None:
+    open_round(game[0])
+
+
+@kernel
+def try_move(game: States, move: int) -> Any:
+    """Returns the next seat, ROUND_ENDED, or REFUSED when nothing has changed."""
+    state: State = game[0]
+    if state.over or not is_legal(state, move):
+        return REFUSED
+    return ROUND_ENDED if make_move(state, move) else state.seat
+
+
+@kernel
+def try_action(game: States, action: int) -> Any:
+    """As `try_move`, for an action from 0 to 39."""
+    state: State = game[0]
+    if not legal_actions(state) >> action & 1:
+        return REFUSED
+    move = name_card(state, action)
+    return ROUND_ENDED if move != NO_MOVE and make_move(state, move) else state.seat
+
+
+@kernel
+def moves_on_turn(game: States, moves: Array) -> int:
+    state: State = game[0]
+    return 0 if state.over else list_moves(state, state.hands[state.seat], moves)
+
+
+@kernel
+def observe(game: States, seat: int, observation: Array, mask: Array) -> None:
+    state: State = game[0]
+    write_observation(state, seat, observation)
+    write_plane(mask, 0, legal_actions(state) if seat == state.seat and not state.over else 0)
+
+
+@kernel
+def view_of(game: States, seat: int, view: States) -> None:
+    conceal(game[0], seat, view[0])
+
+
+@kernel
+def reward_of(game: States, seat: int, pay_wins: bool, forfeit: bool) -> Any:
+    if forfeit:
+        return forfeit_reward(game[0], seat, pay_wins)
+    return round_reward(game[0], seat, pay_wins)
+
+
+@kernel
+def score(game: States, primes: Array) -> None:
+    state: State = game[0]
+    score_piles(state)
+    for side in range(state.sides):
+        primes[side] = prime_of(state, state.piles[side])
+
+
+@kernel
+def ahead(game: States) -> int:
+    return sides_ahead(game[0])
+
+
+@kernel
+def margin(game: States, side: int) -> Any:
+    return game_margin(game[0], side)
+
+
+@kernel
+def cards_held(game: States, seat: int) -> Any:
+    return hand_count(game[0], seat)
+
+
+@kernel
+def seed_after(seed: int) -> Any:
+    return next_seed(seed)

@@ -1,0 +1,106 @@
+"""One game as one numpy record. It carries its rules, so no variant costs a recompile."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE
+from scopa_env.engine.jit import inlined
+
+MAX_PLAYERS = 4
+NOBODY = -1
+
+CAPTURE_RULES = ("match", "fifteen")
+MATCH, FIFTEEN = range(2)
+REDEAL_RULES = ("never", "four_of_a_kind", "three_kings")
+NEVER, FOUR_OF_A_KIND, THREE_KINGS = range(3)
+
+CATEGORIES = ("cards", "coins", "settebello", "primiera", "scope", "napola", "re_bello")
+FOR_CARDS, FOR_COINS, FOR_SETTEBELLO, FOR_PRIMIERA, FOR_SCOPE, FOR_NAPOLA, FOR_RE_BELLO = range(7)
+CATEGORY_COUNT = len(CATEGORIES)
+
+RULE_FIELDS = (
+    "players",
+    "sides",
+    "hand_size",
+    "table_size",
+    "redeal",
+    "capture",
+    "single_first",
+    "ace_takes_all",
+    "ace_blocked_by_ace",
+    "ace_sweep_scores",
+    "last_sweep_scores",
+    "primiera_needs_all_suits",
+    "napola",
+    "re_bello",
+    "misere",
+    "target",  # 0 for a single round
+)
+
+# What every move touches comes first, to share cache lines.
+STATE = np.dtype(
+    [
+        *((name, np.int8) for name in RULE_FIELDS),
+        ("seat", np.int8),  # to move
+        ("leader", np.int8),
+        ("plays", np.int8),  # cards played in this round
+        ("dealt", np.int8),  # cards of the deck that have left the stock
+        ("last_capturer", np.int8),  # a side, or NOBODY
+        ("pending", np.int8),  # the card whose capture is being chosen, or NO_CARD
+        ("over", np.int8),
+        ("viewer", np.int8),  # in a concealed copy, the seat whose view it is
+        ("scope", np.int8, (MAX_PLAYERS,)),  # by side
+        ("round", np.int32),
+        ("totals", np.int32, (MAX_PLAYERS,)),  # by side
+        ("table", np.int64),
+        ("picks", np.int64),  # table cards named so far for the pending card
+        ("hands", np.int64, (MAX_PLAYERS,)),  # by seat
+        ("piles", np.int64, (MAX_PLAYERS,)),  # by side
+        ("played", np.int64, (MAX_PLAYERS,)),  # by seat
+        ("moves", np.int64, (DECK_SIZE,)),  # in order; NO_MOVE if to come, or not known
+        ("seed", np.int64),
+        ("deck", np.int8, (DECK_SIZE,)),
+        ("points", np.int8, (MAX_PLAYERS, 8)),  # by side and category, once the round is scored
+    ]
+)
+
+State: TypeAlias = Any  # one STATE record: numba gives its fields as attributes
+States: TypeAlias = NDArray[np.void]  # [B] STATE records
+Array: TypeAlias = NDArray[Any]
+
+
+@inlined
+def wrap(value: int, modulus: int) -> int:
+    """`value % modulus` for 0 <= value < 2 * modulus, without a division."""
+    return value - modulus if value >= modulus else value
+
+
+@inlined
+def side_of(state: State, seat: int) -> int:
+    return wrap(seat, state.sides)
+
+
+@inlined
+def seat_of_play(state: State, play: int) -> Any:
+    return (state.leader + play) % state.players
+
+
+@inlined
+def plays_left(state: State) -> Any:
+    return DECK_SIZE - state.table_size - state.plays
+
+
+@inlined
+def hand_count(state: State, seat: int) -> Any:
+    """From the count of plays alone, so that it also holds for a concealed copy."""
+    in_all_hands = state.dealt - state.table_size - state.plays
+    turns_to_wait = wrap(seat - state.seat + state.players, state.players)
+    return np.uint32(in_all_hands + state.players - 1 - turns_to_wait) // np.uint32(state.players)
+
+
+@inlined
+def unseen_by(state: State, seat: int) -> Any:
+    captured = state.piles[0] | state.piles[1] | state.piles[2] | state.piles[3]
+    return ALL_CARDS & ~(state.hands[seat] | state.table | captured)

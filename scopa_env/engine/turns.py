@@ -1,0 +1,56 @@
+"""Playing a card."""
+
+from typing import Any
+
+from scopa_env.engine.captures import ace_sweeps, rank_sum, sum_wanted
+from scopa_env.engine.cards import DECK_SIZE, RANK, card_of, taken_by
+from scopa_env.engine.dealing import deal_hands
+from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.scoring import settle_round
+from scopa_env.engine.state import NOBODY, State, plays_left, side_of, wrap
+
+
+@inlined
+def sweep_scores(state: State, table: int, rank: int, is_last_card: bool) -> Any:
+    """Whether taking the whole of `table` with a card of this rank is worth a point."""
+    if is_last_card and not state.last_sweep_scores:
+        return False
+    if state.ace_sweep_scores or not ace_sweeps(state, table, rank):
+        return True
+    return rank_sum(table) == sum_wanted(state, rank)
+
+
+@inlined
+def lay_card(state: State, move: int) -> None:
+    """The part of a legal move that everyone sees: it needs no knowledge of the stock."""
+    seat, card, taken = state.seat, card_of(move), taken_by(move)
+    side = side_of(state, seat)
+    state.hands[seat] ^= 1 << card
+    state.played[seat] |= 1 << card
+    state.moves[state.plays] = move
+    state.plays += 1
+    state.seat = wrap(seat + 1, state.players)
+    if taken:
+        if taken == state.table and sweep_scores(state, taken, RANK[card], plays_left(state) == 0):
+            state.scope[side] += 1
+        state.table ^= taken
+        state.piles[side] |= taken | 1 << card
+        state.last_capturer = side
+    else:
+        state.table |= 1 << card
+    if plays_left(state) == 0 and state.last_capturer != NOBODY:
+        state.piles[state.last_capturer] |= state.table
+        state.table = 0
+
+
+@kernel
+def make_move(state: State, move: int) -> bool:
+    """Make a legal move. True if it ends the round, which is then scored but not cleared away."""
+    lay_card(state, move)
+    if state.hands[state.seat]:
+        return False
+    if state.dealt < DECK_SIZE:
+        deal_hands(state)
+        return False
+    settle_round(state)
+    return True

@@ -1,0 +1,183 @@
+"""One game, played move by move from Python."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from scopa_env import moves
+from scopa_env.cards import CARDS, Card, Move, decode_move, distinct_cards, encode_move, spell
+from scopa_env.checks import check_list, check_seed, seed_bits
+from scopa_env.engine import single
+from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.state import States
+from scopa_env.errors import ScopaError
+from scopa_env.rules import Rules, blank_states, resolve_rules
+from scopa_env.scoring import Score, score_of
+from scopa_env.snapshot import Snapshot, state_of
+from scopa_env.view import View, view_of
+
+Deck = tuple[Card, ...]
+
+
+class Round(Snapshot):
+    """A finished round."""
+
+    @cached_property
+    def score(self) -> Score:
+        return score_of(state_of(self))
+
+    @property
+    def moves(self) -> tuple[Move, ...]:
+        """The moves in order. `history` has them with their seats."""
+        return tuple(move for _, move in self.history)
+
+    @property
+    def deck(self) -> Deck:
+        return tuple(CARDS[card] for card in self._read("deck"))
+
+    def _key(self) -> tuple[object, ...]:
+        return self.rules, self.deck, self.history
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Round) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        return f"<Round led by seat {self.leader}: points {self.score.points}>"
+
+
+class Game:
+    """A game of Scopa: one round, or rounds up to `rules.target`.
+
+    `seed` fixes the decks of all rounds, whatever is played; None draws one. `decks` gives those
+    of the first rounds, which are dealt as they are and never redealt.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | str | None = None,
+        seed: int | None = None,
+        decks: Iterable[Iterable[int | str]] | None = None,
+    ) -> None:
+        self._rules = resolve_rules(rules)
+        self._seed = check_seed(seed)
+        self._decks = () if decks is None else _check_decks(decks)
+        self._rounds: tuple[Round, ...] = ()
+        self._over = False
+        self._seat = 0
+        self._attach(blank_states(self._rules))
+        single.start_game(self._state, seed_bits(self._seed))
+        self._deal_given_deck()
+
+    @property
+    def rules(self) -> Rules:
+        return self._rules
+
+    @property
+    def seed(self) -> int:
+        return self._seed
+
+    @property
+    def seat(self) -> int:
+        """The seat to move."""
+        return self._seat
+
+    @property
+    def over(self) -> bool:
+        return self._over
+
+    @property
+    def totals(self) -> tuple[int, ...]:
+        """Each side's points from finished rounds."""
+        return tuple(self._state["totals"][0, : self._rules.sides].tolist())
+
+    @property
+    def margins(self) -> tuple[float, ...]:
+        """Each side's total less the mean of the others', negated under `misere`."""
+        return tuple(single.margin(self._state, side) for side in range(self._rules.sides))
+
+    @property
+    def winner(self) -> int | None:
+        """The side that has won; None until the game is over, and after a tie."""
+        ahead = single.ahead(self._state)
+        return ahead.bit_length() - 1 if self._over and ahead.bit_count() == 1 else None
+
+    @property
+    def rounds(self) -> tuple[Round, ...]:
+        """The finished rounds."""
+        return self._rounds
+
+    def legal_moves(self) -> list[Move]:
+        """Sorted by card, then by the cards taken. Empty when the game is over."""
+        count = single.moves_on_turn(self._state, self._codes)
+        if count > moves.USUAL_MOVES:
+            return moves.legal_moves(self._state)
+        return list(map(decode_move, self._code_values[:count]))
+
+    def play(self, move: Move) -> None:
+        """Make a move for the seat to move, or raise `IllegalMove` and change nothing."""
+        outcome = single.try_move(self._state, encode_move(move))
+        if outcome >= 0:
+            self._seat = outcome
+        elif outcome == single.ROUND_ENDED:
+            self._close_round()
+        else:
+            raise moves.refusal(self._state, move)
+
+    def view(self, seat: int | None = None) -> View:
+        """What a seat knows; by default the seat to move."""
+        return view_of(self._rules, self._state, self._seat if seat is None else seat)
+
+    def copy(self) -> Self:
+        """An independent game that goes on exactly as this one would."""
+        twin = object.__new__(type(self))
+        twin.__setstate__(self.__dict__)
+        return twin
+
+    __copy__ = copy
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if not name.startswith("_code")}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        self.__dict__.update(saved)
+        self._attach(self._state.copy())
+
+    def __repr__(self) -> str:
+        status = "over" if self._over else f"seat {self._seat} to move"
+        return f"<Game: {status}, table [{spell(self.view().table)}], totals {self.totals}>"
+
+    def _attach(self, state: States) -> None:
+        self._state = state
+        self._codes = np.empty(moves.USUAL_MOVES, np.int64)
+        self._code_values = self._codes.data  # gives Python ints faster than the array does
+
+    def _close_round(self) -> None:
+        self._rounds += (Round(self._rules, self._state.tobytes()),)
+        self._over = bool(self._state["over"][0])
+        if not self._over:
+            single.start_next_round(self._state)
+            self._deal_given_deck()
+        self._seat = int(self._state["seat"][0])
+
+    def _deal_given_deck(self) -> None:
+        if len(self._rounds) < len(self._decks):
+            self._state["deck"] = self._decks[len(self._rounds)]
+            single.deal_again(self._state)
+
+
+def _check_decks(decks: Any) -> tuple[Deck, ...]:
+    checked = []
+    for index, deck in enumerate(check_list("decks", decks)):
+        if isinstance(deck, int | np.integer):
+            raise ScopaError("decks must be a list of decks: write decks=[deck]")
+        cards = distinct_cards(f"deck {index}", deck)
+        if len(cards) != DECK_SIZE:
+            missing = spell(card for card in CARDS if card not in cards)
+            raise ScopaError(f"deck {index} has {len(cards)} cards, not 40: it lacks {missing}")
+        checked.append(tuple(cards))
+    return tuple(checked)

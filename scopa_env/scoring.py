@@ -1,0 +1,78 @@
+"""The score of a round, by category."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from scopa_env.cards import distinct_cards, to_bits
+from scopa_env.checks import check_int, check_list
+from scopa_env.engine import single
+from scopa_env.engine.cards import COINS, DECK_SIZE
+from scopa_env.engine.scoring import NO_PRIME
+from scopa_env.engine.state import CATEGORY_COUNT, States
+from scopa_env.errors import ScopaError
+from scopa_env.rules import Rules, blank_states, resolve_rules
+
+
+@dataclass(frozen=True)
+class Score:
+    """Tuples go by side. A winner is a side, or None when nobody scores that point."""
+
+    points: tuple[int, ...]
+    cards_winner: int | None
+    coins_winner: int | None
+    settebello_winner: int | None
+    primiera_winner: int | None
+    re_bello_winner: int | None
+    cards: tuple[int, ...]
+    coins: tuple[int, ...]
+    primes: tuple[int | None, ...]
+    scope: tuple[int, ...]
+    napola: tuple[int, ...]
+
+
+def score_round(
+    piles: Iterable[Iterable[int | str]], scope: Iterable[int], rules: Rules | str | None = None
+) -> Score:
+    """Score a pile and a count of scope for each side. The piles need not hold all 40 cards."""
+    rules = resolve_rules(rules)
+    cards = [distinct_cards("a pile", pile) for pile in check_list("piles", piles)]
+    sweeps = [check_int("a scopa count", n, 0, DECK_SIZE) for n in check_list("scope", scope)]
+    if not len(cards) == len(sweeps) == rules.sides:
+        raise ScopaError(
+            f"these rules have {rules.sides} sides, "
+            f"but there are {len(cards)} piles and {len(sweeps)} scopa counts"
+        )
+    distinct_cards("the piles", [card for pile in cards for card in pile])
+    state = blank_states(rules)
+    state["piles"][0, : rules.sides] = [to_bits(pile) for pile in cards]
+    state["scope"][0, : rules.sides] = sweeps
+    return score_of(state)
+
+
+def score_of(game: States) -> Score:
+    scored = game.copy()
+    sides = int(scored["sides"][0])
+    primes = np.empty(sides, np.int64)
+    single.score(scored, primes)
+    points = scored["points"][0, :sides, :CATEGORY_COUNT].tolist()
+    cards, coins, settebello, primiera, scope, napola, re_bello = zip(*points, strict=True)
+    piles = scored["piles"][0, :sides].tolist()
+    return Score(
+        points=tuple(map(sum, points)),
+        cards_winner=_winner(cards),
+        coins_winner=_winner(coins),
+        settebello_winner=_winner(settebello),
+        primiera_winner=_winner(primiera),
+        re_bello_winner=_winner(re_bello),
+        cards=tuple(pile.bit_count() for pile in piles),
+        coins=tuple((pile & COINS).bit_count() for pile in piles),
+        primes=tuple(None if prime == NO_PRIME else prime for prime in primes.tolist()),
+        scope=scope,
+        napola=napola,
+    )
+
+
+def _winner(points: tuple[int, ...]) -> int | None:
+    return points.index(1) if 1 in points else None

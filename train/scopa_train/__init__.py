@@ -1,0 +1,1 @@
+"""Training Scopa agents by self-play. The only package that needs torch."""
