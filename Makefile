@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: .venv/.train
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
@@ -11,9 +11,12 @@ demo: .venv/.train
 	$(BIN)/scopa match $$run greedy --deals 5000
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses 2
+	$(BIN)/python -m pytest --numprocesses 2 -m "not slow"
 
-lint: .venv/.dev
+test-slow: .venv/.all
+	$(BIN)/python -m pytest -m slow
+
+lint: .venv/.all
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -27,5 +30,9 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.dev: .venv/.train
+	$(INSTALL) --editable ".[train,dev]"
+	@touch $@
+
+.venv/.all: .venv/.dev
 	$(INSTALL) --editable ".[train,dev]"
 	@touch $@
