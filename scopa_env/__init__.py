@@ -2,6 +2,7 @@
 
 import pettingzoo
 
+from scopa_env import records
 from scopa_env.aec import ScopaEnv
 from scopa_env.batch import BatchEnv, BatchStep
 from scopa_env.cards import Card, Move
@@ -33,6 +34,7 @@ __all__ = [
     "env",
     "observe",
     "raw_env",
+    "records",
     "score_round",
 ]
 

@@ -1,0 +1,97 @@
+"""Records as arrays, for imitation and offline learning."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from scopa_env.aec import ScopaEnv
+from scopa_env.checks import wrong_type
+from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.state import Array
+from scopa_env.errors import ScopaError
+from scopa_env.records.record import Record
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions:
+    """A row for each action, in the order of play. Choosing a capture takes rows of its own."""
+
+    observation: Array  # [N, size] int8, of the acting seat
+    action_mask: Array  # [N, 40] int8
+    action: Array  # [N] int64
+    reward: Array  # [N] float32: all that the seat is paid from this action until its next
+    next_row: Array  # [N] int64: the row of that next action; -1 after the seat's last
+    terminated: Array  # [N] bool: the seat's last action in a game that was played out
+    truncated: Array  # [N] bool: its last action in a forfeited or unfinished game
+    seat: Array  # [N] int64
+    game: Array  # [N] int64: which record, from 0
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+
+def to_arrays(
+    records: Record | Iterable[Record],
+    observation: str = "compact",
+    reward: str = "margin",
+    version: int = 0,
+) -> Transitions:
+    """What the environment with these options would have shown and paid in these games."""
+    if not isinstance(records, Record | Iterable) or isinstance(records, str):
+        raise wrong_type("records", "a Record or many, such as read(path)", records)
+    parts: list[Transitions] = []
+    env, rows = None, 0
+    for index, record in enumerate([records] if isinstance(records, Record) else records):
+        if not isinstance(record, Record):
+            raise wrong_type("each of the records", "a Record", record)
+        if env is not None and env.rules.players != record.rules.players:
+            raise ScopaError(
+                f"record {index} has {record.rules.players} players and those before it "
+                f"{env.rules.players}: their observations differ in size"
+            )
+        if env is None or env.rules != record.rules:
+            env = ScopaEnv(record.rules, observation=observation, reward=reward, version=version)
+        parts.append(_replay(env, record, index, rows))
+        rows += len(parts[-1])
+    if not parts:
+        raise ScopaError("there are no records to turn into arrays")
+    columns = ([getattr(part, each.name) for part in parts] for each in fields(Transitions))
+    return Transitions(*map(np.concatenate, columns))
+
+
+def _replay(env: ScopaEnv, record: Record, index: int, first_row: int) -> Transitions:
+    env.reset(seed=0, options={"decks": record.decks})
+    seen, seats = [], []
+    actions: list[int] = []
+    rewards: list[float] = []
+    next_rows: list[int] = []
+    latest: dict[str, int] = {}  # each agent's latest row
+    for move in record.moves:
+        for action in env.actions_for(move):
+            agent = env.agent_selection
+            if agent in latest:
+                next_rows[latest[agent]] = first_row + len(actions)
+            latest[agent] = len(actions)
+            seen.append(env.observe(agent))
+            actions.append(action)
+            seats.append(env.possible_agents.index(agent))
+            rewards.append(0.0)
+            next_rows.append(-1)
+            env.step(action)
+            for paid, row in latest.items():
+                rewards[row] += env.rewards[paid]
+    observations = np.array([each["observation"] for each in seen], np.int8)
+    masks = np.array([each["action_mask"] for each in seen], np.int8)
+    is_last = np.array(next_rows, np.int64) < 0
+    return Transitions(
+        observation=observations.reshape(-1, env.layout.size),
+        action_mask=masks.reshape(-1, DECK_SIZE),
+        action=np.array(actions, np.int64),
+        reward=np.array(rewards, np.float32),
+        next_row=np.array(next_rows, np.int64),
+        terminated=is_last & record.finished,
+        truncated=is_last & (not record.finished),
+        seat=np.array(seats, np.int64),
+        game=np.full(len(actions), index, np.int64),
+    )
