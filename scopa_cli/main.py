@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from scopa_cli.match import match
 from scopa_cli.terminal import printable
 
 USER_MISTAKE = 2
@@ -20,6 +21,9 @@ app = typer.Typer(
 @app.callback()
 def scopa() -> None:
     """Train, compare and play against agents for the Italian card game Scopa."""
+
+
+app.command()(match)
 
 
 def main() -> None:

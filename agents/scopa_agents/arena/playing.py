@@ -1,0 +1,164 @@
+"""Playing deals between two teams.
+
+In game k of a deal the first team has side k, and the second has every other side.
+Axes: D deals, G games of a deal (one for each side), S sides, C categories of points.
+"""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from scopa_agents.arena.kernels import LOSS, WIN, close_rounds, make_moves
+from scopa_agents.arena.seeds import deck_seeds, player_seeds
+from scopa_env import Rules, ScopaError
+from scopa_env.engine.batched import start_games
+from scopa_env.engine.cards import NO_MOVE
+from scopa_env.engine.state import CATEGORY_COUNT, Array, States
+from scopa_env.rules import blank_states
+
+# Enough games to hide the cost of a Python call, and few enough to stay in the processor's cache.
+BATCH = 1024
+
+
+class Player(Protocol):
+    """One seat's occupant in many games: a `Crowd`, or a bot in a process of its own."""
+
+    @property
+    def is_batched(self) -> bool: ...
+
+    def begin(self, slots: Array, seeds: Array) -> None: ...
+
+    def moves(self, states: States, rows: Array, slots: Array) -> Array: ...
+
+
+class BotError(ScopaError):
+    """A bot failed. `kind` is one word for how: crash, exit, time, output, answer or illegal."""
+
+    def __init__(self, kind: str, reason: str, output: str = "") -> None:
+        super().__init__(kind, reason, output)
+        self.kind, self.reason, self.output = kind, reason, output
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The failure that forfeited a game."""
+
+    deal: int
+    game: int
+    seat: int
+    team: int  # 0 for the first, 1 for the second
+    error: BotError
+    moves: list[int]  # those made before it
+
+
+@dataclass
+class Outcomes:
+    """What became of a run of deals, as the first team sees it."""
+
+    rules: Rules
+    deals: range
+    points: Array  # [D, G, S, C]
+    results: Array  # [D, G] LOSS, TIE or WIN
+    seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # by team
+    plays: list[int] = field(default_factory=lambda: [0, 0])  # by team
+    faults: list[Fault] = field(default_factory=list)
+    moves: dict[tuple[int, int], list[int]] = field(default_factory=dict)  # by deal and game
+
+    def leads(self) -> Array:
+        """The margins [D, G] times the number of other sides, which makes them whole numbers."""
+        totals = self.points @ np.ones(CATEGORY_COUNT, np.int16)
+        leads: Array = totals.diagonal(axis1=1, axis2=2) * self.rules.sides - totals.sum(axis=2)
+        return (-leads if self.rules.misere else leads).astype(np.int16)
+
+
+@dataclass(frozen=True)
+class Table:
+    """Two teams under one seed. Each is a player for every seat that it ever fills at once.
+
+    With `forfeits`, a `BotError` costs its team the game; otherwise it ends the play.
+    """
+
+    rules: Rules
+    seed: int
+    first: Sequence[Player]
+    second: Sequence[Player]
+    forfeits: bool = False
+
+    def play(self, deals: range, keep_moves: bool = False) -> Outcomes:
+        sides = self.rules.sides
+        outcomes = Outcomes(
+            self.rules,
+            deals,
+            points=np.zeros((len(deals), sides, sides, CATEGORY_COUNT), np.int16),
+            results=np.zeros((len(deals), sides), np.int8),
+        )
+        at_once = BATCH if all(each.is_batched for each in (*self.first, *self.second)) else 1
+        decks, seeds = deck_seeds(self.seed, deals), player_seeds(self.seed, deals, self.rules)
+        for start in range(0, len(deals), at_once):
+            part = slice(start, start + at_once)
+            for game in range(sides):
+                self._play_games(outcomes, part, game, decks[part], seeds[part, game], keep_moves)
+        return outcomes
+
+    def _seating(self, game: int) -> list[tuple[int, Player]]:
+        """Each seat's team and player."""
+        waiting = iter(self.first), iter(self.second)
+        teams = [int(seat % self.rules.sides != game) for seat in range(self.rules.players)]
+        return [(team, next(waiting[team])) for team in teams]
+
+    def _play_games(
+        self, outcomes: Outcomes, part: slice, game: int, decks: Array, seeds: Array, keep: bool
+    ) -> None:
+        deals, rules, seating = outcomes.deals[part], self.rules, self._seating(game)
+        states = blank_states(rules, len(deals))
+        start_games(states, decks)
+        rows = np.arange(len(deals))
+        points = np.zeros_like(outcomes.points[part, game], order="C")
+        results = np.zeros(len(deals), np.int8)
+        keep = keep or (self.forfeits and len(deals) == 1)
+        moves: list[list[int]] = [[] for _ in deals] if keep else []
+        seat = leader = 0
+        try:
+            for seat, (_, player) in enumerate(seating):
+                player.begin(rows, seeds[:, seat])
+            while len(rows):
+                for play in range(rules.plays_per_round):
+                    seat = (leader + play) % rules.players
+                    team, player = seating[seat]
+                    started = time.perf_counter()
+                    chosen = player.moves(states, rows, rows)
+                    outcomes.seconds[team] += time.perf_counter() - started
+                    outcomes.plays[team] += len(rows)
+                    make_moves(states, rows, chosen)
+                if keep:
+                    _add_moves(moves, states, rows)
+                rows = rows[: close_rounds(states, rows, game, points, results)]
+                leader += 1
+        except BotError as error:
+            if not self.forfeits:
+                raise
+            _add_moves(moves, states, rows)
+            team = seating[seat][0]
+            outcomes.faults.append(Fault(deals[0], game, seat, team, error, moves[0]))
+            results[0] = WIN if team else LOSS
+        outcomes.points[part, game], outcomes.results[part, game] = points, results
+        outcomes.moves.update(
+            ((deal, game), made) for deal, made in zip(deals, moves, strict=False)
+        )
+
+
+def _add_moves(moves: list[list[int]], states: States, rows: Array) -> None:
+    for row, codes in zip(rows.tolist(), states["moves"][rows].tolist(), strict=True):
+        moves[row] += (code for code in codes if code != NO_MOVE)
+
+
+def seats_of_teams(rules: Rules) -> tuple[int, int]:
+    """How many seats the first team fills in a game, and how many the second."""
+    per_side = rules.players // rules.sides
+    return per_side, rules.players - per_side
