@@ -10,6 +10,13 @@ from scopa_env.errors import IllegalMove, ScopaError
 from scopa_env.game import Game, Round
 from scopa_env.moves import captures
 from scopa_env.observations import Layout, observe
+from scopa_env.positions import (
+    game_from_position,
+    information_state,
+    sample_game,
+    to_position,
+    view_from_position,
+)
 from scopa_env.rules import PRESETS, Rules
 from scopa_env.scoring import Score, score_round
 from scopa_env.view import View
@@ -32,10 +39,15 @@ __all__ = [
     "View",
     "captures",
     "env",
+    "game_from_position",
+    "information_state",
     "observe",
     "raw_env",
     "records",
+    "sample_game",
     "score_round",
+    "to_position",
+    "view_from_position",
 ]
 
 # PettingZoo's two conventional names. No wrapper is needed, so they are the same.

@@ -1,0 +1,66 @@
+"""Working back from a position: how its table was laid, and which decks lead to it."""
+
+import numpy as np
+
+from scopa_env.engine.captures import can_capture, subset_sums
+from scopa_env.engine.cards import NO_MOVE, RANK, card_of
+from scopa_env.engine.chance import derive
+from scopa_env.engine.hidden import redraw_hidden
+from scopa_env.engine.jit import kernel
+from scopa_env.engine.machine import local_array, lowest_card
+from scopa_env.engine.state import State, States, seat_of_play
+
+# Rounds are shuffled from the seed's streams 0 and up, and the next seed is its stream -2.
+_HIDDEN_STREAM = -3
+
+
+@kernel
+def never_laid(game: States, table: int) -> int:
+    """What is left of a table after taking back, one by one, every card that could have been laid.
+
+    A card that takes nothing from a table takes nothing from a part of it, so the order is free.
+    """
+    untried = table
+    while untried:
+        card = lowest_card(untried)
+        untried &= untried - 1
+        others = table ^ 1 << card
+        if not can_capture(game[0], others, subset_sums(others), RANK[card]):
+            table = untried = others
+    return table
+
+
+@kernel
+def rebuild_deck(game: States) -> None:
+    """Write the dealt part of a deck that leads here. Unknown moves get any card that was seen."""
+    state: State = game[0]
+    spare = state.table | state.piles[0] | state.piles[1] | state.piles[2] | state.piles[3]
+    for play in range(state.plays):
+        if state.moves[play] != NO_MOVE:
+            spare &= ~(1 << card_of(state.moves[play]))
+    placed = 0
+    for position in range(state.table_size):
+        state.deck[position] = lowest_card(spare & ~placed)
+        placed |= 1 << state.deck[position]
+    for play in range(state.dealt - state.table_size):
+        if play >= state.plays:
+            card = lowest_card(state.hands[seat_of_play(state, play)] & ~placed)
+        elif state.moves[play] == NO_MOVE:
+            card = lowest_card(spare & ~placed)
+        else:
+            card = card_of(state.moves[play])
+        placed |= 1 << card
+        in_deal = play % (state.players * state.hand_size)
+        in_hands = in_deal % state.players * state.hand_size + in_deal // state.players
+        state.deck[state.table_size + play - in_deal + in_hands] = card
+
+
+@kernel
+def reveal(view: States, seed: int) -> None:
+    """Make a concealed copy whole. The seed deals the hidden cards, and all later rounds."""
+    state: State = view[0]
+    stream = local_array(1, np.int64)
+    stream[0] = derive(seed, _HIDDEN_STREAM)
+    redraw_hidden(state, state.viewer, stream)
+    state.seed, state.viewer = seed, 0
+    rebuild_deck(view)

@@ -1,0 +1,150 @@
+"""Reading the parts of a position's line. Whether they fit together is checked elsewhere."""
+
+import re
+from dataclasses import dataclass
+
+from scopa_env.cards import Card, Move, distinct_cards
+from scopa_env.checks import check_int, show, unknown, wrong_type
+from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.errors import ScopaError
+from scopa_env.rules import Rules
+
+MAX_LENGTH = 5_000
+MAX_COUNT = 1_000_000  # of points or rounds: far more than any game has, and far from overflow
+HIDDEN = "?"
+
+_KEYS = (
+    *("seat", "hand", "hands", "table", "stock", "piles", "last_capturer", "scope", "totals"),
+    *("leader", "round", "seed", "moves", "variant"),
+)
+_KEY = re.compile(r"(?:^|(?<=[\s,]))(\w+)\s*=")
+_WORDS = {"true": True, "on": True, "false": False, "off": False, "none": None}
+
+Cards = list[Card]
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What a line says. None stands for a part that it leaves out."""
+
+    rules: Rules
+    seat: int | None
+    hand: Cards | None
+    hands: list[Cards | None] | None
+    table: Cards
+    stock: Cards | None
+    stock_size: int | None
+    piles: list[Cards] | None
+    draws_piles: bool
+    last_capturer: int | None
+    scope: list[int] | None
+    totals: list[int] | None
+    round: int
+    seed: int | None
+    moves: list[Move]
+
+    @property
+    def leader(self) -> int:
+        return self.round % self.rules.players
+
+    def named_cards(self) -> Cards:
+        groups = [self.hand, *(self.hands or []), self.table, self.stock, *(self.piles or [])]
+        return distinct_cards("the position", [card for group in groups for card in group or []])
+
+
+def read_parts(line: str) -> Parts:
+    texts = _split(line)
+    rule_fields = {name: _rule_value(text) for name, text in texts.items() if name not in _KEYS}
+    rules = Rules.preset(texts.get("variant", "scopa"), **rule_fields)
+    if ("hand" in texts) == ("hands" in texts) or "table" not in texts:
+        raise ScopaError("a position has table=, and either hand= or (for all seats) hands=")
+
+    def number(name: str, highest: int | None) -> int | None:
+        return _number(name, texts[name], highest) if name in texts else None
+
+    def numbers(name: str, highest: int) -> list[int] | None:
+        if name not in texts:
+            return None
+        return [_number(name, each, highest) for each in _each(name, texts, rules.sides, "side")]
+
+    hands = piles = stock = None
+    if "hands" in texts:
+        by_seat = _each("hands", texts, rules.players, "seat")
+        hands = [None if each == HIDDEN else _cards("hands", each) for each in by_seat]
+    if texts.get("piles", HIDDEN) != HIDDEN:
+        piles = [_cards("piles", each) for each in _each("piles", texts, rules.sides, "side")]
+    if "stock" in texts and not texts["stock"].isdecimal():
+        stock = _cards("stock", texts["stock"])
+    return Parts(
+        rules=rules,
+        seat=number("seat", rules.players - 1),
+        hand=_cards("hand", texts["hand"]) if "hand" in texts else None,
+        hands=hands,
+        table=_cards("table", texts["table"]),
+        stock=stock,
+        stock_size=number("stock", DECK_SIZE) if stock is None else len(stock),
+        piles=piles,
+        draws_piles=texts.get("piles") == HIDDEN,
+        last_capturer=number("last_capturer", rules.sides - 1),
+        scope=numbers("scope", DECK_SIZE // 2),
+        totals=numbers("totals", MAX_COUNT),
+        round=_round(number("round", MAX_COUNT), number("leader", rules.players - 1), rules),
+        seed=number("seed", None),
+        moves=_moves(texts.get("moves", "-")),
+    )
+
+
+def _split(line: str) -> dict[str, str]:
+    if not isinstance(line, str):
+        raise wrong_type("a position", "text such as 'hand=7d,3c,1s table=4s,3b,9c,10d'", line)
+    if len(line) > MAX_LENGTH:
+        raise ScopaError(f"a position has at most {MAX_LENGTH} characters, not {len(line)}")
+    before, *pairs = _KEY.split(line.lower().lstrip("\ufeff"))
+    if before.strip():
+        raise ScopaError(f"a position is made of key=value parts, which {show(before)} is not")
+    known = [*_KEYS, *Rules.__dataclass_fields__]
+    texts: dict[str, str] = {}
+    for key, text in zip(pairs[::2], pairs[1::2], strict=True):
+        if key not in known:
+            raise ScopaError(unknown("part of a position", key, known))
+        if key in texts:
+            raise ScopaError(f"{key}= is given twice")
+        texts[key] = text.strip().rstrip(",")
+    return texts
+
+
+def _rule_value(text: str) -> object:
+    return int(text) if re.fullmatch(r"\d{1,9}", text) else _WORDS.get(text, text)
+
+
+def _number(name: str, text: str, highest: int | None) -> int:
+    if not re.fullmatch(r"-?\d{1,1000}", text):
+        raise ScopaError(f"{name}= takes whole numbers, not {show(text)}")
+    return check_int(name, int(text), 0, highest)
+
+
+def _each(name: str, texts: dict[str, str], count: int, owner: str) -> list[str]:
+    parts = [part.strip() for part in texts[name].split("/")]
+    if len(parts) != count:
+        raise ScopaError(
+            f"{name}= needs {count} parts, one for each {owner} with / between, not {len(parts)}"
+        )
+    return parts
+
+
+def _cards(name: str, text: str) -> Cards:
+    joined = re.sub(r"(\b\d+|\b[afrjqk]|\bc)\s+(?=[dcsb]\b|[♦♥♠♣♢♡♤♧])", r"\1", text)
+    return [] if text == "-" else distinct_cards(name, joined)
+
+
+def _moves(text: str) -> list[Move]:
+    names = re.sub(r"\s*([x\u00d7+])\s*", r"\1", text).replace(",", " ").split()
+    return [] if text == "-" else [Move.parse(name) for name in names]
+
+
+def _round(number: int | None, leader: int | None, rules: Rules) -> int:
+    if number is None:
+        return leader or 0
+    if leader not in (None, number % rules.players):
+        raise ScopaError(f"seat {number % rules.players} leads round {number}, not seat {leader}")
+    return number
