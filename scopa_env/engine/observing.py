@@ -63,19 +63,23 @@ def write_observation(state: State, observer: int, out: Array) -> None:
 
 
 @kernel
+def write_state(state: State, observer: int, out: Array) -> None:
+    """Fill `out` with the `state` layout: a seat's observation, then all that is hidden from it."""
+    write_observation(state, observer, out)
+    pending = 1 << state.pending if state.pending != NO_CARD else 0
+    write_plane(out, _START[state.players, layout.PENDING], pending)
+    write_plane(out, _START[state.players, layout.PICKS], state.picks)
+    for row in range(1, state.players):
+        start = _START[state.players, layout.OTHER_HANDS] + DECK_SIZE * (row - 1)
+        write_plane(out, start, state.hands[wrap(observer + row, state.players)])
+    stock_order = _START[state.players, layout.STOCK_ORDER]
+    write_plane(out, stock_order, 0)
+    for position in range(state.dealt, DECK_SIZE):
+        out[stock_order + state.deck[position]] = position - state.dealt + 1
+
+
+@kernel
 def write_states(states: States, out: Array) -> None:
-    """Fill [B, size] with the `state` layout: seat 0's observation, then all that is hidden."""
+    """Fill [B, size] with the `state` layout, counted from seat 0."""
     for row in range(len(states)):
-        state: State = states[row]
-        values = out[row]
-        write_observation(state, 0, values)
-        pending = 1 << state.pending if state.pending != NO_CARD else 0
-        write_plane(values, _START[state.players, layout.PENDING], pending)
-        write_plane(values, _START[state.players, layout.PICKS], state.picks)
-        for seat in range(1, state.players):
-            start = _START[state.players, layout.OTHER_HANDS] + DECK_SIZE * (seat - 1)
-            write_plane(values, start, state.hands[seat])
-        stock_order = _START[state.players, layout.STOCK_ORDER]
-        write_plane(values, stock_order, 0)
-        for position in range(state.dealt, DECK_SIZE):
-            values[stock_order + state.deck[position]] = position - state.dealt + 1
+        write_state(states[row], 0, out[row])
