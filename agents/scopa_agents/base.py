@@ -33,6 +33,10 @@ class BatchAgent(ABC):
         views = state_on_turn(view)
         return decode_move(int(self._choose(view.rules, views, self._next_seeds())[0]))
 
+    def _plays_batches(self) -> bool:
+        # A user's subclass that overrides `act` or `reset` must have them called.
+        return type(self).act is BatchAgent.act and type(self).reset is BatchAgent.reset
+
     def _next_seeds(self) -> Array:
         advance_seeds(self._seeds)
         return self._seeds

@@ -34,7 +34,7 @@ class Crowd:
 
     @property
     def is_batched(self) -> bool:
-        return _plays_batches(self._prototype)
+        return isinstance(self._prototype, BatchAgent) and self._prototype._plays_batches()
 
     def begin(self, slots: Array, seeds: Array) -> None:
         """A new game starts in each of these slots [N], with these int64 seeds [N]."""
@@ -66,16 +66,6 @@ class Crowd:
         if isinstance(self._source, str | Path):
             return load(self._source)
         return copy.deepcopy(self._prototype)
-
-
-def _plays_batches(agent: Agent) -> bool:
-    # A user's subclass that overrides `act` or `reset` must have them called.
-    kind = type(agent)
-    return (
-        issubclass(kind, BatchAgent)
-        and kind.act is BatchAgent.act
-        and kind.reset is BatchAgent.reset
-    )
 
 
 def check_answer(view: View, answer: object) -> Move:
