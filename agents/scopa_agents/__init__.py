@@ -1,7 +1,20 @@
 """Who plays Scopa: the built-in agents, anyone's bots, and the arena that compares them."""
 
+import gymnasium
+
 from scopa_agents import arena
 from scopa_agents.base import Agent
 from scopa_agents.loading import load
+from scopa_agents.policy import PolicyAgent
 
-__all__ = ["Agent", "arena", "load"]
+__all__ = ["Agent", "PolicyAgent", "arena", "load"]
+
+# Without wrappers, `action_masks()` is at hand. The environment checks order and actions itself.
+gymnasium.register(
+    "Scopa-v0",
+    entry_point="scopa_agents.one_seat:OneSeatEnv",
+    vector_entry_point="scopa_agents.one_seat:OneSeatVectorEnv",
+    order_enforce=False,
+    disable_env_checker=True,
+    kwargs={"version": 0},
+)

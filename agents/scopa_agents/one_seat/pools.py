@@ -1,0 +1,71 @@
+"""Agents to draw from, anew for each game."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from scopa_agents.arena.teams import members_of
+from scopa_agents.crowd import Crowd
+from scopa_agents.loading import AgentOrSpec
+from scopa_env import Rules, ScopaError
+from scopa_env.checks import show, wrong_type
+from scopa_env.engine.state import Array
+
+Entry: TypeAlias = AgentOrSpec | tuple[AgentOrSpec, AgentOrSpec]
+Entries: TypeAlias = Entry | list[Any] | Mapping[Any, float]
+
+
+class Pool:
+    """One entry, a list of them, or a mapping from entry to weight. An entry may be a pair."""
+
+    def __init__(self, role: str, entries: Entries, rules: Rules, slots: int) -> None:
+        listed = list(entries) if isinstance(entries, list | Mapping) else [entries]
+        if not listed:
+            raise ScopaError(f"the pool of {role}s is empty")
+        weights = entries.values() if isinstance(entries, Mapping) else [1.0] * len(listed)
+        self._bounds = _bounds([_check_weight(weight) for weight in weights])
+        self.crowds: list[Crowd] = []
+        pairs = []
+        for entry in listed:
+            first = len(self.crowds)
+            self.crowds += (Crowd(each, rules, slots) for each in _members(role, entry, rules))
+            pairs.append((first, len(self.crowds) - 1))
+        # [entries, 2]: the place in `crowds` of each partner. A single agent is both.
+        self.pairs = np.array(pairs, np.int64)
+
+    def draw(self, fractions: Array) -> Array:
+        """The entry [N] that each uniform fraction [N] falls on."""
+        return self._bounds.searchsorted(fractions, side="right")
+
+
+def _members(role: str, entry: Any, rules: Rules) -> tuple[AgentOrSpec, ...]:
+    if isinstance(entry, list):
+        raise ScopaError("a pool cannot hold a list: write a mixed partnership as a tuple")
+    if isinstance(entry, tuple) and (len(entry) != 2 or not rules.teams):
+        raise ScopaError(
+            "a tuple is a mixed partnership, which takes two agents and rules with teams: "
+            "write a pool as a list"
+        )
+    members = members_of(entry, rules)
+    if role == "partner" and len(members) > 1:
+        raise ScopaError("the partner is one agent, not a pair: write a pool as a list")
+    return members
+
+
+def _check_weight(weight: object) -> float:
+    if isinstance(weight, bool) or not isinstance(weight, Real):
+        raise wrong_type("a weight in a pool", "a number", weight)
+    if not 0 <= float(weight) < math.inf:
+        raise ScopaError(f"a weight in a pool must be finite and at least 0, not {show(weight)}")
+    return float(weight)
+
+
+def _bounds(weights: list[float]) -> Array:
+    if not any(weights):
+        raise ScopaError("every weight in the pool is 0")
+    running: Array = np.cumsum(np.array(weights) / max(weights))
+    running /= running[-1]
+    return running

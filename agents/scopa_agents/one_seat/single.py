@@ -1,0 +1,141 @@
+"""The Gymnasium environment: one seat of the PettingZoo table."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from scopa_agents.kernels.one_seat import write_seat_states
+from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
+from scopa_agents.one_seat.pools import Entries
+from scopa_env import Game, Move, Rules, ScopaEnv, View
+from scopa_env.cards import decode_move
+from scopa_env.checks import check_int, seed_bits
+from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.errors import ResetNeededError
+from scopa_env.options import Options
+
+Observation = NDArray[np.int8]
+
+_ONLY_ROW = np.zeros(1, np.int64)
+
+
+class OneSeatEnv(gymnasium.Env[Observation, Any]):
+    """`scopa_agents:Scopa-v0`. docs/frameworks.md describes every option."""
+
+    metadata = {  # noqa: RUF012 - Gymnasium's convention
+        name: ScopaEnv.metadata[name] for name in ("render_modes", "render_fps")
+    }
+
+    def __init__(
+        self,
+        opponent: Entries = "greedy",
+        variant: str | Rules = "scopa",
+        *,
+        partner: Entries | None = None,
+        seat: int | None = None,
+        render_mode: str | None = None,
+        reward: str = "margin",
+        observation: str = "compact",
+        on_illegal: str = "forfeit",
+        version: int = 0,
+        **rule_fields: Any,
+    ) -> None:
+        shared: dict[str, Any] = {
+            "reward": reward,
+            "observation": observation,
+            "on_illegal": on_illegal,
+            "version": version,
+        }
+        self.options = Options.gather(variant, rule_fields, ARGUMENTS, **shared)
+        self.rules = self.options.rules
+        self._table = ScopaEnv(self.rules, render_mode, **shared)
+        self.render_mode = render_mode
+        self.layout = self._table.layout
+        self.state_layout = self._table.state_layout
+        self.observation_space: gymnasium.Space[Any] = self.layout.space()
+        self.action_space = gymnasium.spaces.Discrete(DECK_SIZE)
+        self.state_space = self._table.state_space
+        self._lineup = Lineup(self.rules, 1, opponent, partner, seat)
+        self._agent = self._table.possible_agents[0]
+        self._halted: str | None = "no game has been started"
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        """Start a game, and play up to the caller's first turn. The one option is `decks`."""
+        seed = None if seed is None else check_int("seed", seed, 0)
+        self._table.reset(seed, options)
+        super().reset(seed=seed)
+        self._halted = "an agent has failed"
+        self._lineup.begin(_ONLY_ROW, np.array([seed_bits(self._table._started().seed)], np.int64))
+        self._agent = self._table.possible_agents[self._lineup.seats[0]]
+        self._play_others()
+        return self._show()
+
+    def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        """Act, and let the others play. The reward is all that the seat is paid meanwhile."""
+        if self._halted:
+            raise ResetNeededError(f"{self._halted}: call reset() first")
+        self._table.step(action)
+        reward = self._table.rewards[self._agent] + self._play_others()
+        observation, info = self._show()
+        return observation, reward, self._table.terminations[self._agent], False, info
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """1 for each legal action. Once the game is over, all are 1: an empty mask makes NaNs."""
+        mask = self._table.observe(self._agent)["action_mask"]
+        return mask if mask.any() else np.ones_like(mask)
+
+    def set_opponent(self, opponent: Entries) -> None:
+        """Play against this agent or pool from the next game on."""
+        self._lineup.set_opponent(opponent)
+
+    def set_partner(self, partner: Entries | None) -> None:
+        """Play beside this agent or pool from the next game on. None is the opponent's kind."""
+        self._lineup.set_partner(partner)
+
+    def state(self) -> NDArray[np.int8]:
+        """Everything, hidden cards too, as in `state_layout` but counted from the caller's seat."""
+        values = np.empty((1, self.state_layout.size), np.int8)
+        write_seat_states(self._table._started()._state, self._lineup.seats, values)
+        return values.reshape(-1)
+
+    def view(self) -> View:
+        """What the caller's seat knows, so that any agent can play it."""
+        return self._table.view(self._agent)
+
+    def actions_for(self, move: Move) -> list[int]:
+        """The actions, from here on, that make a legal move."""
+        return self._table.actions_for(move)
+
+    @property
+    def game(self) -> Game:
+        """A copy of the game as it stands."""
+        return self._table.game
+
+    def render(self) -> Any:
+        return self._table.render()
+
+    def _play_others(self) -> float:
+        table, reward = self._table, 0.0
+        self._halted = "an agent has failed"
+        while table.agent_selection != self._agent and not table.terminations[self._agent]:
+            code = self._lineup.moves(table._started()._state, _ONLY_ROW)[0]
+            for action in table.actions_for(decode_move(int(code))):
+                table.step(action)
+                reward += table.rewards[self._agent]
+        self._halted = "the game is over" if table.terminations[self._agent] else None
+        return reward
+
+    def _show(self) -> tuple[Observation, dict[str, Any]]:
+        seen = self._table.observe(self._agent)
+        if self._halted:
+            seen["action_mask"][:] = 1
+        return seen["observation"], {
+            "action_mask": seen["action_mask"],
+            "seat": int(self._lineup.seats[0]),
+            "opponent": int(self._lineup.opponents[0]),
+            "forfeit": self._table.infos[self._agent]["forfeit"],
+        }

@@ -1,0 +1,254 @@
+"""The Gymnasium vector environment: many games on the batch engine, with batched opponents."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from scopa_agents.kernels import one_seat as kernels
+from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
+from scopa_agents.one_seat.pools import Entries
+from scopa_env import IllegalMove, Rules, ScopaError, View
+from scopa_env.batch import MAX_ENVS, check_actions
+from scopa_env.checks import check_int, check_seed, public_seed, seed_bits, unknown, wrong_type
+from scopa_env.engine.batched import ALL_FINE, first_bad_action
+from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.chance import advance_seeds
+from scopa_env.engine.state import Array, States
+from scopa_env.errors import ResetNeededError
+from scopa_env.moves import action_refusal
+from scopa_env.options import Options, warn_of_forfeit
+from scopa_env.rules import blank_states
+from scopa_env.view import view_of
+
+Info = dict[str, Any]
+
+
+class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
+    """`num_envs` copies of `OneSeatEnv`: from the same seeds, it plays the very same games."""
+
+    metadata = {  # noqa: RUF012 - Gymnasium's convention
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        num_envs: int,
+        opponent: Entries = "greedy",
+        variant: str | Rules = "scopa",
+        *,
+        partner: Entries | None = None,
+        seat: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        reward: str = "margin",
+        observation: str = "compact",
+        on_illegal: str = "forfeit",
+        version: int = 0,
+        **rule_fields: Any,
+    ) -> None:
+        self.num_envs = check_int("num_envs", num_envs, 1, MAX_ENVS)
+        self.options = Options.gather(
+            variant,
+            rule_fields,
+            [*ARGUMENTS, "autoreset_mode"],
+            reward=reward,
+            observation=observation,
+            on_illegal=on_illegal,
+            version=version,
+        )
+        self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.rules = self.options.rules
+        self.layout = self.options.layout()
+        self.state_layout = self.options.state_layout()
+        self.single_observation_space = self.layout.space()
+        self.single_action_space = spaces.Discrete(DECK_SIZE)
+        self.single_state_space = self.state_layout.space()
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._lineup = Lineup(self.rules, self.num_envs, opponent, partner, seat)
+        self._states = blank_states(self.rules, self.num_envs)
+        self._states["seed"] = np.arange(self.num_envs) + check_seed(None)
+        self._rows = np.arange(self.num_envs)
+        self._legal = np.zeros(self.num_envs, np.int64)
+        self._halted: str | None = "no games have been started"
+        self._has_warned = False
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
+        """Start new games, row i from `seed + i`. The one option is Gymnasium's `reset_mask`."""
+        rows = self._rows_to_reset(options)
+        seeds = self._next_seeds(self._rows)
+        for row, given in enumerate(self._spread(seed)):
+            if given is not None:
+                seeds[row] = seed_bits(check_int("seed", given, 0))
+        if isinstance(seed, int | np.integer):
+            super().reset(seed=int(seed))
+        self._halted = "an agent has failed"
+        self._start(rows, seeds[rows])
+        self._halted = None
+        observation, mask = self._show()
+        return observation, self._info(mask, np.zeros(self.num_envs, np.bool_))
+
+    def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, Info]:
+        """Act in every game, and let the others play. If any action is refused, no game moves."""
+        states = self._started()
+        checked = check_actions(actions, len(states))
+        ended = np.flatnonzero(states["over"])
+        if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise ResetNeededError(f"row {ended[0]}: the game is over: reset it by reset_mask")
+        checked[ended] = 0
+        self._check_legality(checked)
+        rewards, forfeit = np.zeros(len(states)), np.zeros(len(states), np.bool_)
+        self._halted = "an agent has failed"
+        kernels.take_actions(states, self._legal, checked, self.options.pay_wins, rewards, forfeit)
+        self._deal(ended, self._next_seeds(ended))
+        self._play_others(self._rows.copy(), rewards)
+        terminated = states["over"].astype(np.bool_)
+        observation, mask = self._show()
+        info = self._info(mask, forfeit)
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
+            info = self._restart_now(terminated, observation, info)
+        self._halted = None
+        return observation, rewards, terminated, np.zeros_like(terminated), info
+
+    def action_masks(self) -> NDArray[np.int8]:
+        """[B, 40]: 1 for each legal action. Where a game is over, all are 1."""
+        self._started()
+        octets = self._legal.astype("<i8").view(np.uint8).reshape(-1, 8)
+        return np.unpackbits(octets, axis=1, count=DECK_SIZE, bitorder="little").view(np.int8)
+
+    def set_opponent(self, opponent: Entries) -> None:
+        """Play against this agent or pool, in each row from its next game on."""
+        self._lineup.set_opponent(opponent)
+
+    def set_partner(self, partner: Entries | None) -> None:
+        """Play beside this agent or pool, in each row from its next game on."""
+        self._lineup.set_partner(partner)
+
+    def state(self) -> NDArray[np.int8]:
+        """[B, size]: everything, as in `state_layout` but counted from the caller's seat."""
+        states = self._started()
+        values = np.empty((len(states), self.state_layout.size), np.int8)
+        kernels.write_seat_states(states, self._lineup.seats, values)
+        return values
+
+    def view(self, row: int) -> View:
+        """What the caller's seat knows in one game."""
+        states = self._started()
+        row = check_int("row", row, 0, len(states) - 1)
+        return view_of(self.rules, states[row : row + 1], self._lineup.seats[row])
+
+    @property
+    def seeds(self) -> list[int]:
+        """The seed of each row's present game, from which `OneSeatEnv` plays it too."""
+        return [public_seed(bits) for bits in self._started()["seed"]]
+
+    def _started(self) -> States:
+        if self._halted:
+            raise ResetNeededError(f"{self._halted}: call reset() first, without a reset_mask")
+        return self._states
+
+    def _rows_to_reset(self, options: Info | None) -> Array:
+        if not isinstance(options, dict | None):
+            raise wrong_type("options", "a dict", options)
+        for name in options or ():
+            if name != "reset_mask":
+                raise ScopaError(unknown("reset option", name, ["reset_mask"]))
+        if not options:
+            return self._rows
+        mask = np.asarray(options["reset_mask"])
+        if mask.dtype != np.bool_ or mask.shape != self._rows.shape:
+            raise wrong_type("reset_mask", f"an array of {len(self._rows)} bools", mask)
+        if not mask.all():
+            self._started()
+        return np.flatnonzero(mask)
+
+    def _spread(self, seed: Any) -> Sequence[Any]:
+        if seed is None:
+            return ()
+        if not isinstance(seed, list | tuple | range | np.ndarray):
+            first = check_int("seed", seed, 0)
+            return range(first, first + len(self._rows))
+        if np.shape(seed) != self._rows.shape:
+            raise ScopaError(f"give one seed, or a list of {len(self._rows)}")
+        return list(seed)
+
+    def _next_seeds(self, rows: Array) -> Array:
+        seeds: Array = self._states["seed"][rows]
+        advance_seeds(seeds)
+        return seeds
+
+    def _deal(self, rows: Array, seeds: Array) -> None:
+        if len(rows):
+            kernels.start_rows(self._states, rows, seeds)
+            self._lineup.begin(rows, seeds)
+
+    def _start(self, rows: Array, seeds: Array) -> None:
+        self._deal(rows, seeds)
+        # Nothing is paid here: no round ends before every seat has played.
+        self._play_others(rows.copy(), np.zeros(len(self._rows)))
+
+    def _play_others(self, rows: Array, rewards: Array) -> None:
+        """Play until the caller is to move, or the game is over. `rows` is overwritten."""
+        states, seats, pay_wins = self._states, self._lineup.seats, self.options.pay_wins
+        while len(rows := rows[: kernels.keep_waiting(states, seats, rows)]):
+            moves = self._lineup.moves(states, rows)
+            kernels.play_moves(states, seats, rows, moves, pay_wins, rewards)
+
+    def _show(self) -> tuple[Array, Array]:
+        count = len(self._rows)
+        shown = np.empty((count, self.layout.size), np.int8), np.empty((count, DECK_SIZE), np.int8)
+        kernels.show_rows(self._states, self._lineup.seats, self._rows, self._legal, shown)
+        return shown
+
+    def _info(self, mask: Array, forfeit: Array, present: Array | None = None) -> Info:
+        present = np.ones_like(forfeit) if present is None else present
+        seats, opponents = self._lineup.seats.copy(), self._lineup.opponents.copy()
+        info = {"action_mask": mask, "seat": seats, "opponent": opponents, "forfeit": forfeit}
+        return info | {f"_{name}": present.copy() for name in info}
+
+    def _restart_now(self, ended: Array, observation: Array, info: Info) -> Info:
+        """Show the next games in place of those that ended, whose last sight goes in the info."""
+        rows, mask = np.flatnonzero(ended), info["action_mask"]
+        last_seen = np.full(len(ended), None, object)
+        for row, values in zip(rows.tolist(), observation[rows], strict=True):
+            last_seen[row] = values
+        last_info = self._info(mask.copy(), info["forfeit"], ended)
+        self._start(rows, self._next_seeds(rows))
+        kernels.show_rows(self._states, self._lineup.seats, rows, self._legal, (observation, mask))
+        return self._info(mask, np.zeros_like(ended)) | {
+            "final_obs": last_seen,
+            "_final_obs": ended.copy(),
+            "final_info": last_info,
+            "_final_info": ended.copy(),
+        }
+
+    def _check_legality(self, actions: Array) -> None:
+        row = first_bad_action(self._legal, actions, self.options.forfeits)
+        if row != ALL_FINE:
+            raise IllegalMove(self._refusal(row, int(actions[row])))
+        if self.options.forfeits and not self._has_warned:
+            row = first_bad_action(self._legal, actions, False)
+            if row != ALL_FINE:
+                warn_of_forfeit(self._refusal(row, int(actions[row])))
+                self._has_warned = True
+
+    def _refusal(self, row: int, action: int) -> str:
+        if not 0 <= action < DECK_SIZE:
+            return f"row {row}: action {action} names no card: actions are from 0 to 39"
+        reason = action_refusal(self._states[row : row + 1], action, self.action_masks()[row])
+        return f"row {row}: {reason}"
+
+
+def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    try:
+        return AutoresetMode(mode)
+    except ValueError:
+        names = [each.value for each in AutoresetMode]
+        raise ScopaError(unknown("autoreset_mode", mode, names)) from None
