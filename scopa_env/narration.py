@@ -1,0 +1,61 @@
+"""Cards, moves and scores in words, for pictures and for the terminal."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from scopa_env.cards import Card
+from scopa_env.rules import Rules
+from scopa_env.scoring import Score
+
+DECKS = ("italian", "french")
+FRENCH_SYMBOLS = "♦♥♠♣"
+
+_FRENCH_RANKS = {1: "A", 8: "J", 9: "Q", 10: "K"}
+
+
+def rank_name(card: Card, deck: str) -> str:
+    return _FRENCH_RANKS.get(card.rank, str(card.rank)) if deck == "french" else str(card.rank)
+
+
+def card_name(card: Card, deck: str) -> str:
+    """A name that `Card.parse` reads back."""
+    return rank_name(card, deck) + FRENCH_SYMBOLS[card.suit] if deck == "french" else str(card)
+
+
+def side_names(names: Sequence[str], rules: Rules) -> list[str]:
+    """Each side's name, from each seat's."""
+    return [" & ".join(names[side :: rules.sides]) for side in range(rules.sides)]
+
+
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"{number} {one if number == 1 else many or one + 's'}"
+
+
+class ScoreLine(NamedTuple):
+    """One category of a round's score. Both tuples go by side."""
+
+    category: str
+    amounts: tuple[str, ...]  # what was compared, if anything
+    points: tuple[int, ...]
+
+
+def score_lines(score: Score, rules: Rules) -> list[ScoreLine]:
+    """The categories that these rules score."""
+
+    def point(winner: int | None) -> tuple[int, ...]:
+        return tuple(int(side == winner) for side in range(rules.sides))
+
+    blank = ("",) * rules.sides
+    primes = tuple("none" if prime is None else str(prime) for prime in score.primes)
+    lines = [
+        ScoreLine("Cards", tuple(map(str, score.cards)), point(score.cards_winner)),
+        ScoreLine("Coins", tuple(map(str, score.coins)), point(score.coins_winner)),
+        ScoreLine("Settebello", blank, point(score.settebello_winner)),
+        ScoreLine("Primiera", primes, point(score.primiera_winner)),
+        ScoreLine("Scope", blank, score.scope),
+    ]
+    if rules.napola:
+        lines.append(ScoreLine("Napola", blank, score.napola))
+    if rules.re_bello:
+        lines.append(ScoreLine("Re bello", blank, point(score.re_bello_winner)))
+    return lines
