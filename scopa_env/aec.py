@@ -8,7 +8,7 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from scopa_env import moves
-from scopa_env.cards import Card, Move, encode_move, from_bits, spell
+from scopa_env.cards import Move, encode_move
 from scopa_env.checks import check_choice, check_int, public_seed, seed_bits, unknown, wrong_type
 from scopa_env.engine import single
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD
@@ -16,10 +16,11 @@ from scopa_env.engine.observing import write_states
 from scopa_env.engine.state import Array
 from scopa_env.errors import IllegalMove, ResetNeededError, ScopaError
 from scopa_env.game import Game
+from scopa_env.narration import DECKS
 from scopa_env.observations import observe_row
 from scopa_env.options import Options, warn_of_forfeit
+from scopa_env.rendering import check_render_seat, render_frame, render_text
 from scopa_env.rules import Rules
-from scopa_env.text import describe
 from scopa_env.view import View
 
 Observation = dict[str, Array]
@@ -30,7 +31,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
 
     metadata = {  # noqa: RUF012 - PettingZoo's convention
         "name": "scopa_v0",
-        "render_modes": ["ansi", "human"],
+        "render_modes": ["ansi", "human", "rgb_array"],
         "is_parallelizable": False,
         "render_fps": 1,
     }
@@ -43,12 +44,15 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         observation: str = "compact",
         on_illegal: str = "raise",
         version: int = 0,
+        *,
+        render_seat: int | str | None = None,
+        render_deck: str = "italian",
         **rule_fields: Any,
     ) -> None:
         self.options = Options.gather(
             variant,
             rule_fields,
-            ["render_mode"],
+            ["render_mode", "render_seat", "render_deck"],
             reward=reward,
             observation=observation,
             on_illegal=on_illegal,
@@ -57,6 +61,8 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         modes = [None, *self.metadata["render_modes"]]
         self.render_mode = check_choice("render_mode", render_mode, modes)
         self.rules = self.options.rules
+        self.render_seat = check_render_seat(render_seat, self.rules.players)
+        self.render_deck = check_choice("render_deck", render_deck, DECKS)
         self.layout = self.options.layout()
         self.state_layout = self.options.state_layout()
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
@@ -167,20 +173,17 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         game._state["pending"], game._state["picks"] = NO_CARD, 0
         return game
 
-    def render(self) -> str | None:
-        """The table as text, with all hands open: returned (`ansi`) or printed (`human`)."""
+    def render(self) -> str | Array | None:
+        """The table as text, returned (`ansi`) or printed (`human`), or as a picture."""
         if self.render_mode is None:
             raise ScopaError("render() needs a render_mode, such as env(render_mode='ansi')")
         game = self._started()
-        state, text = game._state[0], describe(game)
-        if self.infos and any(info["forfeit"] for info in self.infos.values()):
-            text = text.rpartition("\n")[0] + f"\nSeat {game.seat} forfeits"
-        elif state["pending"] != NO_CARD:
-            picks = spell(from_bits(state["picks"])) or "nothing yet"
-            text += f"\nChoosing a capture for {Card(state['pending'])}: picked {picks}"
+        seat = game.seat if isinstance(self.render_seat, str) else self.render_seat
+        if self.render_mode == "rgb_array":
+            return render_frame(game, seat, self.render_deck)
         if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
+            return render_text(game, seat)
+        print(render_text(game, seat), end="\n\n")
         return None
 
     def close(self) -> None:

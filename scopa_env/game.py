@@ -46,6 +46,11 @@ class Round(Snapshot):
     def __hash__(self) -> int:
         return hash(self._key())
 
+    def _repr_png_(self) -> bytes:
+        from scopa_env.drawing.table import table_png
+
+        return table_png(self)
+
     def __repr__(self) -> str:
         return f"<Round led by seat {self.leader}: points {self.score.points}>"
 
@@ -150,6 +155,11 @@ class Game:
     def __repr__(self) -> str:
         status = "over" if self._over else f"seat {self._seat} to move"
         return f"<Game: {status}, table [{spell(self.view().table)}], totals {self.totals}>"
+
+    def _repr_png_(self) -> bytes:
+        from scopa_env.drawing.table import table_png
+
+        return table_png(self)
 
     def _attach(self, state: States) -> None:
         self._state = state

@@ -4,8 +4,8 @@ from scopa_env.cards import spell
 from scopa_env.game import Game
 
 
-def describe(game: Game) -> str:
-    """The whole table with every hand open."""
+def describe(game: Game, viewer: int | None = None) -> str:
+    """The whole table with every hand open, or only the viewer's."""
     rules, view = game.rules, game.view()
     target = f" to {rules.target}" if rules.target else ""
     lines = [
@@ -14,7 +14,9 @@ def describe(game: Game) -> str:
     ]
     for seat in range(rules.players):
         marker = ">" if seat == view.to_move else " "
-        lines.append(f"{marker} seat {seat}  {spell(game.view(seat).hand) or '-'}")
+        cards = game.view(seat).hand
+        hand = spell(cards) if viewer in (None, seat) else " ".join("?" * len(cards))
+        lines.append(f"{marker} seat {seat}  {hand or '-'}")
     for side, pile in enumerate(view.piles):
         lines.append(
             f"  side {side}  cards {len(pile)}, scope {view.scope[side]}, total {view.totals[side]}"

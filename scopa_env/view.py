@@ -85,6 +85,11 @@ class View(Snapshot):
     def _by_side(self, field: str) -> tuple[int, ...]:
         return tuple(self._read(field)[: self.rules.sides])
 
+    def _repr_png_(self) -> bytes:
+        from scopa_env.drawing.table import table_png
+
+        return table_png(self)
+
     def __repr__(self) -> str:
         return f"<View of seat {self.seat}: hand [{spell(self.hand)}], table [{spell(self.table)}]>"
 

@@ -15,6 +15,7 @@ from scopa_env.checks import check_int, seed_bits
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.errors import ResetNeededError
 from scopa_env.options import Options
+from scopa_env.rendering import OWN_SEAT
 
 Observation = NDArray[np.int8]
 
@@ -36,6 +37,8 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         partner: Entries | None = None,
         seat: int | None = None,
         render_mode: str | None = None,
+        render_seat: int | str | None = None,
+        render_deck: str = "italian",
         reward: str = "margin",
         observation: str = "compact",
         on_illegal: str = "forfeit",
@@ -48,9 +51,14 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
             "on_illegal": on_illegal,
             "version": version,
         }
-        self.options = Options.gather(variant, rule_fields, ARGUMENTS, **shared)
+        self.options = Options.gather(
+            variant, rule_fields, [*ARGUMENTS, "render_seat", "render_deck"], **shared
+        )
         self.rules = self.options.rules
-        self._table = ScopaEnv(self.rules, render_mode, **shared)
+        self._table = ScopaEnv(
+            self.rules, render_mode, render_seat=render_seat, render_deck=render_deck, **shared
+        )
+        self._renders_own_seat = self._table.render_seat == OWN_SEAT
         self.render_mode = render_mode
         self.layout = self._table.layout
         self.state_layout = self._table.state_layout
@@ -71,6 +79,8 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         self._halted = "an agent has failed"
         self._lineup.begin(_ONLY_ROW, np.array([seed_bits(self._table._started().seed)], np.int64))
         self._agent = self._table.possible_agents[self._lineup.seats[0]]
+        if self._renders_own_seat:
+            self._table.render_seat = int(self._lineup.seats[0])
         self._play_others()
         return self._show()
 

@@ -1,0 +1,56 @@
+"""What an environment's `render()` gives."""
+
+import numpy as np
+
+from scopa_env.cards import Card, Move, from_bits, spell
+from scopa_env.checks import check_int, show
+from scopa_env.engine.cards import NO_CARD
+from scopa_env.engine.state import Array
+from scopa_env.errors import ScopaError
+from scopa_env.game import Game
+from scopa_env.narration import card_name
+from scopa_env.text import describe
+
+OWN_SEAT = "own"
+
+
+def check_render_seat(seat: int | str | None, players: int) -> int | str | None:
+    if isinstance(seat, str) and seat != OWN_SEAT:
+        raise ScopaError(f"render_seat must be a seat's number, 'own' or None, not {show(seat)}")
+    if seat is None or isinstance(seat, str):
+        return seat
+    return check_int("render_seat", seat, 0, players - 1)
+
+
+def render_text(game: Game, seat: int | None) -> str:
+    text = describe(game, seat)
+    if _was_forfeited(game):
+        return text.rpartition("\n")[0] + f"\nSeat {game.seat} forfeits"
+    if begun := _move_begun(game, seat):
+        picks = spell(begun.taken) or "nothing yet"
+        text += f"\nChoosing a capture for {begun.card}: picked {picks}"
+    return text
+
+
+def render_frame(game: Game, seat: int | None, deck: str) -> Array:
+    """[height, width, 3] uint8."""
+    from scopa_env.drawing import draw_table  # loads Pillow and matplotlib
+
+    begun, caption = _move_begun(game, seat), None
+    if _was_forfeited(game):
+        caption = f"Seat {game.seat} forfeits"
+    elif begun:
+        caption = f"Seat {game.seat} is choosing a capture for {card_name(begun.card, deck)}"
+    shown = game if seat is None else game.view(seat)
+    return np.array(draw_table(shown, deck, move=begun, caption=caption))
+
+
+def _was_forfeited(game: Game) -> bool:
+    return game.over and any(game.view().hand_counts)
+
+
+def _move_begun(game: Game, seat: int | None) -> Move | None:
+    state = game._state[0]
+    if state["pending"] == NO_CARD or seat not in (None, game.seat):
+        return None
+    return Move(Card(state["pending"]), from_bits(state["picks"]))
