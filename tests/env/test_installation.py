@@ -1,0 +1,82 @@
+"""Importing and compiling, each in a fresh process."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import scopa_env
+
+HEAVY = {"torch", "scipy.stats", "scipy.linalg", "matplotlib", "PIL", "pygame", "jinja2", "rich"}
+HEAVY |= {"pandas", "typer", "dask", "safetensors", "scopa_agents", "scopa_train", "scopa_cli"}
+PROBE = """
+from scopa_env.engine.outer import answer
+print(answer(), len(answer.stats.cache_hits))
+"""
+KERNEL = """
+from scopa_env.engine.jit import kernel
+from scopa_env.engine.{source} import {name}
+
+@kernel
+def {defines}():
+    return {result}
+"""
+
+
+def run(code, folder=None, **variables):
+    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    environment |= {name: str(value) for name, value in variables.items()}
+    command = [sys.executable, "-B", "-c", code]
+    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.split()
+
+
+@pytest.fixture
+def install(tmp_path):
+    """The real jit.py, with a kernel that reads a constant from two imports away."""
+    engine = tmp_path / "site" / "scopa_env" / "engine"
+    engine.mkdir(parents=True)
+    shutil.copy(Path(scopa_env.__file__).parent / "engine" / "jit.py", engine)
+    for name, text in {
+        "../__init__": "",
+        "__init__": "",
+        "constant": "VALUE = 1\n",
+        "inner": KERNEL.format(source="constant", name="VALUE", defines="value", result="VALUE"),
+        "outer": KERNEL.format(source="inner", name="value", defines="answer", result="value()"),
+    }.items():
+        (engine / f"{name}.py").write_text(text)
+    return tmp_path / "site"
+
+
+def test_importing_loads_no_heavy_library():
+    assert not HEAVY & set(run("import sys, scopa_env; print(*sys.modules)"))
+
+
+def test_a_read_only_install_is_cached_elsewhere_and_never_stale(install, tmp_path):
+    cache, files = tmp_path / "cache", sorted(install.rglob("*"))
+    for path in files:
+        path.chmod(0o555)
+    assert run(PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "0"]
+    assert run(PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "1"]
+    assert sorted(install.rglob("*")) == files  # permissions do not bind root
+    for path in files:
+        path.chmod(0o755)
+
+    constant = install / "scopa_env" / "engine" / "constant.py"
+    before = constant.stat()
+    constant.write_text("VALUE = 2\n")
+    os.utime(constant, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert run(PROBE, install, NUMBA_CACHE_DIR=cache) == ["2", "0"]
+
+
+def test_kernels_run_without_a_writable_cache(install, tmp_path):
+    blocked = tmp_path / "file"
+    blocked.touch()
+    files = sorted(tmp_path.rglob("*"))
+    folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"], blocked)
+    assert run(PROBE, install, **folders) == ["1", "0"]
+    assert sorted(tmp_path.rglob("*")) == files
