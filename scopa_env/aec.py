@@ -140,7 +140,14 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
     ) -> tuple[Observation | None, float, bool, bool, dict[str, Any]]:
         if not self.agents:
             raise self._reset_needed()
-        return super().last(observe)
+        agent = self.agent_selection
+        return (
+            self.observe(agent) if observe else None,
+            self._cumulative_rewards[agent],
+            self.terminations[agent],
+            self.truncations[agent],
+            self.infos[agent],
+        )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
         self._started()

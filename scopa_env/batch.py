@@ -1,5 +1,6 @@
 """Many games at once, every seat played by the caller."""
 
+import threading
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,12 +11,14 @@ from scopa_env import moves
 from scopa_env.checks import check_int, check_seed, public_seed, seed_bits
 from scopa_env.engine import batched
 from scopa_env.engine.cards import DECK_SIZE
-from scopa_env.engine.chance import advance_seeds, derive_many
+from scopa_env.engine.chance import advance_seeds, derive, derive_many
 from scopa_env.engine.observing import write_states
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import IllegalMove, ResetNeededError, ScopaError, WrongTypeError
 from scopa_env.options import Options, warn_of_forfeit
-from scopa_env.rules import Rules, blank_states
+from scopa_env.recycling import Recycler
+from scopa_env.rules import Rules, blank_states, copy_states
+from scopa_env.threads import run_on_rows
 from scopa_env.view import View, view_of
 
 MAX_ENVS = 2**22
@@ -34,7 +37,11 @@ class BatchStep(NamedTuple):
 
 
 class BatchEnv:
-    """`num_envs` games that step together. A finished game restarts in the same step."""
+    """`num_envs` games that step together. A finished game restarts in the same step.
+
+    Large batches are shared among `threads` threads, by default one for each core; the results
+    are the same. The other options are those of `scopa_env.env`.
+    """
 
     def __init__(
         self,
@@ -45,19 +52,21 @@ class BatchEnv:
         observation: str = "compact",
         on_illegal: str = "raise",
         version: int = 0,
+        threads: int | None = None,
         **rule_fields: Any,
     ) -> None:
         self._num_envs = check_int("num_envs", num_envs, 1, MAX_ENVS)
         self.options = Options.gather(
             variant,
             rule_fields,
-            ["seed"],
+            ["seed", "threads"],
             reward=reward,
             observation=observation,
             on_illegal=on_illegal,
             version=version,
         )
         self.seed = check_seed(seed)
+        self._threads = None if threads is None else check_int("threads", threads, 1)
         self.rules = self.options.rules
         self.layout = self.options.layout()
         self.state_layout = self.options.state_layout()
@@ -65,7 +74,12 @@ class BatchEnv:
         self.single_action_space = spaces.Discrete(DECK_SIZE)
         self._states: States | None = None
         self._legal = np.zeros(self._num_envs, np.int64)
+        self._observations = Recycler(self._num_envs, self.layout.size)
+        self._masks = Recycler(self._num_envs, DECK_SIZE)
+        self._state_values = Recycler(self._num_envs, self.state_layout.size)
+        self._samples_drawn = 0
         self._has_warned = False
+        self._moving = threading.Lock()  # kernels drop the GIL, and must not meet in one game
 
     @property
     def num_envs(self) -> int:
@@ -79,33 +93,40 @@ class BatchEnv:
     def reset(self, seed: int | None = None) -> BatchStep:
         """Start new games: from `seed`, at first from the constructor's, later the next ones."""
         if seed is not None:
-            self.seed = check_seed(seed)
+            self.seed, self._samples_drawn = check_seed(seed), 0
         if seed is None and self._states is not None:
             seeds = self._states["seed"].copy()
             advance_seeds(seeds)
         else:
             seeds = np.empty(self._num_envs, np.int64)
             derive_many(seed_bits(self.seed), 0, seeds)
-        self._states = blank_states(self.rules, self._num_envs)
-        batched.start_games(self._states, seeds)
-        out = self._new_step()
-        batched.show_games(self._states, self._legal, out[:4])
-        return out
+        states = blank_states(self.rules, self._num_envs)
+        batched.start_games(states, seeds)
+        with self._moving:
+            self._states = states
+            return self._advance(states, np.empty(0, np.int64))
 
     def step(self, actions: ArrayLike) -> BatchStep:
         """Take one action in every game. If any is refused, no game moves."""
-        states = self._started()
-        checked = check_actions(actions, self._num_envs)
-        self._check_legality(states, checked)
-        out = self._new_step()
-        pay_wins = self.options.pay_wins
-        batched.step_games(states, self._legal, checked, pay_wins, out[:4], out[4:], 0, len(states))
-        return out
+        with self._moving:
+            states = self._started()
+            checked = check_actions(actions, self._num_envs)
+            self._check_legality(states, checked)
+            return self._advance(states, checked)
+
+    def sample_actions(self) -> NDArray[np.int64]:
+        """[B]: an action for each game, uniform over its mask. The batch's seed fixes them."""
+        self._started()
+        self._samples_drawn += 1
+        seed = derive(derive(seed_bits(self.seed), -1), self._samples_drawn)
+        actions = np.empty(self._num_envs, np.int64)
+        batched.draw_actions(self._legal, seed, actions)
+        return actions
 
     def state(self) -> NDArray[np.int8]:
         """[B, size]: everything about every game, as `state_layout` describes it."""
         states = self._started()
-        values = np.empty((self._num_envs, self.state_layout.size), np.int8)
+        values = self._state_values.empty()
         write_states(states, values)
         return values
 
@@ -114,6 +135,15 @@ class BatchEnv:
         row = check_int("row", row, 0, self._num_envs - 1)
         game = self._started()[row : row + 1]
         return view_of(self.rules, game, game["seat"][0] if seat is None else seat)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_moving"}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        """The arrays are copied, since they may arrive read-only or shared with the original."""
+        vars(self).update(saved, _moving=threading.Lock(), _legal=saved["_legal"].copy())
+        if self._states is not None:
+            self._states = copy_states(self._states)
 
     def _started(self) -> States:
         if self._states is None:
@@ -133,21 +163,24 @@ class BatchEnv:
     def _refusal(self, states: States, row: int, actions: Array) -> str:
         action = int(actions[row])
         if not 0 <= action < DECK_SIZE:
-            return f"row {row}: action {action} names no card: actions are from 0 to 39"
+            return _no_card(row, action)
         mask = self._legal[row] >> np.arange(DECK_SIZE) & 1
         return f"row {row}: {moves.action_refusal(states[row : row + 1], action, mask)}"
 
-    def _new_step(self) -> BatchStep:
+    def _advance(self, states: States, actions: Array) -> BatchStep:
         count = self._num_envs
-        return BatchStep(
-            observation=np.empty((count, self.layout.size), np.int8),
-            action_mask=np.empty((count, DECK_SIZE), np.int8),
+        out = BatchStep(
+            observation=self._observations.empty(),
+            action_mask=self._masks.empty(),
             seat=np.empty(count, np.int64),
             choosing=np.empty(count, np.bool_),
             rewards=np.zeros((count, self.rules.players), np.float32),
             done=np.zeros(count, np.bool_),
             forfeit=np.zeros(count, np.bool_),
         )
+        given = states, self._legal, actions, self.options.pay_wins
+        run_on_rows(batched.step_games, count, self._threads, *given, *out)
+        return out
 
 
 def check_actions(actions: ArrayLike, count: int) -> NDArray[np.int64]:
@@ -159,10 +192,17 @@ def check_actions(actions: ArrayLike, count: int) -> NDArray[np.int64]:
     if values.shape != (count,):
         raise ScopaError(f"actions must have the shape ({count},), not {values.shape}")
     if isinstance(actions, list | tuple) or values.dtype == object:
-        # numpy would quietly turn a stray True into 1.
+        # One by one, since numpy would quietly turn a stray True into 1.
         for row, action in enumerate(actions):  # type: ignore[arg-type]
-            if type(action) is not int:
-                check_int(f"row {row}: an action", action)
-    if values.dtype.kind not in "iu":
+            number = action if type(action) is int else check_int(f"row {row}: an action", action)
+            if number.bit_length() > 63:
+                raise IllegalMove(_no_card(row, number))
+    elif values.dtype.kind not in "iu":
         raise WrongTypeError(f"actions must be integers from 0 to 39, not {values.dtype}")
+    elif values.dtype == np.uint64 and values.max() >> 63:
+        raise IllegalMove(_no_card(int(values.argmax()), int(values.max())))
     return values.astype(np.int64)
+
+
+def _no_card(row: int, action: int) -> str:
+    return f"row {row}: action {action} names no card: actions are from 0 to 39"

@@ -11,6 +11,8 @@ from scopa_env.errors import ScopaError
 
 SUIT_LETTERS = "dcsb"
 SUIT_NAMES = ("coins", "cups", "swords", "batons")
+# Room for every ordinary move. An ace that takes any table could add more for ever.
+MOVES_KEPT = 1 << 16
 
 _PIPS = {str(rank): rank for rank in range(1, 8)} | {"a": 1}
 _ITALIAN_RANKS = _PIPS | {"8": 8, "9": 9, "10": 10, "f": 8, "c": 9, "r": 10}
@@ -55,6 +57,10 @@ class Card(int):
         return f"{self.rank}{SUIT_LETTERS[self.suit]}"
 
     __repr__ = __str__
+
+    def __format__(self, spec: str) -> str:
+        """Its name, padded as asked; its number for a numeric format such as `d`."""
+        return format(int(self) if spec.endswith(tuple("bdnoxXeEfFgG%")) else str(self), spec)
 
 
 def _hint(rank: str, suit: str) -> str:
@@ -149,12 +155,19 @@ class Move:
 
 
 class _MovesByCode(dict[int, Move]):
+    """Each move that the engine names is built once, and needs no checking."""
+
     def __missing__(self, code: int) -> Move:
-        move = self[code] = Move(code % (1 << CARD_BITS), from_bits(code >> CARD_BITS))
+        if len(self) >= MOVES_KEPT:
+            self.clear()
+        move = object.__new__(Move)
+        object.__setattr__(move, "card", CARDS[code % (1 << CARD_BITS)])
+        object.__setattr__(move, "taken", from_bits(code >> CARD_BITS))
+        object.__setattr__(move, "_code", int(code))
+        self[code] = move
         return move
 
 
-# Each legal move is built once, and there are only so many of them.
 decode_move = _MovesByCode().__getitem__
 
 

@@ -13,7 +13,7 @@ from scopa_env.engine import single
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import States
 from scopa_env.errors import ScopaError
-from scopa_env.rules import Rules, blank_states, resolve_rules
+from scopa_env.rules import Rules, blank_states, copy_states, resolve_rules
 from scopa_env.scoring import Score, score_of
 from scopa_env.snapshot import Snapshot, state_of
 from scopa_env.view import View, view_of
@@ -150,7 +150,7 @@ class Game:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self.__dict__.update(saved)
-        self._attach(self._state.copy())
+        self._attach(copy_states(self._state))
 
     def __repr__(self) -> str:
         status = "over" if self._over else f"seat {self._seat} to move"

@@ -79,5 +79,6 @@ def observe(view: View, observation: str = "compact", version: int = 0) -> dict[
     if not isinstance(view, View):
         raise wrong_type("view", "a View", view)
     check_choice("observation", observation, OBSERVATIONS)
-    size = Layout(view.rules.players, observation, version).size
+    check_version(version)
+    size = layout.START[view.rules.players, len(layout.FIELDS[observation])]
     return observe_row(state_of(view), view.seat, size)

@@ -127,19 +127,31 @@ def changed_fields(rules: Rules) -> dict[str, Any]:
 def resolve_rules(variant: str | Rules | None, **overrides: Any) -> Rules:
     """Rules from a preset's name, from `Rules` or (None) the defaults, with fields overridden."""
     if variant is None or isinstance(variant, str):
-        return Rules.preset("scopa" if variant is None else variant, **overrides)
+        name = "scopa" if variant is None else variant
+        return Rules.preset(name, **overrides) if overrides else _plain_preset(name)
     if not isinstance(variant, Rules):
         raise wrong_type("the rules", "a Rules or a preset's name", variant)
     return Rules(**changed_fields(variant) | overrides) if overrides else variant
 
 
+@cache
+def _plain_preset(name: str) -> Rules:
+    return Rules.preset(name)
+
+
+def copy_states(states: States) -> States:
+    """As `states.copy()`, which is many times slower because it goes field by field."""
+    return np.frombuffer(bytearray(states.tobytes()), STATE)
+
+
 def blank_states(rules: Rules, count: int = 1) -> States:
     """Rows of state that hold these rules and no cards."""
-    return _blank_state(rules).repeat(count)
+    state = np.frombuffer(bytearray(_blank_row(rules)), STATE)
+    return state if count == 1 else state.repeat(count)
 
 
 @cache
-def _blank_state(rules: Rules) -> States:
+def _blank_row(rules: Rules) -> bytes:
     values = asdict(rules) | {
         "sides": rules.sides,
         "redeal": REDEAL_RULES.index(rules.redeal),
@@ -150,4 +162,4 @@ def _blank_state(rules: Rules) -> States:
     for name in RULE_FIELDS:
         state[name] = values[name]
     state["moves"], state["pending"], state["last_capturer"] = NO_MOVE, NO_CARD, NOBODY
-    return state
+    return state.tobytes()

@@ -12,7 +12,7 @@ from scopa_env.engine.cards import COINS, DECK_SIZE
 from scopa_env.engine.scoring import NO_PRIME
 from scopa_env.engine.state import CATEGORY_COUNT, States
 from scopa_env.errors import ScopaError
-from scopa_env.rules import Rules, blank_states, resolve_rules
+from scopa_env.rules import Rules, blank_states, copy_states, resolve_rules
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def score_round(
 
 
 def score_of(game: States) -> Score:
-    scored = game.copy()
+    scored = copy_states(game)
     sides = int(scored["sides"][0])
     primes = np.empty(sides, np.int64)
     single.score(scored, primes)

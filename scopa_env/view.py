@@ -2,11 +2,13 @@
 
 from functools import cached_property
 
+import numpy as np
+
 from scopa_env.cards import Card, Move, from_bits, spell
 from scopa_env.checks import check_int
 from scopa_env.engine import single
 from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE
-from scopa_env.engine.state import NOBODY, States
+from scopa_env.engine.state import NOBODY, STATE, States
 from scopa_env.moves import legal_moves
 from scopa_env.rules import Rules
 from scopa_env.snapshot import Snapshot, state_of
@@ -96,6 +98,6 @@ class View(Snapshot):
 
 def view_of(rules: Rules, game: States, seat: int) -> View:
     """A seat's view of the game in an array of one row."""
-    concealed = game.copy()
+    concealed = np.empty(1, STATE)
     single.view_of(game, check_int("seat", seat, 0, rules.players - 1), concealed)
     return View(rules, concealed.tobytes())

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from scopa_env.engine.captures import next_capture
+from scopa_env.engine.captures import capturing_cards, next_capture, sole_capture
 from scopa_env.engine.cards import ALL_CARDS, NO_CARD, NO_MOVE, RANK, pack_move
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.state import State
@@ -31,12 +31,16 @@ def legal_actions(state: State) -> Any:
 @inlined
 def name_card(state: State, action: int) -> int:
     """Take a legal action. Returns the move that it completes, still to be made, or NO_MOVE."""
-    card, picks = action, 0
-    if state.pending != NO_CARD:
-        card, picks = state.pending, state.picks | 1 << action
-    taken, in_dispute = open_captures(state, card, picks)
+    if state.pending == NO_CARD:
+        capturers, choosers = capturing_cards(state, state.table)
+        if choosers >> action & 1:
+            state.pending = action
+            return NO_MOVE
+        return pack_move(action, sole_capture(state, state.table, action, capturers))
+    card = state.pending
+    state.picks |= 1 << action
+    taken, in_dispute = open_captures(state, card, state.picks)
     if in_dispute:
-        state.pending, state.picks = card, picks
         return NO_MOVE
     state.pending, state.picks = NO_CARD, 0
     return pack_move(card, taken)

@@ -2,18 +2,31 @@
 
 from typing import Any
 
+import numpy as np
+
 from scopa_env.engine.cards import (
     ACES,
+    COINS,
+    DECK_SIZE,
     RANK,
     UP_TO_RANK,
     card_of,
     of_rank,
     pack_move,
+    paired_ranks,
+    ranks_in,
     taken_by,
 )
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import highest_card, lowest_card
 from scopa_env.engine.state import FIFTEEN, Array, State
+
+# The lowest card of an empty set is 64: its rank here is too high to be part of any sum.
+_RANK_OR_16 = np.pad(RANK, (0, 65 - DECK_SIZE), constant_values=16)
+# Ten bits backwards, which turns the sums 5 to 14 into the ranks 10 to 1 that make them fifteen.
+_REVERSED = ((np.arange(1024)[:, None] >> np.arange(10) & 1) << np.arange(10)[::-1]).sum(
+    axis=1, dtype=np.int16
+)
 
 
 @inlined
@@ -62,13 +75,39 @@ def rank_sum(cards: int) -> int:
 
 
 @inlined
+def _sums_once_and_twice(cards: int) -> tuple[int, int]:
+    """Bit n is set if at least one subset of the cards sums to n; and if at least two do."""
+    once, twice = 1, 0
+    while True:
+        # A fixed count covers nearly every table, and leaves the processor no branch to guess.
+        for _ in range(6):
+            rank = _RANK_OR_16[lowest_card(cards)]
+            twice |= twice << rank | once & once << rank
+            once |= once << rank
+            cards &= cards - 1
+        if not cards:
+            return once & 0xFFFF, twice & 0xFFFF
+
+
+@inlined
 def subset_sums(cards: int) -> int:
     """Bit n is set if some of the cards sum to n, for n up to 15."""
-    sums = 1
-    while cards:
-        sums = (sums | sums << RANK[lowest_card(cards)]) & 0xFFFF
-        cards &= cards - 1
-    return sums
+    return _sums_once_and_twice(cards)[0]
+
+
+@inlined
+def capturing_cards(state: State, table: int) -> tuple[int, int]:
+    """Among all 40 cards: those that would capture on this table, and those with a choice."""
+    once, twice = _sums_once_and_twice(table)
+    if state.capture == FIFTEEN:
+        able, choosing = _REVERSED[once >> 5 & COINS], _REVERSED[twice >> 5 & COINS]
+    else:
+        able, choosing = once >> 1 & COINS, twice >> 1 & COINS
+        if state.single_first:
+            choosing = choosing & ~ranks_in(table) | paired_ranks(table)
+    if ace_sweeps(state, table, 1):
+        able, choosing = able | (table != 0), choosing & ~1
+    return able * ACES, choosing * ACES
 
 
 @inlined
@@ -91,24 +130,38 @@ def next_capture(state: State, table: int, rank: int, previous: int) -> int:
     return _next_set(table, sum_wanted(state, rank), previous)
 
 
+@inlined
+def sole_capture(state: State, table: int, card: int, capturers: int) -> int:
+    """What a card with no choice takes, or 0. `capturers` comes from `capturing_cards`."""
+    rank: int = RANK[card]
+    equal = table & of_rank(rank)
+    if state.capture == FIFTEEN or ace_sweeps(state, table, rank):
+        equal = 0
+    if (capturers & ~(ranks_in(equal) * ACES)) >> card & 1:  # it captures, but not its equal
+        return next_capture(state, table, rank, 0)
+    return equal
+
+
 @kernel
 def list_moves(state: State, hand: int, moves: Array) -> int:
     """Write the moves of a hand in order, as many as fit, and return how many there are."""
     table = state.table
-    sums = subset_sums(table)
+    capturers, choosers = capturing_cards(state, table)
     count = 0
     while hand:
         card = lowest_card(hand)
         hand &= hand - 1
-        rank = RANK[card]
-        taken = next_capture(state, table, rank, 0) if can_capture(state, table, sums, rank) else 0
-        while True:
+        if choosers >> card & 1:
+            taken = next_capture(state, table, RANK[card], 0)
+            while taken:
+                if count < len(moves):
+                    moves[count] = pack_move(card, taken)
+                count += 1
+                taken = next_capture(state, table, RANK[card], taken)
+        else:
             if count < len(moves):
-                moves[count] = pack_move(card, taken)
+                moves[count] = pack_move(card, sole_capture(state, table, card, capturers))
             count += 1
-            taken = next_capture(state, table, rank, taken) if taken else 0
-            if not taken:
-                break
     return count
 
 

@@ -46,6 +46,12 @@ def ranks_in(cards: int) -> int:
 
 
 @inlined
+def paired_ranks(cards: int) -> int:
+    """As `ranks_in`, for the ranks that two or more of the cards share."""
+    return ranks_in(cards & (cards >> 10 | cards >> 20 | cards >> 30))
+
+
+@inlined
 def pack_move(card: int, taken: int) -> int:
     return taken << CARD_BITS | card
 

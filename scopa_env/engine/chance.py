@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.machine import count_cards, lowest_card
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
@@ -56,6 +57,17 @@ def _draw(stream: Any) -> Any:
 def draw_below(stream: Any, bound: int) -> Any:
     """One of 0 to `bound` - 1, for a bound below 2**16; the bias is under bound / 2**48."""
     return np.int64((_draw(stream) >> np.uint64(16)) * np.uint64(bound) >> np.uint64(48))
+
+
+@inlined
+def draw_card(stream: Any, cards: int) -> Any:
+    """One of a set of cards that is not empty."""
+    skipped = draw_below(stream, count_cards(cards))
+    for step in range(2):  # a hand of three needs no branch
+        cards &= cards - (step < skipped)
+    for _ in range(2, skipped):
+        cards &= cards - 1
+    return lowest_card(cards)
 
 
 @inlined

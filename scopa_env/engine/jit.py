@@ -37,6 +37,25 @@ def vectorized(function: Function) -> Function:
     return _compile(function, nogil=True, fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 
+def direct(*argument_types: Any) -> Callable[[Function], Function]:
+    """Compile a kernel that Python calls at every move, as `module.name(...)`, with these types.
+
+    Working out the arguments' types would cost numba more than the move does, so the first call
+    puts the machine code itself under the function's name. It keeps the GIL.
+    """
+
+    def decorate(function: Function) -> Function:
+        dispatcher: Any = _compile(function)
+
+        def first_call(*arguments: Any) -> Any:
+            compiled = function.__globals__[function.__name__] = dispatcher.compile(argument_types)
+            return compiled(*arguments)
+
+        return cast(Function, first_call)
+
+    return decorate
+
+
 def _compile(function: Function, **options: Any) -> Function:
     folder = _cache_folder(function.__module__)
     config: Any = numba.config

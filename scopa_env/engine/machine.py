@@ -44,6 +44,45 @@ def highest_card(_typing: Any, cards: Any) -> Any:
 
 
 @_instruction
+def either(_typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    """`if_true if condition else if_false` for integers, without a branch."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        chosen = builder.select(*args)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@_instruction
+def claim(_typing: Any, counter: Any, amount: Any) -> Any:
+    """Add to `counter[0]`, an int64 that threads share, and return what it held before."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        first = context.make_array(counter)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", first, args[1], "monotonic")
+
+    return types.int64(counter, types.int64), generate
+
+
+@_instruction
+def prefetch(_typing: Any, array: Any, offset: Any) -> Any:
+    """Start loading the cache line `offset` bytes into an array. Past its end is harmless."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [args[1]])
+        flags = [cgutils.int32_t(flag) for flag in (1, 3, 1)]  # to write, to keep, data
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(hint, [address, *flags])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
+@_instruction
 def write_plane(_typing: Any, out: Any, start: Any, cards: Any) -> Any:
     """Spread a set of cards over `out[start : start + 40]`, a contiguous int8 array."""
 

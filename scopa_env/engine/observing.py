@@ -1,41 +1,56 @@
 """Writing observations. Seats and sides are counted from the observer, in the order of play."""
 
+from typing import Any
+
+import numpy as np
+
 from scopa_env.engine import layout
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD, NO_MOVE, card_of, taken_by
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import lowest_card, write_plane
-from scopa_env.engine.state import Array, State, States, hand_count, side_of, wrap
+from scopa_env.engine.machine import either, lowest_card, write_plane
+from scopa_env.engine.state import MAX_PLAYERS, Array, State, States, share_of
 
 _START = layout.START
 
 
 @inlined
+def _around(seat: int, players: int) -> Any:
+    """`seat % players`, by a bit mask when `players` is known to be 2 or 4."""
+    return np.int64(np.uint32(seat) % np.uint32(players))
+
+
+@inlined
 def _write_compact(state: State, observer: int, players: int, out: Array) -> None:
-    choosing = state.pending != NO_CARD and observer == state.seat
-    write_plane(out, _START[players, layout.HAND], state.hands[observer])
-    write_plane(out, _START[players, layout.TABLE], state.table)
-    write_plane(out, _START[players, layout.PENDING], 1 << state.pending if choosing else 0)
-    write_plane(out, _START[players, layout.PICKS], state.picks if choosing else 0)
-    out[_START[players, layout.STOCK]] = DECK_SIZE - state.dealt
+    # Read once: for all that the compiler knows, each write to `out` may change the state.
+    to_move, plays, leader, sides = state.seat, state.plays, state.leader, state.sides
+    last_capturer, running = state.last_capturer, state.over == 0
+    in_all_hands = state.dealt - state.table_size - plays
+    start = _START[players]
+    choosing = (state.pending != NO_CARD) & (observer == to_move)
+    write_plane(out, start[layout.HAND], state.hands[observer])
+    write_plane(out, start[layout.TABLE], state.table)
+    write_plane(out, start[layout.PENDING], either(choosing, 1 << (state.pending & 63), 0))
+    write_plane(out, start[layout.PICKS], either(choosing, state.picks, 0))
+    out[start[layout.STOCK]] = DECK_SIZE - state.dealt
     for row in range(players):
         plane = DECK_SIZE * row
-        seat = wrap(observer + row, players)
-        last_play = state.plays - players + wrap(seat - state.seat + players, players)
-        move = state.moves[last_play] if last_play >= 0 else NO_MOVE
-        last_card = 1 << card_of(move) if move != NO_MOVE else 0
-        last_taken = taken_by(move) if move != NO_MOVE else 0
-        write_plane(out, _START[players, layout.PLAYED] + plane, state.played[seat])
-        write_plane(out, _START[players, layout.LAST_CARD] + plane, last_card)
-        write_plane(out, _START[players, layout.LAST_TAKEN] + plane, last_taken)
-        out[_START[players, layout.HAND_COUNTS] + row] = hand_count(state, seat)
-        out[_START[players, layout.LEADER] + row] = seat == state.leader
-        out[_START[players, layout.TO_MOVE] + row] = seat == state.seat and not state.over
+        seat = _around(observer + row, players)
+        wait = _around(seat - to_move + players, players)
+        last_play = plays - players + wait
+        move = either(last_play >= 0, state.moves[max(last_play, 0)], NO_MOVE)
+        write_plane(out, start[layout.PLAYED] + plane, state.played[seat])
+        # NO_MOVE names card 63, which lies beyond the plane.
+        write_plane(out, start[layout.LAST_CARD] + plane, 1 << card_of(move))
+        write_plane(out, start[layout.LAST_TAKEN] + plane, taken_by(max(move, 0)))
+        out[start[layout.HAND_COUNTS] + row] = share_of(in_all_hands, wait, players)
+        out[start[layout.LEADER] + row] = seat == leader
+        out[start[layout.TO_MOVE] + row] = (wait == 0) & running
         # With partnerships, rows 2 and 3 read the state's unused sides, which hold nothing.
-        side = side_of(state, seat) if row < state.sides else row
-        write_plane(out, _START[players, layout.PILES] + plane, state.piles[side])
-        out[_START[players, layout.SCOPE] + row] = state.scope[side]
-        out[_START[players, layout.TOTALS] + row] = min(state.totals[side], 127)
-        out[_START[players, layout.LAST_CAPTURER] + row] = side == state.last_capturer
+        side = seat if players < MAX_PLAYERS or sides == players else row & 2 | seat & 1
+        write_plane(out, start[layout.PILES] + plane, state.piles[side])
+        out[start[layout.SCOPE] + row] = state.scope[side]
+        out[start[layout.TOTALS] + row] = min(state.totals[side], 127)
+        out[start[layout.LAST_CAPTURER] + row] = side == last_capturer
 
 
 @kernel
@@ -57,7 +72,13 @@ def _write_order_of_play(state: State, out: Array) -> None:
 @kernel
 def write_observation(state: State, observer: int, out: Array) -> None:
     """Fill `out`, which has the length of a `compact` observation or of a longer layout."""
-    _write_compact(state, observer, state.players, out)
+    # With a constant number of players, every place in `out` is known when compiling.
+    if state.players == 2:
+        _write_compact(state, observer, 2, out)
+    elif state.players == 3:
+        _write_compact(state, observer, 3, out)
+    else:
+        _write_compact(state, observer, 4, out)
     if len(out) > _START[state.players, layout.PLAYED_AT]:
         _write_order_of_play(state, out)
 
@@ -71,7 +92,7 @@ def write_state(state: State, observer: int, out: Array) -> None:
     write_plane(out, _START[state.players, layout.PICKS], state.picks)
     for row in range(1, state.players):
         start = _START[state.players, layout.OTHER_HANDS] + DECK_SIZE * (row - 1)
-        write_plane(out, start, state.hands[wrap(observer + row, state.players)])
+        write_plane(out, start, state.hands[_around(observer + row, state.players)])
     stock_order = _START[state.players, layout.STOCK_ORDER]
     write_plane(out, stock_order, 0)
     for position in range(state.dealt, DECK_SIZE):

@@ -2,30 +2,34 @@
 
 from typing import Any
 
+from numba import boolean, from_dtype, int8, int64
+
 from scopa_env.engine.actions import legal_actions, name_card
 from scopa_env.engine.captures import is_legal, list_moves
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.chance import next_seed
 from scopa_env.engine.dealing import new_game, next_round, open_round
 from scopa_env.engine.hidden import conceal
-from scopa_env.engine.jit import kernel
+from scopa_env.engine.jit import direct, kernel
 from scopa_env.engine.machine import write_plane
 from scopa_env.engine.observing import write_observation
 from scopa_env.engine.rewards import forfeit_reward, round_reward
 from scopa_env.engine.scoring import game_margin, prime_of, score_piles, sides_ahead
-from scopa_env.engine.state import Array, State, States, hand_count
+from scopa_env.engine.state import STATE, Array, State, States, hand_count
 from scopa_env.engine.turns import make_move
 
 REFUSED = -1
 ROUND_ENDED = -2
 
+_GAME = from_dtype(STATE)[::1]
 
-@kernel
+
+@direct(_GAME, int64)
 def start_game(game: States, seed: int) -> None:
     new_game(game[0], seed)
 
 
-@kernel
+@direct(_GAME)
 def start_next_round(game: States) -> None:
     next_round(game[0])
 
@@ -35,7 +39,7 @@ def deal_again(game: States) -> None:
     open_round(game[0])
 
 
-@kernel
+@direct(_GAME, int64)
 def try_move(game: States, move: int) -> Any:
     """Returns the next seat, ROUND_ENDED, or REFUSED when nothing has changed."""
     state: State = game[0]
@@ -44,7 +48,7 @@ def try_move(game: States, move: int) -> Any:
     return ROUND_ENDED if make_move(state, move) else state.seat
 
 
-@kernel
+@direct(_GAME, int64)
 def try_action(game: States, action: int) -> Any:
     """As `try_move`, for an action from 0 to 39."""
     state: State = game[0]
@@ -54,25 +58,25 @@ def try_action(game: States, action: int) -> Any:
     return ROUND_ENDED if move != NO_MOVE and make_move(state, move) else state.seat
 
 
-@kernel
+@direct(_GAME, int64[::1])
 def moves_on_turn(game: States, moves: Array) -> int:
     state: State = game[0]
     return 0 if state.over else list_moves(state, state.hands[state.seat], moves)
 
 
-@kernel
+@direct(_GAME, int64, int8[::1], int8[::1])
 def observe(game: States, seat: int, observation: Array, mask: Array) -> None:
     state: State = game[0]
     write_observation(state, seat, observation)
     write_plane(mask, 0, legal_actions(state) if seat == state.seat and not state.over else 0)
 
 
-@kernel
+@direct(_GAME, int64, _GAME)
 def view_of(game: States, seat: int, view: States) -> None:
     conceal(game[0], seat, view[0])
 
 
-@kernel
+@direct(_GAME, int64, boolean, boolean)
 def reward_of(game: States, seat: int, pay_wins: bool, forfeit: bool) -> Any:
     if forfeit:
         return forfeit_reward(game[0], seat, pay_wins)
@@ -97,7 +101,7 @@ def margin(game: States, side: int) -> Any:
     return game_margin(game[0], side)
 
 
-@kernel
+@direct(_GAME, int64)
 def cards_held(game: States, seat: int) -> Any:
     return hand_count(game[0], seat)
 

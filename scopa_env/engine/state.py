@@ -93,11 +93,17 @@ def plays_left(state: State) -> Any:
 
 
 @inlined
+def share_of(in_all_hands: int, turns_to_wait: int, players: int) -> Any:
+    """How many of the cards in all hands a seat holds: those who have played hold one fewer."""
+    return np.uint32(in_all_hands + players - 1 - turns_to_wait) // np.uint32(players)
+
+
+@inlined
 def hand_count(state: State, seat: int) -> Any:
     """From the count of plays alone, so that it also holds for a concealed copy."""
     in_all_hands = state.dealt - state.table_size - state.plays
     turns_to_wait = wrap(seat - state.seat + state.players, state.players)
-    return np.uint32(in_all_hands + state.players - 1 - turns_to_wait) // np.uint32(state.players)
+    return share_of(in_all_hands, turns_to_wait, state.players)
 
 
 @inlined

@@ -6,6 +6,7 @@ from scopa_env.engine.captures import ace_sweeps, rank_sum, sum_wanted
 from scopa_env.engine.cards import DECK_SIZE, RANK, card_of, taken_by
 from scopa_env.engine.dealing import deal_hands
 from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.machine import either
 from scopa_env.engine.scoring import settle_round
 from scopa_env.engine.state import NOBODY, State, plays_left, side_of, wrap
 
@@ -30,14 +31,13 @@ def lay_card(state: State, move: int) -> None:
     state.moves[state.plays] = move
     state.plays += 1
     state.seat = wrap(seat + 1, state.players)
-    if taken:
-        if taken == state.table and sweep_scores(state, taken, RANK[card], plays_left(state) == 0):
-            state.scope[side] += 1
-        state.table ^= taken
-        state.piles[side] |= taken | 1 << card
-        state.last_capturer = side
-    else:
-        state.table |= 1 << card
+    if taken == state.table and taken:
+        state.scope[side] += sweep_scores(state, taken, RANK[card], plays_left(state) == 0)
+    # Half of all cards capture, so a branch on it would often be guessed wrong.
+    won = either(taken != 0, taken | 1 << card, 0)
+    state.table = (state.table | 1 << card) ^ won
+    state.piles[side] |= won
+    state.last_capturer = either(taken != 0, side, state.last_capturer)
     if plays_left(state) == 0 and state.last_capturer != NOBODY:
         state.piles[state.last_capturer] |= state.table
         state.table = 0
