@@ -34,5 +34,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.all: .venv/.dev
-	$(INSTALL) --editable ".[train,dev]"
+	$(INSTALL) --editable ".[train,dev,distributed]"
 	@touch $@

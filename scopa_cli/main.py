@@ -4,8 +4,10 @@ import sys
 
 import typer
 
+from scopa_cli.check import check
 from scopa_cli.match import match
 from scopa_cli.terminal import printable
+from scopa_cli.tournament import tournament
 
 USER_MISTAKE = 2
 INTERRUPTED = 130
@@ -24,6 +26,8 @@ def scopa() -> None:
 
 
 app.command()(match)
+app.command()(tournament)
+app.command()(check)
 
 
 def main() -> None:

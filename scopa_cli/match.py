@@ -1,6 +1,7 @@
 """`scopa match`: is one agent stronger than another?"""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -31,6 +32,12 @@ def match(
             metavar="POINTS", help="The least margin that --sprt must find.  [default: 0.1]"
         ),
     ] = None,
+    record: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Add the games' records to this file.")
+    ] = None,
+    move_time: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The longest that an outside bot may think.")
+    ] = 60.0,
     variant: options.Variant = None,
     players: options.Players = None,
     target: options.Target = None,
@@ -46,7 +53,17 @@ def match(
     rules = options.rules_from_flags(variant, players, target, rule)
     test = sprt if difference is None else arena.Sprt(difference)
     with deal_progress() as progress:
-        result = arena.match(a, b, rules, deals, seed, sprt=test, progress=progress)
+        result = arena.match(
+            a,
+            b,
+            rules,
+            deals,
+            seed,
+            sprt=test,
+            record=record,
+            move_time=move_time,
+            progress=progress,
+        )
     if as_json:
         write_match_json(result, sys.stdout)
     else:

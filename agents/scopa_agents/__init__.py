@@ -1,11 +1,24 @@
 """Who plays Scopa: the built-in agents, anyone's bots, and the arena that compares them."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 import gymnasium
 
-from scopa_agents import arena
 from scopa_agents.base import Agent
 from scopa_agents.loading import load
 from scopa_agents.policy import PolicyAgent
+
+if TYPE_CHECKING:
+    from scopa_agents import arena
+else:
+
+    def __getattr__(name: str) -> object:
+        """The arena is imported when it is first used."""
+        if name == "arena":
+            return importlib.import_module("scopa_agents.arena")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = ["Agent", "PolicyAgent", "arena", "load"]
 

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 from scopa_agents.base import Agent
 from scopa_agents.config import check_arguments
+from scopa_agents.outside.agent import load_exec
+from scopa_agents.outside.python import load_file, load_module
 from scopa_agents.specs import BUILT_IN, Spec, parse_spec
 from scopa_env.checks import wrong_type
 
@@ -16,11 +18,14 @@ AgentOrSpec: TypeAlias = Agent | str | Path
 def load(spec: AgentOrSpec) -> Agent:
     """The agent that a spec names, such as `greedy` or a run's folder. An agent is passed on."""
     if isinstance(spec, str | Path):
-        parsed = parse_spec(spec)
-        return _LOADERS[parsed.kind](parsed)
+        return load_spec(parse_spec(spec))
     if isinstance(spec, type) or not callable(getattr(spec, "act", None)):
         raise wrong_type("an agent", "a spec, or an object with an act(view) method", spec)
     return spec
+
+
+def load_spec(spec: Spec) -> Agent:
+    return _LOADERS[spec.kind](spec)
 
 
 def _load_built_in(spec: Spec) -> Any:
@@ -30,4 +35,7 @@ def _load_built_in(spec: Spec) -> Any:
 
 _LOADERS: dict[str, Callable[[Spec], Agent]] = {
     "built_in": _load_built_in,
+    "file": load_file,
+    "module": load_module,
+    "exec": load_exec,
 }

@@ -1,6 +1,22 @@
 """Comparing agents: matches, tournaments and their statistics."""
 
+from scopa_agents.arena.checking import check
 from scopa_agents.arena.matches import MatchResult, match
 from scopa_agents.arena.sequential import Sprt
+from scopa_agents.arena.tournaments.results import TournamentResult
+from scopa_agents.arena.tournaments.running import compare_groups, read_results, tournament
+from scopa_agents.arena.tournaments.settings import read_config
+from scopa_agents.outside.errors import BotError
 
-__all__ = ["MatchResult", "Sprt", "match"]
+__all__ = [
+    "BotError",
+    "MatchResult",
+    "Sprt",
+    "TournamentResult",
+    "check",
+    "compare_groups",
+    "match",
+    "read_config",
+    "read_results",
+    "tournament",
+]

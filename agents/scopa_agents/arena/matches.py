@@ -3,20 +3,24 @@
 import time
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from scopa_agents.arena.kernels import LOSS, TIE, WIN
 from scopa_agents.arena.playing import BATCH, Outcomes, Table, seats_of_teams
+from scopa_agents.arena.recording import record_of
 from scopa_agents.arena.sequential import SequentialTest, Sprt
 from scopa_agents.arena.statistics import Interval, Mean, verdict
-from scopa_agents.arena.teams import Team, fill_seats, members_of, name_of
-from scopa_agents.crowd import Crowd
+from scopa_agents.arena.teams import Seat, Team, fill_seats, read_team
+from scopa_agents.outside.agent import Limits
 from scopa_env import Rules
 from scopa_env.checks import check_bool, check_int, check_seed
 from scopa_env.engine.state import CATEGORIES, Array
+from scopa_env.records import Writer
 from scopa_env.rules import resolve_rules
 
 DEFAULT_DEALS = 1000
@@ -72,12 +76,16 @@ def match(
     seed: int | None = None,
     *,
     sprt: bool | Sprt = False,
+    record: str | Path | None = None,
+    move_time: float = 60.0,
     progress: Callable[[int, int], None] | None = None,
 ) -> MatchResult:
     """Play each deal once with `a` on each side, and `b` on all the others.
 
     An agent is an object, a spec, or a pair of them for a mixed partnership. `deals` is 1,000 by
     default; with `sprt`, play stops as soon as the test decides, or at `deals` (100,000).
+    A bot given by its file, module or command plays in a process of its own, with `move_time`
+    seconds for a move; if it fails, so does the match. `record` is a file to add the games to.
     `progress` is called now and then with the deals played and the deals planned.
     """
     rules, seed = resolve_rules(rules), check_seed(seed)
@@ -85,29 +93,38 @@ def match(
     if deals is None:
         deals = DEFAULT_SPRT_DEALS if plan else DEFAULT_DEALS
     deals = check_int("deals", deals, 1, MAX_DEALS)
-    teams = members_of(a, rules), members_of(b, rules)
-    first, second = (
-        [Crowd(agent, rules, BATCH) for agent in fill_seats(members, seats)]
-        for members, seats in zip(teams, seats_of_teams(rules), strict=True)
-    )
-    tally = _Tally(rules, plan)
-    for outcomes in _stretches(Table(rules, seed, first, second), deals):
-        tally.add(outcomes)
-        if progress:
-            progress(tally.margin.deals, deals)
-        if tally.test and tally.test.decision != "undecided":
-            break
-    return tally.result((name_of(teams[0]), name_of(teams[1])), seed)
+    (name_a, team_a), (name_b, team_b) = read_team(a, rules), read_team(b, rules)
+    names, teams = (name_a, name_b), (team_a, team_b)
+    limits, tally = Limits(move_time), _Tally(rules, plan)
+    with ExitStack() as stack:
+        first, second = (
+            [
+                stack.enter_context(closing(Seat(member, rules, limits)))
+                for member in fill_seats(members, seats)
+            ]
+            for members, seats in zip(teams, seats_of_teams(rules), strict=True)
+        )
+        writer = None if record is None else stack.enter_context(Writer(record))
+        table = Table(rules, seed, first, second)
+        for outcomes in _stretches(table, deals, keep_moves=writer is not None):
+            tally.add(outcomes)
+            for deal, game in sorted(outcomes.moves):
+                if writer and deal < tally.margin.deals:
+                    writer.write(record_of(outcomes, seed, names, deal, game))
+            if progress:
+                progress(tally.margin.deals, deals)
+            if tally.test and tally.test.decision != "undecided":
+                break
+    return tally.result(names, seed)
 
 
-def _stretches(table: Table, deals: int) -> Iterator[Outcomes]:
+def _stretches(table: Table, deals: int, keep_moves: bool) -> Iterator[Outcomes]:
     played, size = 0, 1
     while played < deals:
         started = time.perf_counter()
-        outcomes = table.play(range(played, min(played + size, deals)))
+        yield table.play(range(played, min(played + size, deals)), keep_moves)
         played += size
         size = next_stretch(size, time.perf_counter() - started, STRETCH_SECONDS)
-        yield outcomes
 
 
 def next_stretch(deals: int, seconds: float, wanted_seconds: float) -> int:

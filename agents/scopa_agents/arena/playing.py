@@ -7,13 +7,14 @@ Axes: D deals, G games of a deal (one for each side), S sides, C categories of p
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
 
 import numpy as np
 
 from scopa_agents.arena.kernels import LOSS, WIN, close_rounds, make_moves
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
-from scopa_env import Rules, ScopaError
+from scopa_agents.crowd import Crowd
+from scopa_agents.outside.errors import BotError
+from scopa_env import Rules
 from scopa_env.engine.batched import start_games
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.state import CATEGORY_COUNT, Array, States
@@ -21,28 +22,6 @@ from scopa_env.rules import blank_states
 
 # Enough games to hide the cost of a Python call, and few enough to stay in the processor's cache.
 BATCH = 1024
-
-
-class Player(Protocol):
-    """One seat's occupant in many games: a `Crowd`, or a bot in a process of its own."""
-
-    @property
-    def is_batched(self) -> bool: ...
-
-    def begin(self, slots: Array, seeds: Array) -> None: ...
-
-    def moves(self, states: States, rows: Array, slots: Array) -> Array: ...
-
-
-class BotError(ScopaError):
-    """A bot failed. `kind` is one word for how: crash, exit, time, output, answer or illegal."""
-
-    def __init__(self, kind: str, reason: str, output: str = "") -> None:
-        super().__init__(kind, reason, output)
-        self.kind, self.reason, self.output = kind, reason, output
-
-    def __str__(self) -> str:
-        return self.reason
 
 
 @dataclass(frozen=True)
@@ -79,15 +58,15 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Table:
-    """Two teams under one seed. Each is a player for every seat that it ever fills at once.
+    """Two teams under one seed. Each has a `Crowd` for every seat that it ever fills at once.
 
     With `forfeits`, a `BotError` costs its team the game; otherwise it ends the play.
     """
 
     rules: Rules
     seed: int
-    first: Sequence[Player]
-    second: Sequence[Player]
+    first: Sequence[Crowd]
+    second: Sequence[Crowd]
     forfeits: bool = False
 
     def play(self, deals: range, keep_moves: bool = False) -> Outcomes:
@@ -106,7 +85,7 @@ class Table:
                 self._play_games(outcomes, part, game, decks[part], seeds[part, game], keep_moves)
         return outcomes
 
-    def _seating(self, game: int) -> list[tuple[int, Player]]:
+    def _seating(self, game: int) -> list[tuple[int, Crowd]]:
         """Each seat's team and player."""
         waiting = iter(self.first), iter(self.second)
         teams = [int(seat % self.rules.sides != game) for seat in range(self.rules.players)]
@@ -121,8 +100,8 @@ class Table:
         rows = np.arange(len(deals))
         points = np.zeros_like(outcomes.points[part, game], order="C")
         results = np.zeros(len(deals), np.int8)
-        keep = keep or (self.forfeits and len(deals) == 1)
-        moves: list[list[int]] = [[] for _ in deals] if keep else []
+        may_forfeit = self.forfeits and len(deals) == 1
+        moves: list[list[int]] = [[] for _ in deals] if keep or may_forfeit else []
         seat = leader = 0
         try:
             for seat, (_, player) in enumerate(seating):
@@ -136,21 +115,20 @@ class Table:
                     outcomes.seconds[team] += time.perf_counter() - started
                     outcomes.plays[team] += len(rows)
                     make_moves(states, rows, chosen)
-                if keep:
+                if moves:
                     _add_moves(moves, states, rows)
                 rows = rows[: close_rounds(states, rows, game, points, results)]
                 leader += 1
         except BotError as error:
-            if not self.forfeits:
+            if not may_forfeit:
                 raise
             _add_moves(moves, states, rows)
             team = seating[seat][0]
             outcomes.faults.append(Fault(deals[0], game, seat, team, error, moves[0]))
             results[0] = WIN if team else LOSS
         outcomes.points[part, game], outcomes.results[part, game] = points, results
-        outcomes.moves.update(
-            ((deal, game), made) for deal, made in zip(deals, moves, strict=False)
-        )
+        if keep:
+            outcomes.moves.update(zip(((deal, game) for deal in deals), moves, strict=True))
 
 
 def _add_moves(moves: list[list[int]], states: States, rows: Array) -> None:

@@ -7,6 +7,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from scopa_env.engine.state import Array
+
 Interval: TypeAlias = tuple[float, float]
 
 CONFIDENCE = 0.95
@@ -94,18 +96,45 @@ class Mean:
         low, high = self.interval
         if not low <= 0 <= high or not self.total or self.deals < 2:
             return None
-        needed = max(self.deals * (_DETECTABLE_ERRORS * self.error / self.value) ** 2, self.deals)
-        step = 10 ** max(0, int(math.log10(needed)) - 1)
-        return int(needed // step + 1) * int(step)
+        return deals_to_tell(self.value, self.error, self.deals)
 
 
-def verdict(first: str, second: str, interval: Interval, deals_needed: int | None) -> str:
-    """What a margin's interval allows one to say, in a sentence."""
+def deals_to_tell(difference: float, error: float, deals: int) -> int:
+    """From a difference and its standard error at `deals`; rounded up to two figures."""
+    needed = max(deals * (_DETECTABLE_ERRORS * error / difference) ** 2, deals)
+    step = 10 ** max(0, int(math.log10(needed)) - 1)
+    return int(needed // step + 1) * int(step)
+
+
+def interval_over_runs(margins: Array, deal_error: float) -> Interval:
+    """Welch's interval for the mean of the margins [A, B] of one group's runs against another's.
+
+    It is never narrower than the luck of the deals alone would make it.
+    """
+    if min(margins.shape) < 2 or not np.isfinite(margins).all():
+        return -math.inf, math.inf
+    counts = np.array(margins.shape)
+    variances = np.array([margins.mean(axis=axis).var(ddof=1) for axis in (1, 0)]) / counts
+    shares = variances / variances.sum() if variances.any() else np.full(2, 0.5)
+    freedom = 1 / (shares**2 / (counts - 1)).sum()
+    reach = t_quantile(freedom) * max(math.sqrt(variances.sum()), deal_error)
+    return float(margins.mean() - reach), float(margins.mean() + reach)
+
+
+def verdict(
+    first: str,
+    second: str,
+    interval: Interval,
+    deals_needed: int | None,
+    measure: str = "",
+    evidence: str = "these deals",
+) -> str:
+    """What an interval allows one to say, in a sentence."""
     low, high = interval
     if low > 0 or high < 0:
         stronger, weaker = (first, second) if low > 0 else (second, first)
         return f"{stronger} is stronger than {weaker}."
-    sentence = f"{first} and {second} cannot be told apart"
+    sentence = f"{first} and {second} cannot be told apart{measure}"
     if deals_needed is None:
-        return f"{sentence} on these deals."
+        return f"{sentence} on {evidence}."
     return f"{sentence}: a difference of the size seen would take about {deals_needed:,} deals."

@@ -1,19 +1,30 @@
 """Who fills a side: one agent, or the two of a mixed partnership."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
-from scopa_agents.loading import AgentOrSpec
-from scopa_agents.specs import parse_spec
+from scopa_agents.arena.playing import BATCH
+from scopa_agents.base import Agent
+from scopa_agents.crowd import Crowd
+from scopa_agents.loading import AgentOrSpec, load, load_spec
+from scopa_agents.outside.agent import Limits, ProcessAgent
+from scopa_agents.outside.program import OUTSIDE_KINDS, Program, program_for
+from scopa_agents.specs import Spec, parse_spec
 from scopa_env import Rules, ScopaError
 
 Team: TypeAlias = AgentOrSpec | tuple[AgentOrSpec, AgentOrSpec] | list[AgentOrSpec]
+# One of our own agents, a bot for a process of its own, or the caller's object.
+Member: TypeAlias = Spec | Program | Agent
+
+PAIR_SIGN = " + "
 
 
 def members_of(team: Team, rules: Rules) -> tuple[AgentOrSpec, ...]:
     """One agent, or two. In text, a pair is written `a + b`, with the spaces."""
-    if isinstance(team, str) and " + " in team:
-        team = list(team.split(" + "))
+    if isinstance(team, str) and PAIR_SIGN in team:
+        team = list(team.split(PAIR_SIGN))
     if not isinstance(team, tuple | list):
         return (team,)
     if len(team) != 2:
@@ -23,13 +34,45 @@ def members_of(team: Team, rules: Rules) -> tuple[AgentOrSpec, ...]:
     return tuple(team)
 
 
-def name_of(members: tuple[AgentOrSpec, ...]) -> str:
-    return " + ".join(
-        parse_spec(each).name if isinstance(each, str | Path) else type(each).__name__
-        for each in members
-    )
+def read_team(team: Team, rules: Rules) -> tuple[str, tuple[Member, ...]]:
+    """A team's name and members. A `name=` in front of a pair's text names the pair."""
+    given = members_of(team, rules)
+    names, members = zip(*map(_read_member, given), strict=True)
+    is_named = isinstance(team, str) and team.lstrip().startswith(f"{names[0]}=")
+    return names[0] if is_named else PAIR_SIGN.join(names), members
 
 
-def fill_seats(members: tuple[AgentOrSpec, ...], seats: int) -> list[AgentOrSpec]:
-    """An agent for each of a team's seats, in seat order."""
+def _read_member(agent: AgentOrSpec) -> tuple[str, Member]:
+    if not isinstance(agent, str | Path):
+        return type(agent).__name__, load(agent)
+    spec = parse_spec(agent)
+    if spec.kind == "module" and spec.target == "__main__":  # no other process could import it
+        return spec.name, load_spec(spec)
+    if spec.kind in OUTSIDE_KINDS:
+        return spec.name, program_for(spec)
+    if spec.kind != "built_in":
+        spec = replace(spec, target=str(Path(spec.target).expanduser().absolute()))
+    return spec.name, spec
+
+
+def fill_seats(members: Sequence[Member], seats: int) -> list[Member]:
+    """A member for each of a team's seats, in seat order."""
     return [members[seat % len(members)] for seat in range(seats)]
+
+
+class Seat(Crowd):
+    """A member's place at the table. A bot in another process plays one game at a time."""
+
+    def __init__(self, member: Member, rules: Rules, limits: Limits, quiet: bool = False) -> None:
+        self.process: ProcessAgent | None = None
+        if isinstance(member, Program):
+            member = self.process = ProcessAgent(member, limits, quiet)
+        super().__init__(load_spec(member) if isinstance(member, Spec) else member, rules, BATCH)
+
+    def close(self) -> None:
+        for agent in (self.process, *self._members.values()):
+            if isinstance(agent, ProcessAgent):
+                agent.close()
+
+    def _new_member(self) -> Agent:
+        return self.process or super()._new_member()

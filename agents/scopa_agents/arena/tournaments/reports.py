@@ -1,0 +1,94 @@
+"""The files that a finished tournament leaves beside its database."""
+
+import csv
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, TextIO
+
+from scopa_agents.arena.export import plain
+from scopa_agents.arena.tournaments.results import ForfeitedGame, Pairing, Standing
+from scopa_agents.arena.tournaments.store import Store
+from scopa_agents.arena.tournaments.summary import Summary
+from scopa_env import ScopaError
+
+PAGE = "report.html"
+REPORT_FILES = (
+    PAGE,
+    "results.json",
+    "standings.csv",
+    "pairings.csv",
+    "forfeits.csv",
+    "forfeits.jsonl",
+    "games.jsonl",
+)
+# What makes a spreadsheet take a cell for a formula.
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
+
+
+def write_reports(summary: Summary, store: Store, folder: Path, record: bool) -> None:
+    from scopa_agents.arena.tournaments.page import render_page
+
+    result = summary.result
+    with _replacing(folder / "results.json") as file:
+        json.dump(plain(result), file, indent=1)
+    _write_csv(folder / "standings.csv", Standing, result.standings)
+    _write_csv(folder / "pairings.csv", Pairing, result.pairings)
+    _write_csv(folder / "forfeits.csv", ForfeitedGame, result.forfeits)
+    with _replacing(folder / "forfeits.jsonl") as file:
+        file.writelines(f"{row.record}\n" for row in summary.forfeit_rows)
+    if record or (folder / "games.jsonl").exists():
+        with _replacing(folder / "games.jsonl") as file:
+            for fixture in summary.ledger.active_fixtures():
+                file.writelines(f"{line}\n" for line in store.records(fixture, result.deals))
+    with _replacing(folder / PAGE) as file:
+        file.write(render_page(summary, store))
+
+
+@contextmanager
+def _replacing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """The file is either as it was or whole."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding=encoding, newline="") as file:
+            yield file
+        partial.replace(path)
+    except OSError as error:
+        raise ScopaError(
+            f"cannot write {path}: {error.strerror}; the games are stored, "
+            "and the same command will write the reports"
+        ) from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _write_csv(path: Path, kind: type[Any], items: Iterable[object]) -> None:
+    rows = [dict(_cells(plain(item))) for item in items]
+    columns = list(rows[0]) if rows else [each.name for each in fields(kind)]
+    # Excel needs the byte-order mark to read UTF-8.
+    with _replacing(path, "utf-8-sig") as file:
+        writer = csv.DictWriter(file, columns)
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def _cells(values: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in values.items():
+        if isinstance(value, dict):
+            yield from ((f"{name}_{key}", each) for key, each in value.items())
+        elif isinstance(value, list):
+            keys = ("low", "high") if name.endswith("interval") else range(len(value))
+            yield from ((f"{name}_{key}", each) for key, each in zip(keys, value, strict=True))
+        else:
+            yield name, as_text(value) if isinstance(value, str) else value
+
+
+def as_text(text: str) -> str:
+    """A cell that no spreadsheet will calculate, even one that splits rows at semicolons."""
+    line = "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    return ";".join(
+        f"'{part}" if part.lstrip(' "').startswith(_FORMULA_STARTS) else part
+        for part in line.split(";")
+    )

@@ -1,0 +1,190 @@
+"""From a store's totals to the figures and sentences of a result."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from scopa_agents.arena import statistics
+from scopa_agents.arena.tournaments import ratings
+from scopa_agents.arena.tournaments.ledger import Ledger
+from scopa_agents.arena.tournaments.plan import Plan
+from scopa_agents.arena.tournaments.results import (
+    ForfeitedGame,
+    GroupComparison,
+    Pairing,
+    Standing,
+    TournamentResult,
+    Withdrawal,
+)
+from scopa_agents.arena.tournaments.store import ForfeitRow, Store
+from scopa_agents.arena.tournaments.totals import Tally, Totals
+from scopa_env import ScopaError
+from scopa_env.engine.state import CATEGORIES
+
+
+class Summary:
+    def __init__(self, store: Store) -> None:
+        plan = store.plan()
+        if plan is None:
+            raise ScopaError(f"{store.path} holds no games yet")
+        self.plan: Plan = plan
+        self._store = store
+        with store.explaining_errors():
+            self.ledger = ledger = Ledger(plan, store)
+            begun = [
+                pairing
+                for pairing in filter(ledger.is_active, plan.pairings)
+                if ledger.results[pairing].any()
+            ]
+            self._totals = Totals(plan, store, begun)
+            self.forfeit_rows = list(filter(self._is_kept, store.forfeits()))
+            self._rate()
+            self.result = self._result()
+
+    def _is_kept(self, row: ForfeitRow) -> bool:
+        """Whatever was played with a bot after the deal that withdrew it was played by chance."""
+        fixture = row.first, row.second
+        last = min(self.ledger.last_deal.get(name, self.plan.deals) for name in fixture)
+        is_own = self.ledger.is_active(fixture) or row.bot in self.ledger.withdrawn
+        return fixture in self.ledger.results and row.deal <= last and is_own
+
+    def _rate(self) -> None:
+        totals = self._totals
+        names = sorted({name for pairing in totals.pairings for name in pairing})
+        wins = totals.bundle_wins[totals.bundle_wins.any(axis=(1, 2))]
+        self._bundles, self._ratings, self._resampled = len(wins), {}, {}
+        if len(wins):
+            pairings = np.array([[names.index(name) for name in pair] for pair in totals.pairings])
+            rated, resampled = ratings.rate(pairings, wins, len(names), self.plan.seed)
+            self._ratings = dict(zip(names, (rated.round(6) + 0.0).tolist(), strict=True))
+            self._resampled = dict(zip(names, resampled.T, strict=True))
+
+    def _result(self) -> TournamentResult:
+        ranked = sorted(self._ratings, key=lambda name: -self._ratings[name])
+        pairs = [pair for pair in itertools.combinations(ranked, 2) if pair in self._totals.pairs]
+        pairings = tuple(self._pairing(*pair) for pair in pairs)
+        forfeits = Counter(row.bot for row in self.forfeit_rows)
+        specs = self._store.bots("spec")
+        played, planned = self.ledger.progress()
+        return TournamentResult(
+            rules=self.plan.rules,
+            seed=self.plan.seed,
+            deals=self.plan.deals,
+            games=sum(pairing.games for pairing in pairings),
+            complete=played >= planned,
+            standings=tuple(self._standing(name, forfeits[name], specs[name]) for name in ranked),
+            pairings=pairings,
+            groups=tuple(self._group_comparisons()),
+            forfeits=tuple(map(_forfeited_game, self.forfeit_rows)),
+            withdrawn=tuple(map(self._withdrawal, sorted(self.ledger.withdrawn))),
+            notes=(*self._close_calls(ranked), *self._caveats(pairings)),
+        )
+
+    def _standing(self, name: str, forfeits: int, spec: str) -> Standing:
+        habits = self._totals.habits[name]
+        points = habits.points / habits.games if habits.games else habits.points * math.nan
+        low, high = ratings.percentile_interval(self._resampled[name], self._bundles).round(6)
+        return Standing(
+            name=name,
+            rating=self._ratings[name],
+            rating_interval=(float(low), float(high)),
+            **_record(self._totals.bots[name]),
+            forfeits=forfeits,
+            points=dict(zip(CATEGORIES, points.mean(axis=0).tolist(), strict=True)),
+            points_by_side=tuple(points.sum(axis=1).tolist()),
+            seconds_per_move=habits.seconds / habits.plays if habits.plays else math.nan,
+            spec=spec,
+        )
+
+    def _pairing(self, first: str, second: str) -> Pairing:
+        tally = self._totals.pairs[first, second]
+        needed = tally.margin.deals_needed
+        return Pairing(
+            first=first,
+            second=second,
+            **_record(tally),
+            deals=tally.win_rate.deals,
+            forfeited_deals=tally.win_rate.deals - tally.margin.deals,
+            deals_needed=needed,
+            verdict=statistics.verdict(first, second, tally.margin.interval, needed),
+        )
+
+    def _withdrawal(self, name: str) -> Withdrawal:
+        reason, output = self.ledger.withdrawn[name], self._store.bots("start_output").get(name, "")
+        if first := next((row for row in self.forfeit_rows if row.bot == name), None):
+            reason, output = f"{reason}; the first time: {first.reason}", first.output
+        return Withdrawal(name, reason, output)
+
+    def _group_comparisons(self) -> Iterator[GroupComparison]:
+        pairs = self._totals.pairs
+        for groups in itertools.combinations(self.plan.groups, 2):
+            rows, columns = (
+                [name for name in self.plan.groups[group] if name in self._ratings]
+                for group in groups
+            )
+            if rows and columns and all(pair in pairs for pair in itertools.product(rows, columns)):
+                margins = np.array([[pairs[a, b].margin.value for b in columns] for a in rows])
+                deal_error = self._totals.groups[groups].margin.error
+                interval = statistics.interval_over_runs(margins, deal_error)
+                yield GroupComparison(
+                    *groups,
+                    runs=(len(rows), len(columns)),
+                    margin=float(margins.mean()),
+                    interval=interval,
+                    verdict=statistics.verdict(*groups, interval, None, evidence="these runs"),
+                )
+
+    def _close_calls(self, ranked: list[str]) -> Iterator[str]:
+        """Neighbours in the ranking whose order could be luck."""
+        for upper, lower in itertools.pairwise(ranked):
+            gaps = self._resampled[upper] - self._resampled[lower]
+            if ratings.percentile_interval(gaps, self._bundles)[0] > 0:
+                continue
+            deals = self._totals.bots[upper].win_rate.deals
+            gap = self._ratings[upper] - self._ratings[lower]
+            needed = statistics.deals_to_tell(gap, float(gaps.std()), deals) if gap else None
+            sentence = statistics.verdict(upper, lower, (0, 0), needed, measure=" by rating")
+            if tally := self._totals.pairs.get((upper, lower)):
+                low, high = tally.margin.interval
+                if low > 0 or high < 0:
+                    ahead, margin = upper if low > 0 else lower, abs(tally.margin.value)
+                    sentence += f" Head to head, {ahead} does score more: {margin:+.2f} a game."
+            yield sentence
+
+    def _caveats(self, pairings: tuple[Pairing, ...]) -> Iterator[str]:
+        played, planned = self.ledger.progress()
+        if played < planned:
+            yield f"Unfinished: {played:,} of {planned:,} deals have been played."
+        if left_out := sum(pairing.forfeited_deals for pairing in pairings):
+            yield (
+                f"Margins and points leave out the deals with a forfeit ({left_out:,} over all "
+                "pairings). Ratings and win rates count a forfeit as a loss."
+            )
+        if self.ledger.withdrawn:
+            yield "The games of withdrawn bots are in nobody's figures."
+        for name in sorted({*self.plan.names} - {*self._ratings} - {*self.ledger.withdrawn}):
+            yield f"{name} has no games that count, and so no rating."
+
+
+def _record(tally: Tally) -> dict[str, Any]:
+    return {
+        "margin": tally.margin.value,
+        "interval": tally.margin.interval,
+        "win_rate": tally.win_rate.value,
+        "win_rate_interval": tally.win_rate.share_interval,
+        "wins": tally.win_rate.total,
+        "ties": tally.ties,
+        "losses": tally.losses,
+        "games": tally.win_rate.count,
+    }
+
+
+def _forfeited_game(row: ForfeitRow) -> ForfeitedGame:
+    opponent = row.second if row.bot == row.first else row.first
+    return ForfeitedGame(
+        row.bot, opponent, row.deal, row.game, row.seat, row.kind, row.reason, row.output
+    )

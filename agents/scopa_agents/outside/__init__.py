@@ -1,0 +1,1 @@
+"""Anyone's bots: Python files and modules, and programs that speak JSON lines."""

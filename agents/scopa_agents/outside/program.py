@@ -1,0 +1,115 @@
+"""What to run for a bot that plays in a process of its own."""
+
+import os
+import shlex
+import shutil
+import sys
+from dataclasses import dataclass, replace
+from importlib.machinery import PathFinder
+from pathlib import Path
+from typing import Self
+
+from scopa_agents.outside.lifetime import POSIX
+from scopa_agents.outside.python import bot_file
+from scopa_agents.specs import Spec
+from scopa_env import ScopaError
+from scopa_env.checks import show
+
+OUTSIDE_KINDS = ("file", "module", "exec")
+
+
+@dataclass(frozen=True)
+class Program:
+    """Either a command, or a Python agent for our own host to serve: a spec or a pickled object.
+
+    Paths are absolute, since the process starts in `folder`. `sources` are the files it names.
+    """
+
+    name: str
+    text: str  # the spec, as it was given
+    folder: Path
+    command: tuple[str, ...] = ()
+    agent: Spec | bytes | None = None
+    sources: tuple[Path, ...] = ()
+
+    @classmethod
+    def hosting(cls, spec: Spec, sources: tuple[Path, ...] = ()) -> Self:
+        return cls(spec.name, spec.text, Path.cwd(), agent=spec, sources=sources)
+
+
+def program_for(spec: Spec) -> Program:
+    """Find a spec's files, without running any of them."""
+    if spec.kind == "exec":
+        return _command_program(spec)
+    if spec.kind == "file":
+        path = bot_file(spec)
+        return Program(
+            spec.name, spec.text, path.parent, (), replace(spec, target=str(path)), (path,)
+        )
+    return Program.hosting(spec, _module_sources(spec.target))
+
+
+def _module_sources(module: str) -> tuple[Path, ...]:
+    sources, search = [], [*sys.path, str(Path.cwd())]
+    for part in module.split("."):
+        found = PathFinder.find_spec(part, search)
+        if found is None:
+            return _sources_by_any_finder(module)
+        if found.origin:
+            sources.append(Path(found.origin).absolute())
+        # A namespace package's own list of folders would look for its parent among the imported.
+        search = [str(Path(each, part)) for each in search if Path(each, part).is_dir()]
+    return tuple(sources)
+
+
+def _sources_by_any_finder(module: str) -> tuple[Path, ...]:
+    """An editable install may be known only to a finder of its own."""
+    top, *parts = module.split(".")
+    for finder in sys.meta_path:
+        if (found := finder.find_spec(top, None)) and found.origin:
+            inner = Path(found.origin).parent.joinpath(*parts)
+            files = (inner.with_suffix(".py"), inner / "__init__.py") if parts else [found.origin]
+            if sources := tuple(Path(each) for each in files if Path(each).is_file()):
+                return sources
+    raise ScopaError(f"there is no module {show(module)}")
+
+
+def _command_program(spec: Spec) -> Program:
+    """The bot's folder is that of the first file among its arguments, or else its program's."""
+    first, *arguments = _split(spec.target)
+    program = shutil.which(os.path.expanduser(first))  # noqa: PTH111 - Path would drop a "./"
+    if program is None:
+        cause = "is not executable" if Path(first).is_file() else "was not found"
+        raise ScopaError(f"in {show(spec.text)}: the program {show(first)} {cause}")
+    program = str(Path(program).absolute())
+    sources = [path for each in arguments if (path := _existing(each)) and path.is_file()]
+    if not sources and Path(first).name != first and not Path(first).name.startswith("python"):
+        sources = [Path(program)]
+    if not sources:
+        return Program(spec.name, spec.text, Path.cwd(), (program, *arguments))
+    command = (program, *(str(_existing(each) or each) for each in arguments))
+    return Program(spec.name, spec.text, sources[0].parent, command, sources=tuple(sources))
+
+
+def _existing(argument: str) -> Path | None:
+    """The file that an argument names, or the folder if it is written as a path."""
+    try:
+        path = Path(argument).expanduser().absolute()
+        is_folder = path.is_dir() and Path(argument).name != argument
+        return path if path.is_file() or is_folder else None
+    except (OSError, RuntimeError):
+        return None
+
+
+def _split(command: str) -> list[str]:
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if not POSIX:
+        lexer.escape = ""
+    try:
+        words = list(lexer)
+    except ValueError as error:
+        raise ScopaError(f"cannot read the command {show(command)}: {str(error).lower()}") from None
+    if not words or "\0" in command:
+        raise ScopaError("exec: needs a command, as in 'exec:node bot.js'")
+    return words
