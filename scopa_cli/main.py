@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from scopa_cli.bench import bench
 from scopa_cli.check import check
 from scopa_cli.match import match
 from scopa_cli.terminal import printable
@@ -28,6 +29,7 @@ def scopa() -> None:
 app.command()(match)
 app.command()(tournament)
 app.command()(check)
+app.command()(bench)
 
 
 def main() -> None:

@@ -30,6 +30,12 @@ FORMAT_VERSION = 1
 GAMES_PER_BATCH = 4096
 GAMES_FOR_THREADS = 65_536
 BATCH_SIZES = (1, 64, 1024, GAMES_PER_BATCH, GAMES_FOR_THREADS, 400_000)
+INTERFACES = {
+    "batch": f"BatchEnv, {GAMES_PER_BATCH:,} games",
+    "aec": "AEC env, agent_iter loop",
+    "game": "Game, legal_moves and play",
+    "playouts": "Compiled random playouts",
+}
 
 
 class Rate(TypedDict):
@@ -53,7 +59,7 @@ def measure(
     for _ in range(repeats):
         for name, workload in workloads.items():
             steps, start = 0, clock()
-            while (elapsed := clock() - start) < seconds / repeats:
+            while (elapsed := clock() - start) < seconds / repeats or not steps:
                 steps += workload()
             rates[name].append(steps / elapsed)
     return {name: summarize(each) for name, each in rates.items()}
@@ -61,6 +67,13 @@ def measure(
 
 def summarize(values: list[float]) -> Rate:
     return Rate(median=median(values), lowest=min(values), highest=max(values))
+
+
+def spell_rate(rate: float) -> str:
+    """Three significant figures, as in 11.6M or 297k."""
+    rate = float(f"{rate:.3g}")
+    scale, unit = (1e6, "M") if rate >= 1e6 else (1e3, "k") if rate >= 1e3 else (1, "")
+    return f"{rate / scale:#.3g}".rstrip(".") + unit
 
 
 def batch_steps(rules: Rules, num_envs: int = GAMES_PER_BATCH, threads: int = 1) -> Workload:
