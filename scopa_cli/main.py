@@ -6,9 +6,11 @@ import typer
 
 from scopa_cli.bench import bench
 from scopa_cli.check import check
+from scopa_cli.exploit import exploit
 from scopa_cli.match import match
 from scopa_cli.terminal import printable
 from scopa_cli.tournament import tournament
+from scopa_cli.train import train
 
 USER_MISTAKE = 2
 INTERRUPTED = 130
@@ -26,6 +28,8 @@ def scopa() -> None:
     """Train, compare and play against agents for the Italian card game Scopa."""
 
 
+app.command()(train)
+app.command()(exploit)
 app.command()(match)
 app.command()(tournament)
 app.command()(check)

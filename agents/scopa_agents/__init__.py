@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import gymnasium
 
 from scopa_agents.base import Agent
+from scopa_agents.features import MoveFeatures, feature_sizes, move_features, state_features
 from scopa_agents.loading import load
 from scopa_agents.policy import PolicyAgent
 
@@ -20,7 +21,16 @@ else:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
-__all__ = ["Agent", "PolicyAgent", "arena", "load"]
+__all__ = [
+    "Agent",
+    "MoveFeatures",
+    "PolicyAgent",
+    "arena",
+    "feature_sizes",
+    "load",
+    "move_features",
+    "state_features",
+]
 
 # Without wrappers, `action_masks()` is at hand. The environment checks order and actions itself.
 gymnasium.register(

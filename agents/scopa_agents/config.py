@@ -84,7 +84,8 @@ def check_arguments(
     target: Callable[..., Any], given: Mapping[str, Any], kind: str = "key"
 ) -> dict[str, Any]:
     """Check settings against the annotated parameters of a class (a dataclass too) or function."""
-    parameters = inspect.signature(target, eval_str=True).parameters
+    signature = inspect.signature(target, eval_str=True).parameters
+    parameters = {name: p for name, p in signature.items() if p.kind != p.POSITIONAL_ONLY}
     for name in given:
         if name not in parameters:
             raise ScopaError(unknown(kind, name, parameters))

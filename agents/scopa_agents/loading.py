@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from scopa_agents.base import Agent
 from scopa_agents.config import check_arguments
 from scopa_agents.outside.agent import load_exec
-from scopa_agents.outside.python import load_file, load_module
+from scopa_agents.outside.python import load_python
 from scopa_agents.specs import BUILT_IN, Spec, parse_spec
 from scopa_env.checks import wrong_type
 
@@ -33,9 +33,17 @@ def _load_built_in(spec: Spec) -> Any:
     return kind(**check_arguments(kind, spec.options, f"option of {spec.target}"))
 
 
+def _load_run(spec: Spec) -> Agent:
+    from scopa_agents.trained import load_run
+
+    options = check_arguments(load_run, spec.options, "option of a training run")
+    return load_run(Path(spec.target).expanduser(), **options)
+
+
 _LOADERS: dict[str, Callable[[Spec], Agent]] = {
+    "run": _load_run,
     "built_in": _load_built_in,
-    "file": load_file,
-    "module": load_module,
+    "file": load_python,
+    "module": load_python,
     "exec": load_exec,
 }

@@ -13,6 +13,10 @@ from scopa_env.checks import show, unknown, wrong_type
 BUILT_IN = {
     "random": "scopa_agents.baselines:RandomAgent",
     "greedy": "scopa_agents.baselines:GreedyAgent",
+    "heuristic": "scopa_agents.heuristic:HeuristicAgent",
+    "ismcts": "scopa_agents.ismcts:IsmctsAgent",
+    "ppo": "scopa_agents.shipped:PpoAgent",
+    "champion": "scopa_agents.champion:ChampionAgent",
 }
 
 _NAME = re.compile(r"([\w-]+)=(.*)", re.DOTALL)

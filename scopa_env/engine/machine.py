@@ -13,17 +13,17 @@ _WORD = ir.IntType(64)
 _BYTE = ir.IntType(8)
 
 
-def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
+def instruction(define: Callable[..., Any]) -> Callable[..., Any]:
     return cast(Callable[..., Any], intrinsic(prefer_literal=True)(define))
 
 
-@_instruction
+@instruction
 def count_cards(_typing: Any, cards: Any) -> Any:
     """The number of bits set."""
     return types.int64(types.int64), lambda _c, builder, _s, args: builder.ctpop(args[0])
 
 
-@_instruction
+@instruction
 def lowest_card(_typing: Any, cards: Any) -> Any:
     """The position of the lowest bit set; 64 if none is."""
 
@@ -33,7 +33,7 @@ def lowest_card(_typing: Any, cards: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-@_instruction
+@instruction
 def highest_card(_typing: Any, cards: Any) -> Any:
     """The position of the highest bit set; -1 if none is."""
 
@@ -43,7 +43,7 @@ def highest_card(_typing: Any, cards: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-@_instruction
+@instruction
 def either(_typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     """`if_true if condition else if_false` for integers, without a branch."""
 
@@ -55,7 +55,7 @@ def either(_typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     return types.int64(types.boolean, types.int64, types.int64), generate
 
 
-@_instruction
+@instruction
 def claim(_typing: Any, counter: Any, amount: Any) -> Any:
     """Add to `counter[0]`, an int64 that threads share, and return what it held before."""
 
@@ -66,7 +66,7 @@ def claim(_typing: Any, counter: Any, amount: Any) -> Any:
     return types.int64(counter, types.int64), generate
 
 
-@_instruction
+@instruction
 def prefetch(_typing: Any, array: Any, offset: Any) -> Any:
     """Start loading the cache line `offset` bytes into an array. Past its end is harmless."""
 
@@ -82,7 +82,7 @@ def prefetch(_typing: Any, array: Any, offset: Any) -> Any:
     return types.none(array, types.int64), generate
 
 
-@_instruction
+@instruction
 def write_plane(_typing: Any, out: Any, start: Any, cards: Any) -> Any:
     """Spread a set of cards over `out[start : start + 40]`, a contiguous int8 array."""
 
@@ -99,7 +99,7 @@ def write_plane(_typing: Any, out: Any, start: Any, cards: Any) -> Any:
     return types.none(out, types.int64, types.int64), generate
 
 
-@_instruction
+@instruction
 def copy_record(_typing: Any, target: Any, source: Any) -> Any:
     """`target[...] = source` as one memcpy: numba's own assignment goes byte by byte."""
 
@@ -110,7 +110,7 @@ def copy_record(_typing: Any, target: Any, source: Any) -> Any:
     return types.none(target, source), generate
 
 
-@_instruction
+@instruction
 def local_record(_typing: Any, like: Any) -> Any:
     """An unset record of the same type as `like`, valid until the calling kernel returns."""
 
@@ -121,7 +121,7 @@ def local_record(_typing: Any, like: Any) -> Any:
     return like(like), generate
 
 
-@_instruction
+@instruction
 def local_array(_typing: Any, length: Any, dtype: Any) -> Any:
     """An unset array of constant length, valid until the calling kernel returns."""
     if not isinstance(length, types.IntegerLiteral):

@@ -1,1 +1,12 @@
 """Training Scopa agents by self-play. The only package that needs torch."""
+
+from scopa_env.checks import require
+
+require("torch", "train")
+
+from scopa_train.best_response import ExploitResult, exploit  # noqa: E402
+from scopa_train.config import TrainConfig  # noqa: E402
+from scopa_train.learner import DivergedError  # noqa: E402
+from scopa_train.trainer import TrainResult, train  # noqa: E402
+
+__all__ = ["DivergedError", "ExploitResult", "TrainConfig", "TrainResult", "exploit", "train"]

@@ -16,26 +16,43 @@ from scopa_env.checks import show, unknown
 _bot_folders: set[Path] = set()
 
 
-def load_file(spec: Spec) -> Any:
-    path = bot_file(spec)
+def load_python(spec: Spec) -> Any:
+    maker = find_class(spec)
     try:
-        module = _import_file(path)
+        bot = maker(**spec.options)
     except Exception as error:
-        cause = describe_exception(error, path.parent)
-        raise ScopaError(f"cannot load {path.name}: {cause}") from error
-    return _build(module, spec, path.name, path.parent)
+        cause = describe_exception(error, _home(spec)[1])
+        raise ScopaError(f"cannot build {spec.attribute}: {cause}") from error
+    if not callable(getattr(bot, "act", None)):
+        raise ScopaError(f"{spec.attribute} in {_home(spec)[0]} has no act(view) method")
+    return bot
 
 
-def load_module(spec: Spec) -> Any:
+def find_class(spec: Spec) -> Any:
+    """The class that a `file` or `module` spec names."""
+    home, folder = _home(spec)
+    is_file = spec.kind == "file"
     # The `scopa` command, unlike `python`, does not look in the working folder by itself.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
+    if not is_file and str(folder) not in sys.path:
+        sys.path.append(str(folder))
     try:
-        module = importlib.import_module(spec.target)
+        module = _import_file(folder / home) if is_file else importlib.import_module(home)
     except Exception as error:
-        cause = describe_exception(error, Path.cwd())
-        raise ScopaError(f"cannot import {spec.target}: {cause}") from error
-    return _build(module, spec, spec.target, Path.cwd())
+        cause = describe_exception(error, folder)
+        raise ScopaError(f"cannot {'load' if is_file else 'import'} {home}: {cause}") from error
+    maker = getattr(module, spec.attribute, None)
+    if not callable(maker):
+        members = vars(module).items()
+        classes = [name for name, each in members if hasattr(each, "act") or hasattr(each, "sees")]
+        raise ScopaError(f"in {home}: {unknown('class', spec.attribute, classes)}")
+    return maker
+
+
+def _home(spec: Spec) -> tuple[str, Path]:
+    """The name of a spec's file or module, and the folder of its own code."""
+    if spec.kind == "file":
+        return bot_file(spec).name, bot_file(spec).parent
+    return spec.target, Path.cwd()
 
 
 def bot_file(spec: Spec) -> Path:
@@ -77,18 +94,3 @@ def _put_first(folder: Path) -> None:
 
 def _is_found_in(folder: Path, top: str, origin: Path) -> bool:
     return origin == folder / f"{top}.py" or origin.is_relative_to(folder / top)
-
-
-def _build(module: ModuleType, spec: Spec, home: str, folder: Path) -> Any:
-    maker = getattr(module, spec.attribute, None)
-    if not callable(maker):
-        classes = [name for name, value in vars(module).items() if hasattr(value, "act")]
-        raise ScopaError(f"in {home}: {unknown('class', spec.attribute, classes)}")
-    try:
-        bot = maker(**spec.options)
-    except Exception as error:
-        cause = describe_exception(error, folder)
-        raise ScopaError(f"cannot build {spec.attribute}: {cause}") from error
-    if not callable(getattr(bot, "act", None)):
-        raise ScopaError(f"{spec.attribute} in {home} has no act(view) method")
-    return bot

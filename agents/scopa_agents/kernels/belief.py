@@ -1,0 +1,242 @@
+"""Who probably holds each unseen card, judged from what the others did and did not play.
+
+Each move of the present hand leaves clues: a seat that let a capture go probably lacks the card
+for it. A clue multiplies the odds of that seat holding that card, and the odds are then scaled
+until every hand has its size. Rows are seats counted from the viewer; row 0 is the stock.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from scopa_env.engine.captures import can_capture, sum_wanted
+from scopa_env.engine.cards import (
+    ACES,
+    ALL_CARDS,
+    COINS,
+    DECK_SIZE,
+    NO_MOVE,
+    RANK,
+    SEVENS,
+    card_of,
+    of_rank,
+    ranks_in,
+    taken_by,
+)
+from scopa_env.engine.chance import draw_fraction
+from scopa_env.engine.jit import inlined, kernel, vectorized
+from scopa_env.engine.machine import local_array, lowest_card
+from scopa_env.engine.state import MAX_PLAYERS, Array, State, hand_count, unseen_by, wrap
+
+PRIZES = COINS | SEVENS
+
+(
+    PASSED_CAPTURE,  # it laid a card down, when this one would have captured
+    PASSED_PRIZE,  # the same, and a coin or a seven would have been won
+    PASSED_SWEEP,  # this card would have swept the table
+    TOOK_LESS,  # it captured no coin or seven, when this card would have
+    TOOK_OTHER,  # it captured with another card, when this one could have too
+    KEPT_COIN,  # it captured with a plain card, and this is the coin of that rank
+    SHED_COIN,  # it laid down a coin, and this is a plain card of that rank
+    LAID_RANK,  # it laid down a card of this rank
+    TOOK_WITH_RANK,  # it captured with a card of this rank
+    RISKED_SWEEP,  # it left a table that this card sweeps
+    SAFER_DISCARD,  # it left a table that can be swept, and laying this card would not have
+    CHEAPER_DISCARD,  # it laid down a coin or a seven, and this card is neither
+    SAVED_PRIZE,  # it laid down a plain card, and this is a coin or a seven
+) = range(13)
+CLUE_KINDS = 13
+CLUE_COUNT = MAX_PLAYERS * CLUE_KINDS
+ODDS_COUNT = MAX_PLAYERS * DECK_SIZE
+HOLDS_COUNT = MAX_PLAYERS * 10
+
+# By how much each clue multiplies the odds, for hands of up to four cards and for longer ones.
+# Fitted to self-play by benchmarks/fit_clues.py, then kept from 0, since other players err.
+# Networks are trained on these very numbers.
+CLUE_ODDS = np.array(
+    [
+        [0.5, 0.43, 0.03, 0.57, 0.71, 0.05, 0.08, 1.32, 0.72, 2.2, 1.06, 0.64, 1.44],
+        [0.75, 0.79, 0.03, 0.69, 0.76, 0.05, 0.05, 2.28, 0.7, 3.7, 0.96, 0.81, 1.23],
+    ],
+    np.float32,
+)
+_SCALING_ROUNDS = 5
+
+
+@inlined
+def _cards_wanting(state: State, sums: int) -> int:
+    """All the cards whose captures add up to one of `sums`, a bit for each sum."""
+    ranks = 0
+    for rank in range(1, 11):
+        ranks |= (sums >> sum_wanted(state, rank) & 1) << (rank - 1)
+    return ranks * ACES
+
+
+@inlined
+def _openings(state: State, table: int) -> tuple[int, int, int, int]:
+    """The cards that capture on a table, that win a prize, and that sweep; and the table's sum."""
+    sums, prize_sums, total = 1, 0, 0
+    cards = table
+    while cards:
+        card = lowest_card(cards)
+        cards &= cards - 1
+        prize_sums |= (sums if PRIZES >> card & 1 else prize_sums) << RANK[card] & 0xFFFF
+        sums |= sums << RANK[card] & 0xFFFF
+        total += RANK[card]
+    capturing = _cards_wanting(state, sums) | (ACES if can_capture(state, table, sums, 1) else 0)
+    winning = capturing & (_cards_wanting(state, prize_sums) | PRIZES)
+    return capturing, winning, _cards_wanting(state, 1 << min(total, 16)), total
+
+
+@inlined
+def _safe_discards(state: State, total: int) -> int:
+    """The cards that lift a table's sum beyond the reach of any single card."""
+    reach = max(sum_wanted(state, 1), sum_wanted(state, 10))
+    return (COINS << max(reach - total, 0) & COINS) * ACES
+
+
+@kernel
+def first_play_of_hand(state: State) -> int:
+    """The earliest play since the last deal, or since the last play that is not known."""
+    dealt_at = state.dealt - state.table_size - state.players * state.hand_size
+    play: int = state.plays
+    while play > dealt_at and state.moves[play - 1] != NO_MOVE:
+        play -= 1
+    return play
+
+
+@kernel
+def gather_clues(state: State, until: int, clues: Array) -> None:
+    """Fill `clues` [seat from the mover, kind] with sets of cards, from plays before `until`."""
+    for index in range(CLUE_COUNT):
+        clues[index] = 0
+    table = state.table
+    sweeping_after = _openings(state, table)[2]
+    row = 0
+    for play in range(state.plays - 1, first_play_of_hand(state) - 1, -1):
+        row = wrap(row - 1 + state.players, state.players)
+        card, taken = card_of(state.moves[play]), taken_by(state.moves[play])
+        table = table | taken if taken else table ^ 1 << card
+        capturing, winning, sweeping, total = _openings(state, table)
+        if play < until:
+            at = row * CLUE_KINDS
+            same_rank = of_rank(RANK[card])
+            others = ALL_CARDS ^ same_rank
+            if not taken:
+                clues[at + PASSED_CAPTURE] |= capturing
+                clues[at + PASSED_PRIZE] |= winning
+                clues[at + LAID_RANK] |= same_rank
+                clues[at + SHED_COIN] |= same_rank if COINS >> card & 1 else 0
+                if PRIZES >> card & 1:
+                    clues[at + CHEAPER_DISCARD] |= others & ~(PRIZES | capturing)
+                else:
+                    clues[at + SAVED_PRIZE] |= PRIZES & ~capturing
+            else:
+                clues[at + TOOK_WITH_RANK] |= same_rank
+                clues[at + KEPT_COIN] |= same_rank & COINS
+                if taken != table:
+                    clues[at + TOOK_OTHER] |= capturing & others
+                    clues[at + TOOK_LESS] |= 0 if (taken | 1 << card) & PRIZES else winning & others
+            if not taken or taken != table:
+                clues[at + PASSED_SWEEP] |= sweeping & others
+            if sweeping_after:
+                clues[at + RISKED_SWEEP] |= sweeping_after
+                clues[at + SAFER_DISCARD] |= _safe_discards(state, total) & others & ~capturing
+        sweeping_after = sweeping
+
+
+@vectorized
+def weigh_clues(state: State, clues: Array, clue_odds: Array, chances: Array) -> None:
+    """Fill `chances` [row, card]: the chance that each unseen card is in each hand or the stock."""
+    unseen = unseen_by(state, state.seat)
+    sizes = local_array(MAX_PLAYERS, np.float32)
+    for row in range(state.players):
+        at = row * DECK_SIZE
+        held = hand_count(state, wrap(state.seat + row, state.players))
+        sizes[row] = held if row else DECK_SIZE - state.dealt
+        for card in range(DECK_SIZE):
+            chances[at + card] = unseen >> card & 1
+        # Under misere players want the opposite, and these clues would mislead.
+        for kind in range(CLUE_KINDS if row and not state.misere else 0):
+            cards = clues[row * CLUE_KINDS + kind] & unseen
+            while cards:
+                chances[at + lowest_card(cards)] *= clue_odds[kind]
+                cards &= cards - 1
+    by_card = local_array(DECK_SIZE, np.float32)
+    for _ in range(_SCALING_ROUNDS):
+        for card in range(DECK_SIZE):
+            by_card[card] = 1e-20
+        for row in range(state.players):
+            hand = chances[row * DECK_SIZE :]
+            total = np.float32(1e-20)
+            for card in range(DECK_SIZE):
+                total += hand[card]
+            scale = sizes[row] / total
+            for card in range(DECK_SIZE):
+                hand[card] *= scale
+                by_card[card] += hand[card]
+        for row in range(state.players):
+            hand = chances[row * DECK_SIZE :]
+            for card in range(DECK_SIZE):
+                hand[card] /= by_card[card]
+
+
+@kernel
+def believe(state: State, until: int, clues: Array, chances: Array) -> None:
+    """The clues of the plays before `until`, and the chances that follow, for the seat to move."""
+    gather_clues(state, until, clues)
+    weigh_clues(state, clues, CLUE_ODDS[1 if state.hand_size > 4 else 0], chances)
+
+
+@kernel
+def rank_chances(state: State, chances: Array, holds: Array) -> None:
+    """Fill `holds` [row, rank - 1]: the chance that a seat has that rank when next it plays."""
+    for row in range(1, state.players):
+        source, share = row, 1.0
+        if hand_count(state, wrap(state.seat + row, state.players)) == 0:
+            source, share = 0, state.hand_size / max(DECK_SIZE - state.dealt, state.hand_size)
+        for rank in range(10):
+            lacks = 1.0
+            for suit in range(4):
+                lacks *= 1.0 - share * chances[source * DECK_SIZE + 10 * suit + rank]
+            holds[10 * row + rank] = 1.0 - lacks
+
+
+@inlined
+def clue_ranks(clues: Array, row: int, kind: int) -> Any:
+    return ranks_in(clues[row * CLUE_KINDS + kind])
+
+
+@kernel
+def deal_by_chances(world: State, chances: Array, stream: Array) -> None:
+    """Trade cards between the hidden hands and the stock of a full deal, toward `chances`.
+
+    These are steps of a Markov chain, in whose limit each arrangement is as likely as the
+    product of its cards' chances says.
+    """
+    cards = local_array(DECK_SIZE, np.int64)
+    rows = local_array(DECK_SIZE, np.int64)
+    in_hands = 0
+    for row in range(1, world.players):
+        hand = world.hands[wrap(world.seat + row, world.players)]
+        while hand:
+            cards[in_hands], rows[in_hands] = lowest_card(hand), row
+            hand &= hand - 1
+            in_hands += 1
+    count = in_hands
+    for position in range(world.dealt, DECK_SIZE):
+        cards[count], rows[count] = world.deck[position], 0
+        count += 1
+    for _ in range(12 * in_hands):
+        one, other = int(draw_fraction(stream) * in_hands), int(draw_fraction(stream) * count)
+        here, there = rows[one] * DECK_SIZE, rows[other] * DECK_SIZE
+        now = chances[here + cards[one]] * chances[there + cards[other]]
+        traded = chances[here + cards[other]] * chances[there + cards[one]]
+        if draw_fraction(stream) * (now + traded) < traded:
+            cards[one], cards[other] = cards[other], cards[one]
+    for row in range(1, world.players):
+        world.hands[wrap(world.seat + row, world.players)] = 0
+    for index in range(in_hands):
+        world.hands[wrap(world.seat + rows[index], world.players)] |= 1 << cards[index]
+    for index in range(in_hands, count):
+        world.deck[world.dealt + index - in_hands] = cards[index]

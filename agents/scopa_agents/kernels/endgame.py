@@ -1,0 +1,77 @@
+"""What a finished round is worth, and exact play of two players' last hand."""
+
+from typing import Any
+
+import numpy as np
+
+from scopa_env.engine.captures import list_moves
+from scopa_env.engine.cards import DECK_SIZE, MAX_MOVES
+from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.machine import copy_record, local_array
+from scopa_env.engine.scoring import round_margin, sides_ahead
+from scopa_env.engine.state import State, States, plays_left, side_of
+from scopa_env.engine.turns import make_move
+
+EXACT_PLAYS = 6
+STACK_DEPTH = EXACT_PLAYS + 1
+# A side scores about this much in a round, and its margin varies by about as much.
+_POINTS_A_ROUND = 2.7
+# What the game is worth in points, so that a point weighs about 1 in a close one.
+_STAKE = 8.0
+
+
+@inlined
+def _win_chance(world: State, side: int) -> Any:
+    """Certain once the game is over. Before, a logistic guess from the lead and the rounds left."""
+    if world.over:
+        return float(sides_ahead(world) >> side & 1)
+    highest = max(world.totals[0], world.totals[1], world.totals[2], world.totals[3])
+    rounds_left = max(1.0, (world.target - highest) / _POINTS_A_ROUND)
+    spread = _POINTS_A_ROUND * np.sqrt(rounds_left) / 1.7
+    against = 0.0
+    for other in range(world.sides):
+        deficit = world.totals[other] - world.totals[side]
+        against += np.exp((-deficit if world.misere else deficit) / spread)
+    return 1.0 / against
+
+
+@kernel
+def payoff(world: State, seat: int, for_the_game: bool) -> Any:
+    """For a round that has just been scored. Zero-sum either way."""
+    side = side_of(world, seat)
+    if not for_the_game:
+        return round_margin(world, side)
+    return _STAKE * (_win_chance(world, side) - 1.0 / world.sides)
+
+
+@inlined
+def is_solvable(world: State) -> Any:
+    """With two players and no stock, each knows the other's cards."""
+    return world.players == 2 and world.dealt == DECK_SIZE and plays_left(world) <= EXACT_PLAYS
+
+
+@kernel
+def solve(world: State, for_the_game: bool, stack: States) -> Any:
+    """The mover's payoff under best play, by alpha-beta. `stack` has STACK_DEPTH rows."""
+    moves = local_array(MAX_MOVES, np.int64)
+    tried = local_array(STACK_DEPTH, np.int64)
+    secured, ceiling = local_array(STACK_DEPTH, np.float64), local_array(STACK_DEPTH, np.float64)
+    copy_record(stack[0], world)
+    ply, tried[0], secured[0], ceiling[0] = 0, 0, -np.inf, np.inf
+    while True:
+        state: State = stack[ply]
+        may_improve = secured[ply] < ceiling[ply]
+        if may_improve and tried[ply] < list_moves(state, state.hands[state.seat], moves):
+            after: State = stack[ply + 1]
+            copy_record(after, state)
+            tried[ply] += 1
+            if make_move(after, moves[tried[ply] - 1]):
+                secured[ply] = max(secured[ply], payoff(after, state.seat, for_the_game))
+            else:
+                ply += 1
+                tried[ply], secured[ply], ceiling[ply] = 0, -ceiling[ply - 1], -secured[ply - 1]
+        elif ply:
+            ply -= 1
+            secured[ply] = max(secured[ply], -secured[ply + 1])
+        else:
+            return secured[0]

@@ -1,0 +1,79 @@
+"""What the table offers to whoever plays next."""
+
+from typing import Any
+
+from scopa_agents.kernels.baselines import worth
+from scopa_env.engine.captures import can_capture, next_capture, subset_sums
+from scopa_env.engine.cards import of_rank
+from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.machine import lowest_card
+from scopa_env.engine.state import Array, State, plays_left
+from scopa_env.engine.turns import sweep_scores
+
+SWEEP_WORTH = 100
+_CUPS = ((1 << 10) - 1) << 10
+
+
+@kernel
+def best_captures(state: State, takes: Array, gains: Array) -> tuple[int, int]:
+    """By rank - 1: the capture worth most on the table and its worth, or 0.
+
+    Returns the ranks that capture and the ranks that score a scopa, a bit for each.
+    """
+    table = state.table
+    sums = subset_sums(table)
+    capturing = sweeping = 0
+    for index in range(10):
+        rank = index + 1
+        best = best_worth = 0
+        if can_capture(state, table, sums, rank):
+            capturing |= 1 << index
+            taken = next_capture(state, table, rank, 0)
+            while taken:
+                if worth(taken) > best_worth:
+                    best, best_worth = taken, worth(taken)
+                taken = next_capture(state, table, rank, taken)
+            best_worth += worth(of_rank(rank) & _CUPS)
+            if best == table and sweep_scores(state, table, rank, plays_left(state) == 1):
+                sweeping |= 1 << index
+                best_worth += SWEEP_WORTH
+        takes[index], gains[index] = best, best_worth
+    return capturing, sweeping
+
+
+@inlined
+def richest(gains: Array, ranks: int) -> Any:
+    """Among some ranks (not none), the index of the one that gains most."""
+    best = lowest_card(ranks)
+    while ranks:
+        index = lowest_card(ranks)
+        ranks &= ranks - 1
+        best = index if gains[index] > gains[best] else best
+    return best
+
+
+@inlined
+def best_gain(gains: Array, ranks: int) -> Any:
+    return gains[richest(gains, ranks)] if ranks else 0
+
+
+@inlined
+def chance_of_any(holds: Array, row: int, ranks: int) -> float:
+    """The chance that a seat holds at least one of these ranks."""
+    lacks = 1.0
+    while ranks:
+        lacks *= 1.0 - holds[10 * row + lowest_card(ranks)]
+        ranks &= ranks - 1
+    return 1.0 - lacks
+
+
+@kernel
+def expected_gain(gains: Array, ranks: int, holds: Array, row: int) -> float:
+    """What a seat wins on average if it makes the best capture that it holds the rank for."""
+    expected, lacks = 0.0, 1.0
+    while ranks:
+        index = richest(gains, ranks)
+        ranks ^= 1 << index
+        expected += lacks * holds[10 * row + index] * gains[index]
+        lacks *= 1.0 - holds[10 * row + index]
+    return expected

@@ -1,0 +1,53 @@
+"""How much can be won from a fixed agent by training against it alone."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from scopa_agents import arena
+from scopa_agents.runs import Run
+from scopa_agents.specs import parse_spec
+from scopa_env.checks import check_int, public_seed, seed_bits
+from scopa_env.engine.chance import derive
+from scopa_train.config import TrainConfig, merge_settings
+from scopa_train.trainer import Report, train
+from scopa_train.weights import initial_run
+
+
+@dataclass(frozen=True)
+class ExploitResult:
+    """`margin` is a lower bound on exploitability: a better response may exist."""
+
+    agent: str
+    folder: Path
+    steps: int
+    margin: float
+    interval: tuple[float, float]
+    deals: int
+    seed: int
+
+
+def exploit(
+    agent: str,
+    deals: int = 10_000,
+    *,
+    resume: bool = False,
+    progress: Report | None = None,
+    **settings: Any,
+) -> ExploitResult:
+    """Train a response to the agent of a spec, and play it on deals that it has not met.
+
+    `settings` are those of `train`. Unless they name a network, it starts from the shipped `ppo`.
+    """
+    parse_spec(agent)
+    check_int("deals", deals, 2)
+    defaults: dict[str, Any] = {"opponent": agent, "eval_opponent": agent}
+    if not resume and not settings.keys() & {"init", "network", "hidden"}:
+        start = initial_run("ppo", TrainConfig(**settings).game_rules)
+        defaults |= {"init": "ppo", "hidden": start.info.hidden, "muon_rate": 0.005}
+    trained = train(resume=resume, progress=progress, **merge_settings(defaults, settings))
+    run = Run.open(trained.folder)
+    seed = public_seed(derive(seed_bits(run.info.config["seed"]), -3))
+    result = arena.match(trained.folder, agent, run.rules, deals, seed)
+    low, high = result.interval
+    return ExploitResult(agent, run.folder, trained.steps, result.margin, (low, high), deals, seed)

@@ -1,0 +1,77 @@
+"""The processes that train one network together: several under `torchrun`, otherwise one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+import torch
+import torch.distributed
+from torch import Tensor
+
+from scopa_env import ScopaError
+from scopa_env.checks import show
+
+Value = TypeVar("Value")
+
+
+@dataclass(frozen=True)
+class Cluster:
+    rank: int
+    size: int
+    device: torch.device
+
+    @property
+    def is_leader(self) -> bool:
+        """Only the leader writes files, evaluates and reads the clock."""
+        return self.rank == 0
+
+    def average(self, values: Tensor) -> Tensor:
+        if self.size > 1:
+            torch.distributed.all_reduce(values)
+        return values / self.size
+
+    def leaders(self, value: Value) -> Value:
+        """The value that the leader passed."""
+        box = [value]
+        if self.size > 1:
+            torch.distributed.broadcast_object_list(box, src=0)
+        return box[0]
+
+
+@contextmanager
+def join_cluster(device_name: str) -> Iterator[Cluster]:
+    device = _usable_device(device_name)
+    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+        yield Cluster(0, 1, device)
+        return
+    is_ours = not torch.distributed.is_initialized()
+    if is_ours:
+        torch.distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+    try:
+        yield Cluster(torch.distributed.get_rank(), torch.distributed.get_world_size(), device)
+    finally:
+        if is_ours:
+            torch.distributed.destroy_process_group()
+
+
+def default_threads() -> int:
+    """This process's share of the cores. Beyond four, threads mostly wait for each other."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, min(4, (cores or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))))
+
+
+def _usable_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise ScopaError(f"unknown device {show(name)}; use cpu, cuda, cuda:N or mps") from None
+    if device.type == "cuda" and torch.cuda.is_available():
+        index = int(os.environ.get("LOCAL_RANK", "0")) if device.index is None else device.index
+        if index < torch.cuda.device_count():
+            torch.cuda.set_device(index)
+            return torch.device("cuda", index)
+    elif device.type == "cpu" or (device.type == "mps" and torch.backends.mps.is_available()):
+        return device
+    raise ScopaError(f"the device {show(name)} is not available to torch {torch.__version__} here")

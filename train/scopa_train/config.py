@@ -1,0 +1,137 @@
+"""Every setting of a training run."""
+
+import math
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+from scopa_agents.config import check_type, read_toml
+from scopa_agents.kernels.dense import MAX_WIDTH
+from scopa_env import Rules, ScopaError
+from scopa_env.checks import check_int, unknown
+from scopa_env.errors import WrongTypeError
+from scopa_env.rules import resolve_rules
+
+DEFAULT_MINUTES = 5.0
+# These may differ when a run is resumed. The others make it the run that it is.
+ADJUSTABLE = ("out", "minutes", "steps", "device", "checkpoint_seconds")
+
+_AT_LEAST_ONE = ("steps", "games", "minibatches", "epochs", "threads", "pool_size", "pool_every")
+_POSITIVE = ("minutes", "learning_rate", "clip", "max_grad_norm")
+_SHARES = ("gae_lambda", "value_lambda", "opponent_share")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainConfig:
+    """docs/training.md explains each setting. Both rates fall in a line to 0."""
+
+    variant: str = "scopa"
+    rules: dict[str, Any] = field(default_factory=dict)
+    out: Path | None = None
+    minutes: float | None = None
+    steps: int | None = None
+    seed: int | None = None
+
+    network: str = "moves"
+    hidden: tuple[int, ...] = (128, 64)
+    init: str | None = None
+
+    opponent: str = "self"
+    opponent_share: float | None = None
+    pool_size: int = 8
+    pool_every: int = 50
+
+    games: int = 512
+    minibatches: int = 4
+    epochs: int = 1
+    learning_rate: float = 3e-3
+    muon_rate: float = 0.02
+    entropy: float = 0.03
+    final_entropy: float = 0.005
+    clip: float = 0.2
+    gae_lambda: float = 0.5
+    value_lambda: float = 0.7
+    lookahead: bool = False
+    max_grad_norm: float = 1.0
+
+    eval_opponent: str = "greedy"
+    eval_deals: int = 1000
+    evaluations: int = 10
+    checkpoint_seconds: float = 20.0
+    device: str = "cpu"
+    threads: int | None = None
+
+    def __new__(cls, **given: Any) -> Self:
+        for name in given:
+            if name not in cls.__dataclass_fields__:
+                raise WrongTypeError(unknown("key", name, cls.__dataclass_fields__))
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        for each in fields(self):
+            value = check_type(each.name, getattr(self, each.name), each.type)
+            object.__setattr__(self, each.name, value)
+            if isinstance(value, int | float):
+                _check_number(each.name, value)
+        self.game_rules  # noqa: B018 - building them checks them
+        if self.minutes is not None and self.steps is not None:
+            raise ScopaError("give minutes or steps, not both")
+        if not self.hidden:
+            raise ScopaError("hidden must list the width of at least one layer")
+        for width in self.hidden:
+            check_int("each of hidden", width, 1, MAX_WIDTH)
+        check_int("games", self.games, 1, 2**16)
+        check_int("minibatches", self.minibatches, 1, self.games)
+        check_int("threads", self.threads or 1, 1, self.games // self.minibatches)
+        if self.opponent == "self" and self.opponent_share:
+            raise ScopaError("opponent_share needs an opponent: pool, or an agent")
+        if self.opponent != "self" and self.lookahead:
+            raise ScopaError("lookahead needs opponent = 'self': the critic must judge both sides")
+        check_int("eval_deals", self.eval_deals, 2)
+        check_int("evaluations", self.evaluations, 1)
+
+    @classmethod
+    def from_toml(cls, path: Path | str, **overrides: Any) -> Self:
+        return cls(**merge_settings(read_settings(Path(path)), overrides))
+
+    @property
+    def game_rules(self) -> Rules:
+        return resolve_rules(self.variant, **self.rules)
+
+    def settings(self) -> dict[str, Any]:
+        """As JSON holds them. Where the folder lies is no part of a run."""
+        values = asdict(self) | {"hidden": list(self.hidden)}
+        del values["out"]
+        return values
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The settings that a TOML file gives, checked."""
+    settings = read_toml(path)
+    try:
+        TrainConfig(**settings)
+    except ScopaError as error:
+        raise type(error)(f"{path}: {error}") from None
+    return settings
+
+
+def merge_settings(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """A new budget replaces one of either kind, and rules are overridden field by field."""
+    merged = dict(base)
+    if overrides.get("minutes") is not None or overrides.get("steps") is not None:
+        merged |= {"minutes": None, "steps": None}
+    rules = check_type("rules", overrides.get("rules", {}), dict)
+    return merged | overrides | {"rules": base.get("rules", {}) | rules}
+
+
+def _check_number(name: str, value: float) -> None:
+    if name in _AT_LEAST_ONE:
+        check_int(name, value, 1)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise ScopaError(f"{name} must be a finite number, not {value}")
+    elif name in _SHARES and not 0 <= value <= 1:
+        raise ScopaError(f"{name} must be from 0 to 1, not {value}")
+    elif value < 0 or (name in _POSITIVE and value == 0):
+        raise ScopaError(
+            f"{name} must be {'above 0' if name in _POSITIVE else '0 or more'}, not {value}"
+        )

@@ -1,0 +1,73 @@
+"""What self-play collects, and how a network is run on it.
+
+N decisions have M options in all. An option is a legal move or, for a network that sees the
+observation, a legal action. T is the plays in a round, B the games and P the players.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from scopa_agents.torch_networks import check_output
+from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.state import Array
+
+
+@dataclass
+class Decisions:
+    context: Array  # [N, size]: the position's features, or the observation
+    options: Array  # [M, size] features of moves, or [M] actions
+    counts: Array  # [N]: the options of each decision
+    chances: Array  # [M]: under the policy that played
+    advantages: Array  # [M]: each option's weight in the policy gradient
+
+
+@dataclass
+class Turn:
+    """The decisions made in some games at one play."""
+
+    play: int
+    rows: Array  # [N], ascending
+    starts: Array  # [N + 1]
+    chosen: Array  # [N]: indices of options
+    decisions: Decisions
+    looked_ahead: bool = False
+
+
+@dataclass
+class Rounds:
+    turns: list[Turn]
+    critic_inputs: Array  # [T, B, size]
+    to_come: Array  # [T, B, P]: the critic's estimates, by seat counted from the mover
+    margins: Array  # [T + 1, B, P] by seat: made by scope before each play, then the final ones
+    by_learner: Array  # [T, B]: whether the learner made this play
+
+
+@dataclass
+class Minibatch:
+    decisions: Decisions | None
+    critic_inputs: Array  # [rows, size]
+    returns: Array  # [rows, P]: the margin still to come, by seat counted from the mover
+
+
+def tensor(values: Array, device: torch.device) -> Tensor:
+    return torch.from_numpy(values).to(device)
+
+
+def option_logits(network: Any, context: Array, options: Array, owner: Tensor) -> Tensor:
+    """[M], from a network of either kind."""
+    seen, offered = tensor(context, owner.device), tensor(options, owner.device)
+    logits: Tensor
+    if network.sees == "moves":
+        logits = check_output("policy", network.policy(seen, offered, owner), (len(owner),))
+    else:
+        logits = check_output("policy", network.policy(seen.float()), (len(seen), DECK_SIZE))
+        logits = logits[owner, offered]
+    return logits
+
+
+def estimate(network: Any, inputs: Tensor, players: int) -> Tensor:
+    values: Tensor = check_output("value", network.value(inputs), (len(inputs), players))
+    return values

@@ -1,0 +1,94 @@
+"""Starting a run's folder, or finding the run that is to go on in it."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from scopa_agents.runs import RUN_FILE, Run, RunInfo
+from scopa_env import ScopaError
+from scopa_env.checks import check_seed
+from scopa_train.cluster import default_threads
+from scopa_train.config import ADJUSTABLE, DEFAULT_MINUTES, TrainConfig, merge_settings
+
+_LOCK_FILE = ".lock"
+
+
+def plan_run(settings: dict[str, Any], resume: bool, processes: int) -> tuple[TrainConfig, Run]:
+    """The full config and the run that these settings mean. Nothing is written yet."""
+    config = _resumed(settings, processes) if resume else _fresh(TrainConfig(**settings))
+    fixed = {key: value for key, value in config.settings().items() if key not in ADJUSTABLE}
+    identity = json.dumps([fixed, processes], sort_keys=True).encode()
+    info = RunInfo(
+        id=hashlib.sha256(identity).hexdigest()[:16],
+        network=config.network,
+        hidden=list(config.hidden),
+        rules=asdict(config.game_rules),
+        config=config.settings(),
+        processes=processes,
+    )
+    folder = config.out or Path("runs", f"{config.variant}-{time.strftime('%Y%m%d-%H%M%S')}")
+    folder = folder.expanduser()
+    if resume:
+        return config, Run(folder, replace(info, id=Run.open(folder).info.id))
+    _refuse_to_overwrite(folder)
+    return config, Run(folder, info)
+
+
+@contextmanager
+def occupy(run: Run, resume: bool) -> Iterator[None]:
+    """Write `run.json`, and keep any other trainer out of the folder meanwhile."""
+    run.folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(run.folder / _LOCK_FILE)
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        raise ScopaError(f"another process is training in {run.folder}") from None
+    try:
+        if not resume:
+            _refuse_to_overwrite(run.folder)
+        run.save()
+        yield
+    finally:
+        lock.release()
+
+
+def _refuse_to_overwrite(folder: Path) -> None:
+    if (folder / RUN_FILE).exists():
+        raise ScopaError(f"{folder} already holds a run: add --resume, or choose another --out")
+    if folder.is_file() or any(path.name != _LOCK_FILE for path in folder.glob("*")):
+        raise ScopaError(f"{folder} exists and is not an empty folder: choose another --out")
+
+
+def _fresh(config: TrainConfig) -> TrainConfig:
+    return replace(
+        config,
+        seed=check_seed(config.seed),
+        threads=config.threads or min(default_threads(), config.games // config.minibatches),
+        minutes=config.minutes or (None if config.steps else DEFAULT_MINUTES),
+    )
+
+
+def _resumed(settings: dict[str, Any], processes: int) -> TrainConfig:
+    given = {key: value for key, value in settings.items() if value is not None}
+    if "out" not in given:
+        raise ScopaError("to resume, name the run's folder with --out")
+    info = Run.open(Path(given["out"]).expanduser()).info
+    if info.processes != processes:
+        raise ScopaError(f"this run was made by {info.processes} processes, not {processes}")
+    before, config = TrainConfig(**info.config), TrainConfig(**merge_settings(info.config, given))
+    old, new = before.settings(), config.settings()
+    old["rules"], new["rules"] = before.game_rules, config.game_rules
+    for key in old:
+        if key not in ADJUSTABLE and old[key] != new[key]:
+            raise ScopaError(
+                f"cannot resume with {key} = {new[key]!r}: the run has {old[key]!r}. "
+                f"To go on with other settings, start a new run with --init {given['out']}"
+            )
+    return config

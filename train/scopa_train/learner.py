@@ -1,0 +1,96 @@
+"""One PPO iteration: play a batch of rounds, then learn from it.
+
+The batch is split into shards, one to a thread, each with single-threaded torch: these matrices
+are too small for torch's own threads to pay. Gradients are added in a fixed order.
+"""
+
+from concurrent.futures import Executor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from scopa_env import ScopaError
+from scopa_env.checks import public_seed, seed_bits
+from scopa_env.engine.chance import derive
+from scopa_env.engine.state import Array
+from scopa_train.cluster import Cluster
+from scopa_train.config import TrainConfig
+from scopa_train.credit import minibatches
+from scopa_train.experience import Minibatch
+from scopa_train.optimizers import Optimizer
+from scopa_train.ppo import DIAGNOSTICS, loss_of
+from scopa_train.rivals import Rivals
+from scopa_train.selfplay import SelfPlay
+
+# No margin is wider than 35, so a squared error beyond this is no estimate at all.
+_WORST_VALUE_LOSS = 1e4
+
+
+class DivergedError(ScopaError):
+    """The loss has run away."""
+
+
+class Learner:
+    def __init__(self, config: TrainConfig, network: Any, cluster: Cluster, pool: Executor) -> None:
+        self.config, self.network, self.cluster, self._pool = config, network, cluster, pool
+        self.optimizer = Optimizer(network, use_muon=config.muon_rate > 0)
+        self._parameters = list(self.optimizer.parameters.values())
+        self._games = np.diff(np.linspace(0, config.games, (config.threads or 1) + 1, dtype=int))
+        self._probe: list[Minibatch] = []
+
+    def iterate(self, iteration: int, done: float, rivals: Rivals) -> dict[str, float]:
+        """`done` is the share of the budget that is spent. Returns the mean diagnostics."""
+        config = self.config
+        seed = derive(derive(seed_bits(config.seed or 0), iteration), self.cluster.rank)
+        torch.manual_seed(public_seed(seed))  # for users' networks that draw numbers
+        play = partial(self._play, seed, rivals)
+        shards = list(self._pool.map(play, range(len(self._games))))
+        pace = 1 - done
+        entropy = config.final_entropy + pace * (config.entropy - config.final_entropy)
+        steps = []
+        for _ in range(config.epochs):
+            for self._probe in map(list, zip(*shards, strict=True)):
+                steps.append(self._find_gradient(entropy))
+                self.optimizer.step(pace * config.learning_rate, pace * config.muon_rate)
+        means = dict(zip((*DIAGNOSTICS, "grad_norm"), np.mean(steps, axis=0).tolist(), strict=True))
+        return means | {"learning_rate": pace * config.learning_rate}
+
+    def check_last_step(self) -> None:
+        """Each step is vetted by the loss of the next. Before saving, vet the last one too."""
+        if self._probe:
+            self._find_gradient(0.0)
+
+    def warm_up(self, rivals: Rivals) -> None:
+        """Compile, and meet any fault of the network or the opponent before a file is written."""
+        if self.config.lookahead and self.network.sees != "moves":
+            raise ScopaError("lookahead needs a network that sees moves")
+        SelfPlay(self.config, self.network, 2, 0, *rivals.for_shard(0, 2, 0)).run()
+
+    def _play(self, seed: int, rivals: Rivals, shard: int) -> list[Minibatch]:
+        games, own_seed = int(self._games[shard]), derive(seed, shard)
+        crowd, contested = rivals.for_shard(shard, games, derive(own_seed, -1))
+        rounds = SelfPlay(self.config, self.network, games, own_seed, crowd, contested).run()
+        return minibatches(rounds, self.config)
+
+    def _shard_gradient(self, entropy: float, batch: Minibatch) -> Tensor:
+        loss, diagnostics = loss_of(self.network, batch, self.config.clip, entropy)
+        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+        return torch.cat([diagnostics, *(each.reshape(-1) for each in gradients)])
+
+    def _find_gradient(self, entropy: float) -> Array:
+        first, *others = self._pool.map(partial(self._shard_gradient, entropy), self._probe)
+        mean = self.cluster.average(sum(others, first) / len(self._probe))
+        diagnostics, gradient = mean[: len(DIAGNOSTICS)], mean[len(DIAGNOSTICS) :]
+        norm = float(gradient.norm())
+        figures = np.array([*diagnostics.tolist(), norm])
+        value_loss = figures[DIAGNOSTICS.index("value_loss")]
+        if not np.isfinite(figures).all() or value_loss > _WORST_VALUE_LOSS:
+            raise DivergedError(f"value loss {value_loss:.3g}, gradient norm {norm:.3g}")
+        gradient *= self.config.max_grad_norm / max(norm, self.config.max_grad_norm)
+        parts = gradient.split([parameter.numel() for parameter in self._parameters])
+        for parameter, part in zip(self._parameters, parts, strict=True):
+            parameter.grad = part.view(parameter.shape)
+        return figures

@@ -1,0 +1,82 @@
+"""The record of a run's progress: a CSV file, TensorBoard events and a picture."""
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+
+from scopa_agents.runs import write_atomically
+from scopa_env import ScopaError
+from scopa_env.checks import require
+from scopa_train.ppo import DIAGNOSTICS
+
+LEARNING = (*DIAGNOSTICS, "grad_norm", "learning_rate")
+EVALUATION = ("margin", "margin_low", "margin_high", "win_rate")
+COLUMNS = ("steps", "seconds", "steps_per_second", *LEARNING, *EVALUATION)
+
+
+class Logs:
+    """Opened at a checkpoint's `steps`: whatever a killed run logged after that is dropped."""
+
+    def __init__(self, folder: Path, steps: int, opponent: str) -> None:
+        self._folder, self._opponent = folder, opponent
+        path = folder / "progress.csv"
+        kept = [row for row in _whole_rows(path) if row["steps"] <= steps]
+        self._evaluated = [row for row in kept if "margin" in row]
+        text = io.StringIO()
+        rewritten = csv.DictWriter(text, COLUMNS)
+        rewritten.writeheader()
+        rewritten.writerows(map(_formatted, kept))
+        write_atomically(path, text.getvalue().encode())
+        self._file = path.open("a", newline="", buffering=1)
+        self._csv = csv.DictWriter(self._file, COLUMNS)
+        writer: Any = require("torch.utils.tensorboard", "train").SummaryWriter
+        self._board = writer(str(folder / "tensorboard"), purge_step=steps + 1 if steps else None)
+
+    def add(self, row: dict[str, float]) -> None:
+        self._csv.writerow(_formatted(row))
+        for name in row.keys() - {"steps"}:
+            group = "eval" if name in EVALUATION else "ppo" if name in LEARNING else "time"
+            self._board.add_scalar(f"{group}/{name}", row[name], row["steps"])
+        if "margin" in row:
+            self._evaluated.append(row)
+
+    def draw_curve(self) -> None:
+        from matplotlib.figure import Figure
+
+        steps, margin, low, high = (
+            [row[name] for row in self._evaluated] for name in ("steps", *EVALUATION[:3])
+        )
+        figure = Figure(figsize=(7, 4), layout="constrained")
+        axes = figure.subplots()
+        axes.axhline(0, color="grey", linewidth=0.8)
+        axes.fill_between(steps, low, high, alpha=0.25, linewidth=0, label="95% interval")
+        axes.plot(steps, margin, marker="o", label="margin")
+        axes.set(xlabel="cards played", ylabel="points a game")
+        axes.set_title(f"Against {self._opponent}", parse_math=False)
+        axes.legend(loc="lower right", frameon=False)
+        picture = io.BytesIO()
+        figure.savefig(picture, format="png", dpi=120)
+        write_atomically(self._folder / "curve.png", picture.getvalue())
+
+    def close(self) -> None:
+        self._file.close()
+        self._board.close()
+
+
+def _formatted(row: dict[str, float]) -> dict[str, str]:
+    return {name: f"{value:.6g}" for name, value in row.items()} | {"steps": str(int(row["steps"]))}
+
+
+def _whole_rows(path: Path) -> list[dict[str, float]]:
+    if not path.is_file():
+        return []
+    # A last line without its end was cut off in the writing.
+    lines = path.read_text("utf-8-sig", errors="replace").split("\n")[:-1]
+    try:
+        return [
+            {name: float(row[name]) for name in COLUMNS if row[name] or name == "steps"}
+            for row in csv.DictReader(lines)
+        ]
+    except (KeyError, TypeError, ValueError) as error:
+        raise ScopaError(f"{path} is damaged ({error}): mend it, or move it away") from None

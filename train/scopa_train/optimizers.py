@@ -1,0 +1,65 @@
+"""Muon for the hidden layers' matrices, and Adam for everything else."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from scopa_env.engine.state import MAX_PLAYERS
+
+_MOMENTUM = 0.9
+_QUINTIC = (3.4445, -4.775, 2.0315)
+
+
+class Optimizer:
+    """torch.optim.Muon works in bfloat16, which took a quarter of a run's time on a CPU."""
+
+    def __init__(self, network: nn.Module, use_muon: bool) -> None:
+        self.parameters = {name: p for name, p in network.named_parameters() if p.requires_grad}
+        self._momenta = {
+            name: torch.zeros_like(parameter)
+            for name, parameter in self.parameters.items()
+            if use_muon and parameter.ndim == 2 and min(parameter.shape) > MAX_PLAYERS
+        }
+        self._others = {name: p for name, p in self.parameters.items() if name not in self._momenta}
+        self._adam = torch.optim.Adam([{"params": list(self._others.values())}], betas=(0.9, 0.99))
+
+    @torch.no_grad()
+    def step(self, adam_rate: float, muon_rate: float) -> None:
+        self._adam.param_groups[0]["lr"] = adam_rate
+        self._adam.step()
+        for name, momentum in self._momenta.items():
+            parameter = self.parameters[name]
+            gradient: Any = parameter.grad
+            momentum.lerp_(gradient, 1 - _MOMENTUM)
+            rows, columns = parameter.shape
+            step = _orthogonalize(gradient.lerp(momentum, _MOMENTUM))
+            parameter.sub_(step, alpha=muon_rate * max(1, rows / columns) ** 0.5)
+
+    def tensors(self) -> dict[str, Tensor]:
+        saved = {f"{name}.momentum": momentum for name, momentum in self._momenta.items()}
+        for name, parameter in self._others.items():
+            saved |= {f"{name}.{key}": each for key, each in self._adam.state[parameter].items()}
+        return saved
+
+    def restore(self, saved: dict[str, Tensor]) -> None:
+        for full_name, values in saved.items():
+            name, _, key = full_name.rpartition(".")
+            if name in self._momenta:
+                self._momenta[name].copy_(values)
+            else:
+                parameter = self._others[name]
+                device = "cpu" if key == "step" else parameter.device
+                self._adam.state[parameter][key] = values.to(device, copy=True)
+
+
+def _orthogonalize(matrix: Tensor) -> Tensor:
+    """Push every singular value near 1 with five Newton-Schulz steps."""
+    is_tall = matrix.shape[0] > matrix.shape[1]
+    wide = matrix.T if is_tall else matrix
+    wide = wide / wide.norm().clamp(min=1e-7)
+    linear, cubic, quintic = _QUINTIC
+    for _ in range(5):
+        gram = wide @ wide.T
+        wide = wide.addmm(gram.addmm(gram, gram, beta=cubic, alpha=quintic), wide, beta=linear)
+    return wide.T if is_tall else wide

@@ -1,0 +1,164 @@
+"""Playing a batch of rounds from the first card to the last.
+
+Every round has the same number of plays, so the games move in step and nothing is carried from
+one batch to the next. T is the plays in a round, B the games and P the players.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from scopa_agents import features
+from scopa_agents.crowd import Crowd
+from scopa_agents.kernels.choices import draw_options
+from scopa_agents.kernels.features import describe_states
+from scopa_agents.kernels.policy import name_cards, observe_rows
+from scopa_env.engine.batched import start_games
+from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
+from scopa_env.engine.chance import derive, derive_many
+from scopa_env.engine.state import Array, States
+from scopa_env.rules import blank_states
+from scopa_train import kernels
+from scopa_train.config import TrainConfig
+from scopa_train.experience import Decisions, Rounds, Turn, estimate, option_logits, tensor
+
+
+class SelfPlay:
+    """One batch. `rival` plays the other sides of the first `contested` games."""
+
+    def __init__(
+        self,
+        config: TrainConfig,
+        network: Any,
+        games: int,
+        seed: int,
+        rival: Crowd | None,
+        contested: int,
+    ) -> None:
+        self._network, self._rival, self._looks_ahead = network, rival, config.lookahead
+        self._rules = config.game_rules
+        self._sizes = features.feature_sizes(self._rules)
+        self._device = next(network.parameters()).device
+        self._seed, self._draws = seed, 0
+        self._states = blank_states(self._rules, games)
+        self._contested = np.arange(contested)
+        self._turns: list[Turn] = []
+
+    @torch.no_grad()
+    def run(self) -> Rounds:
+        rules, states, sees_moves = self._rules, self._states, self._network.sees == "moves"
+        plays, games = rules.plays_per_round, len(states)
+        size = self._sizes.state if sees_moves else self._sizes.observation
+        inputs = np.empty((plays, games, size), np.float32)
+        margins = np.empty((plays + 1, games, rules.players), np.float32)
+        by_learner = np.ones((plays, games), np.bool_)
+        moves = np.empty(games, np.int64)
+        self._deal()
+        for play in range(plays):
+            kernels.write_margins(states, False, margins[play])
+            by_learner[play, self._let_rival_move(play % rules.players, moves)] = False
+            rows = np.flatnonzero(by_learner[play])
+            if sees_moves:
+                describe_states(states, inputs[play])
+                self._choose_moves(play, rows, moves)
+            else:
+                inputs[play] = self._observe(np.arange(games))[0]
+                self._choose_actions(play, rows, moves)
+            kernels.make_moves(states, moves)
+        kernels.write_margins(states, True, margins[plays])
+        # In pieces that stay in the processor's cache.
+        pieces = np.array_split(inputs.reshape(-1, size), -(-plays * games // 1024))
+        to_come = np.concatenate([self._estimate(piece) for piece in pieces])
+        return Rounds(self._turns, inputs, to_come.reshape(plays, games, -1), margins, by_learner)
+
+    def _seeds(self, count: int) -> Array:
+        self._draws += 1
+        seeds = np.empty(count, np.int64)
+        derive_many(derive(self._seed, self._draws), 0, seeds)
+        return seeds
+
+    def _deal(self) -> None:
+        rules, games = self._rules, len(self._states)
+        start_games(self._states, self._seeds(games))
+        if rules.target:  # the observation shows the totals, so let the network meet them all
+            totals = self._seeds(games * rules.sides) % rules.target
+            self._states["totals"][:, : rules.sides] = totals.reshape(games, -1)
+        if self._rival:
+            slots = len(self._contested) * rules.players
+            self._rival.begin(np.arange(slots), self._seeds(slots))
+
+    def _let_rival_move(self, seat: int, moves: Array) -> Array:
+        """Fill in the rival's moves, and return their rows. The learner's side goes by the row."""
+        sides = self._rules.sides
+        rows: Array = self._contested[(self._contested + self._seed % sides - seat) % sides != 0]
+        if self._rival and len(rows):
+            moves[rows] = self._rival.moves(self._states, rows, rows * self._rules.players + seat)
+        return rows
+
+    def _choose_moves(self, play: int, rows: Array, moves: Array) -> None:
+        starts, codes = features.list_moves(self._states)
+        moves[rows] = codes[starts[rows]]
+        rows = rows[np.diff(starts)[rows] > 1]  # a forced move teaches the policy nothing
+        if not len(rows):
+            return
+        states = self._states
+        if len(rows) < len(states):
+            states = states.take(rows)
+            starts, codes = features.list_moves(states)
+        position, options = features.describe(self._sizes, states, starts, codes)
+        turn = self._decide(play, rows, starts, position, options)
+        moves[rows] = codes[turn.chosen]
+        if self._looks_ahead and play + 1 < self._rules.plays_per_round:
+            self._look_ahead(turn, states, codes)
+
+    def _choose_actions(self, play: int, rows: Array, moves: Array) -> None:
+        while len(rows):
+            observation, mask = self._observe(rows)
+            actions, has_choice = mask.argmax(axis=1), mask.sum(axis=1) > 1
+            if has_choice.any():
+                owner, options = np.nonzero(mask[has_choice])
+                starts = np.searchsorted(owner, np.arange(has_choice.sum() + 1))
+                options = np.ascontiguousarray(options)
+                turn = self._decide(
+                    play, rows[has_choice], starts, observation[has_choice], options
+                )
+                actions[has_choice] = options[turn.chosen]
+            name_cards(self._states, rows, actions, moves)
+            rows = rows[moves[rows] == NO_MOVE]
+
+    def _observe(self, rows: Array) -> tuple[Array, Array]:
+        observation = np.empty((len(rows), self._sizes.observation), np.int8)
+        mask = np.empty((len(rows), DECK_SIZE), np.int8)
+        observe_rows(self._states, rows, observation, mask, np.empty(len(rows), np.int64))
+        return observation, mask
+
+    def _decide(
+        self, play: int, rows: Array, starts: Array, context: Array, options: Array
+    ) -> Turn:
+        owner = tensor(features.owners(starts), self._device)
+        logits = option_logits(self._network, context, options, owner).float().cpu().numpy()
+        chances, chosen = np.empty(len(options), np.float32), np.empty(len(rows), np.int64)
+        draw_options(logits, starts, 1.0, self._seeds(len(rows)), chances, chosen)
+        decisions = Decisions(context, options, np.diff(starts), chances, np.zeros_like(chances))
+        self._turns.append(Turn(play, rows, starts, chosen, decisions))
+        return self._turns[-1]
+
+    def _look_ahead(self, turn: Turn, states: States, codes: Array) -> None:
+        """Let the critic judge every move, not just the one that was drawn.
+
+        The drawn move is later credited only with what the critic did not foresee. The gradient
+        keeps its mean and loses much of its variance.
+        """
+        owner, chances = features.owners(turn.starts), turn.decisions.chances
+        inputs = np.empty((len(codes), self._sizes.state), np.float32)
+        values = np.empty(len(codes), np.float32)
+        kernels.describe_outcomes(states, owner, codes, inputs, values)
+        values += self._estimate(inputs)[:, -1]
+        values -= np.add.reduceat(chances * values, turn.starts[:-1])[owner]
+        turn.decisions.advantages += chances * values
+        turn.looked_ahead = True
+
+    def _estimate(self, inputs: Array) -> Array:
+        values = estimate(self._network, tensor(inputs, self._device), self._rules.players)
+        return values.cpu().numpy()

@@ -1,0 +1,232 @@
+"""A training run from start to end: iterations, evaluations and checkpoints."""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from scopa_agents import arena
+from scopa_agents.runs import NETWORK_PREFIX, Checkpoint, Run
+from scopa_agents.trained import agent_of
+from scopa_env import ScopaError
+from scopa_env.checks import public_seed, seed_bits, wrong_type
+from scopa_env.engine.chance import derive
+from scopa_train.cluster import Cluster, join_cluster
+from scopa_train.config import TrainConfig, merge_settings
+from scopa_train.folder import occupy, plan_run
+from scopa_train.learner import DivergedError, Learner
+from scopa_train.logs import Logs
+from scopa_train.rivals import Rivals
+from scopa_train.weights import initial_run, load_weights, new_network, start_from, weights_of
+
+Report = Callable[[dict[str, float]], None]
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    """`margin` and `interval` are those of the last evaluation."""
+
+    folder: Path
+    steps: int
+    seconds: float
+    margin: float | None
+    interval: tuple[float, float] | None
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or SIGTERM stopped a run, and its checkpoint has been saved."""
+
+
+@dataclass
+class _Progress:
+    iteration: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    best_margin: float | None = None
+    margin: float | None = None
+    interval: tuple[float, float] | None = None
+
+
+def train(
+    config: TrainConfig | None = None,
+    *,
+    resume: bool = False,
+    progress: Report | None = None,
+    **settings: Any,
+) -> TrainResult:
+    """Train by PPO, and write a folder that `scopa_agents.load` accepts.
+
+    `settings` are fields of `TrainConfig`, and override `config`. `progress` is called after each
+    iteration with its row of `progress.csv`, and `done`: the share of the budget that is spent.
+    """
+    if config is not None and not isinstance(config, TrainConfig):
+        raise wrong_type("config", "a TrainConfig", config)
+    settings = merge_settings(asdict(config) if config else {}, settings)
+    device = TrainConfig(**settings).device
+    with join_cluster(device) as cluster, ExitStack() as stack:
+        plan = plan_run(settings, resume, cluster.size) if cluster.is_leader else None
+        planned: Any = cluster.leaders(plan)
+        return _Training(*planned, cluster, stack).complete(resume, progress)
+
+
+class _Training:
+    def __init__(self, config: TrainConfig, run: Run, cluster: Cluster, stack: ExitStack) -> None:
+        self.config, self.run, self.cluster, self.stack = config, run, cluster, stack
+        stack.callback(torch.set_num_threads, torch.get_num_threads())
+        torch.set_num_threads(1)
+        stack.enter_context(torch.random.fork_rng(devices=[]))
+        pool = stack.enter_context(ThreadPoolExecutor(config.threads, initializer=_prepare_thread))
+        self.learner = Learner(config, new_network(config, run).to(cluster.device), cluster, pool)
+        self.rivals = Rivals(config, run)
+        self.state = _Progress()
+        self.saved_steps = 0
+
+    def complete(self, resume: bool, report: Report | None) -> TrainResult:
+        self._prepare(resume)
+        logs = None
+        if self.cluster.is_leader:
+            self.stack.enter_context(occupy(self.run, resume))
+            logs = Logs(self.run.folder, self.state.steps, self.config.eval_opponent)
+            self.stack.enter_context(closing(logs))
+        try:
+            with _stop_requests() as stop:
+                self._loop(logs, report, stop)
+        except DivergedError as error:
+            raise DivergedError(
+                f"training diverged after {self.state.steps:,} steps ({error}). "
+                f"{self.run.checkpoint_path('latest')} holds the last good checkpoint, from step "
+                f"{self.saved_steps:,}; try a lower learning_rate and muon_rate"
+            ) from None
+        state = self.state
+        return TrainResult(
+            self.run.folder, state.steps, state.seconds, state.margin, state.interval
+        )
+
+    def _prepare(self, resume: bool) -> None:
+        has_checkpoints = resume and any(self.run.folder.glob("*.safetensors"))
+        if has_checkpoints:
+            self._restore(self.run.read("latest"))
+        elif self.config.init:
+            start_from(self.learner.network, initial_run(self.config.init, self.run.rules))
+        self.learner.warm_up(self.rivals)
+        self._evaluate(deals=2)
+
+    def _loop(self, logs: Logs | None, report: Report | None, stop: threading.Event) -> None:
+        config, state = self.config, self.state
+        if state.iteration == 0:
+            self._save("latest")
+        batch = config.games * config.game_rules.plays_per_round * self.cluster.size
+        clock_zero, saved_at = time.monotonic() - state.seconds, state.seconds
+        while (done := self._done()) < 1:
+            if self.rivals.wants_snapshot(state.iteration):
+                self.rivals.remember(weights_of(self.learner.network))
+            started = time.monotonic()
+            row = self.learner.iterate(state.iteration, done, self.rivals)
+            row["steps_per_second"] = batch / (time.monotonic() - started)
+            state.iteration += 1
+            state.steps += batch
+            clock = time.monotonic() - clock_zero, stop.is_set()
+            state.seconds, must_stop = self.cluster.leaders(clock)
+            row |= {"steps": state.steps, "seconds": state.seconds}
+            is_due = int(self._done() * config.evaluations) > int(done * config.evaluations)
+            must_save = is_due or must_stop or state.seconds - saved_at >= config.checkpoint_seconds
+            if must_save:
+                self.learner.check_last_step()
+            if logs:
+                row |= self._review() if is_due else {}
+                logs.add(row)
+            if must_save:
+                self._save("latest")
+                saved_at = state.seconds
+            if logs and is_due:
+                logs.draw_curve()
+            if logs and report:
+                report(row | {"done": self._done()})
+            if must_stop:
+                raise Interrupted(
+                    f"saved at step {state.steps:,}; go on with --resume --out {self.run.folder}"
+                )
+
+    def _done(self) -> float:
+        if self.config.steps:
+            return min(1.0, self.state.steps / self.config.steps)
+        return min(1.0, self.state.seconds / (60 * (self.config.minutes or 1)))
+
+    def _evaluate(self, deals: int) -> arena.MatchResult:
+        config = self.config
+        agent = agent_of(self.run, weights_of(self.learner.network))
+        seed = public_seed(derive(seed_bits(config.seed or 0), -1))
+        return arena.match(agent, config.eval_opponent, config.game_rules, deals, seed)
+
+    def _review(self) -> dict[str, float]:
+        state, result = self.state, self._evaluate(self.config.eval_deals)
+        low, high = result.interval
+        state.margin, state.interval = result.margin, (low, high)
+        if state.best_margin is None or result.margin > state.best_margin:
+            state.best_margin = result.margin
+            self._save("best")
+        return {
+            "margin": result.margin,
+            "margin_low": low,
+            "margin_high": high,
+            "win_rate": result.win_rate,
+        }
+
+    def _save(self, name: str) -> None:
+        parts = {NETWORK_PREFIX: weights_of(self.learner.network)}
+        if name == "latest":
+            self.saved_steps = self.state.steps
+            moments = self.learner.optimizer.tensors()
+            parts["optimizer."] = {key: each.cpu().numpy() for key, each in moments.items()}
+            parts |= {f"pool.{index}.": each for index, each in enumerate(self.rivals.snapshots())}
+        if self.cluster.is_leader:
+            tensors = {prefix + key: each[key] for prefix, each in parts.items() for key in each}
+            self.run.write(name, Checkpoint(tensors, asdict(self.state)))
+
+    def _restore(self, checkpoint: Checkpoint) -> None:
+        path = self.run.checkpoint_path("latest")
+        load_weights(self.learner.network, checkpoint.part(NETWORK_PREFIX), path)
+        self.state = _Progress(**checkpoint.progress)
+        self.saved_steps = self.state.steps
+        moments = checkpoint.part("optimizer.")
+        if self.state.steps and not moments:
+            raise ScopaError(f"{path} holds weights only: start a new run from it with --init")
+        self.learner.optimizer.restore({key: torch.tensor(each) for key, each in moments.items()})
+        for index in range(self.config.pool_size):
+            if snapshot := checkpoint.part(f"pool.{index}."):
+                self.rivals.remember(snapshot)
+
+
+def _prepare_thread() -> None:
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # the gradients of hopeless moves would crawl otherwise
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """Turn the first Ctrl-C or SIGTERM into a flag. A second one acts as it always does."""
+    requested = threading.Event()
+    is_main = threading.current_thread() is threading.main_thread()
+    usual = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM) if is_main}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def request(*_details: object) -> None:
+        requested.set()
+        restore()
+
+    for number in usual:
+        signal.signal(number, request)
+    try:
+        yield requested
+    finally:
+        restore()
