@@ -34,7 +34,7 @@ def bench(
     rules = options.rules_from_flags(variant, players, target, rule)
     if not 0 < seconds <= MOST_SECONDS:
         raise ScopaError(f"--seconds must be above 0 and at most {MOST_SECONDS}, not {seconds:g}")
-    print(f"Measuring {rules} at random play...", file=sys.stderr)
+    print("Measuring random play...", file=sys.stderr)
     result = run_benchmark(rules, seconds, full)
     print(json.dumps(result, indent=2) if as_json else "\n".join(_lines(result)))
 

@@ -7,15 +7,19 @@ kept in a folder named after its source and that of every project module it impo
 import ast
 import hashlib
 import os
+import pickle
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
+from numba.core.caching import FunctionCache
+from numba.core.sigutils import normalize_signature
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -56,22 +60,38 @@ def direct(*argument_types: Any) -> Callable[[Function], Function]:
     return decorate
 
 
+class _DispensableCache(FunctionCache):  # type: ignore[misc]
+    """A full disk or a damaged file costs a compilation, and nothing more."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            compiled = super().load_overload(signature, context)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+            return None
+        # Two processes that save at once can leave one signature's code under another's name.
+        wanted = tuple(normalize_signature(signature)[0])
+        return compiled if compiled is not None and compiled.signature.args == wanted else None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().save_overload(signature, compiled)
+
+
 def _compile(function: Function, **options: Any) -> Function:
+    # Counting references to array arguments would cost more than the rules do.
+    jit = numba.njit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
+    dispatcher: Any = jit(function)
     folder = _cache_folder(function.__module__)
-    config: Any = numba.config
-    users_folder, config.CACHE_DIR = config.CACHE_DIR, folder or config.CACHE_DIR
-    try:
-        # Counting references to array arguments would cost more than the rules do.
-        compile_lazily = numba.njit(
-            cache=folder is not None,
-            error_model="numpy",
-            no_cfunc_wrapper=True,
-            _nrt=False,
-            **options,
-        )
-        return cast(Function, compile_lazily(function))
-    finally:
-        config.CACHE_DIR = users_folder
+    if folder is not None:
+        config: Any = numba.config
+        users_folder, config.CACHE_DIR = config.CACHE_DIR, folder
+        try:
+            dispatcher._cache = _DispensableCache(function)
+        finally:
+            config.CACHE_DIR = users_folder
+    return cast(Function, dispatcher)
 
 
 @cache
@@ -108,7 +128,7 @@ def _read(module: str) -> tuple[bytes, tuple[str, ...]]:
         return b"", ()
     source = path.read_bytes()
     names: list[str] = []
-    for node in ast.parse(source).body:
+    for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom) and node.module:

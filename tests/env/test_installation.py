@@ -80,3 +80,27 @@ def test_kernels_run_without_a_writable_cache(install, tmp_path):
     folders = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"], blocked)
     assert run(PROBE, install, **folders) == ["1", "0"]
     assert sorted(tmp_path.rglob("*")) == files
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a limit on the size of files")
+def test_a_full_disk_and_a_damaged_cache_only_cost_a_compilation(install, tmp_path):
+    cache = tmp_path / "cache"
+    no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))"
+    assert run(no_room + PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "0"]
+    indexes = list(cache.rglob("*.nbi"))
+    assert indexes
+    assert not list(cache.rglob("*.nbc"))
+    for index in indexes:
+        index.write_bytes(index.read_bytes()[:40])
+    assert run(PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "0"]
+    assert run(PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "1"]
+
+
+def test_code_filed_under_the_wrong_signature_is_not_run(install, tmp_path):
+    kernel = "from scopa_env.engine.jit import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+    (install / "scopa_env" / "engine" / "twice.py").write_text(kernel)
+    probe = "from scopa_env.engine.twice import double; print(double(1), double(0.75))"
+    assert run(probe, install, NUMBA_CACHE_DIR=tmp_path / "cache") == ["2", "1.5"]
+    for_integers, for_floats = sorted(tmp_path.rglob("*.nbc"))
+    shutil.copy(for_integers, for_floats)
+    assert run(probe, install, NUMBA_CACHE_DIR=tmp_path / "cache") == ["2", "1.5"]

@@ -164,6 +164,7 @@ def test_the_most_captures_of_one_card():
     table = "1d 2d 3d 3c 3s 3b 4d 5d 7d 8d"
     assert len(captures("10c", table)) == 25
     assert len(captures("10c", f"{table} 10d", Rules(single_first=False))) == 26
+    assert len(captures("9d", "1d 1c 1s 1b 2d 2c 2s 2b 3d 3c")) == 128
     assert len(captures("1d", range(1, 40, 2), FIFTEEN)) == 324
     assert captures("1d", range(1, 40), FIFTEEN) == reference.captures(0, range(1, 40), FIFTEEN)
     assert len(captures("1d", range(1, 40), FIFTEEN)) == 6405
@@ -172,6 +173,12 @@ def test_the_most_captures_of_one_card():
 def test_three_kings_on_the_richest_table_have_75_moves():
     game = played("1d 2d 3d 3c 3s 3b 4d 5d 7d 8d 10d 10c 10s", "", table_size=10)
     assert len(set(game.legal_moves())) == len(game.view().legal_moves) == 75
+
+
+def test_three_nines_on_the_richest_opening_table_have_384_moves():
+    game = played("1d 1c 1s 1b 2d 2c 2s 2b 3d 3c 9d 9c 9s", "", table_size=10)
+    assert len(set(game.legal_moves())) == 384
+    game.play(game.legal_moves()[-1])
 
 
 def test_a_table_of_twenty_cards_with_the_most_moves_under_fifteen():
