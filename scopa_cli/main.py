@@ -1,6 +1,7 @@
 """The entry point: its subcommands, and how a user's mistake is reported."""
 
 import sys
+import warnings
 
 import typer
 
@@ -8,6 +9,8 @@ from scopa_cli.bench import bench
 from scopa_cli.check import check
 from scopa_cli.exploit import exploit
 from scopa_cli.match import match
+from scopa_cli.play import play
+from scopa_cli.replay import replay
 from scopa_cli.terminal import printable
 from scopa_cli.tournament import tournament
 from scopa_cli.train import train
@@ -34,9 +37,12 @@ app.command()(match)
 app.command()(tournament)
 app.command()(check)
 app.command()(bench)
+app.command()(play)
+app.command()(replay)
 
 
 def main() -> None:
+    warnings.formatwarning = _warning_line
     try:
         status = app(prog_name="scopa", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):
@@ -48,6 +54,10 @@ def main() -> None:
         print(message, file=sys.stderr)
         status = USER_MISTAKE
     sys.exit(status)
+
+
+def _warning_line(message: Warning | str, *_where: object, **_source: object) -> str:
+    return f"scopa: warning: {printable(str(message))}\n"
 
 
 def _mistake(error: Exception) -> str | None:

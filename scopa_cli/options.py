@@ -21,6 +21,9 @@ RuleFields = Annotated[
     typer.Option("--rule", metavar="FIELD=VALUE", help="Set a field of the rules; repeatable."),
 ]
 Seed = Annotated[int | None, typer.Option("--seed", metavar="S", help="Fixes every random choice.")]
+Deck = Annotated[
+    str, typer.Option("--deck", metavar="DECK", help="The cards to show: italian or french.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 

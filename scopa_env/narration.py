@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from scopa_env.cards import Card
+from scopa_env.game import Round
 from scopa_env.rules import Rules
 from scopa_env.scoring import Score
+from scopa_env.snapshot import state_of
+from scopa_env.view import View, view_of
 
 DECKS = ("italian", "french")
 FRENCH_SYMBOLS = "♦♥♠♣"
@@ -29,6 +32,11 @@ def side_names(names: Sequence[str], rules: Rules) -> list[str]:
 
 def counted(number: int, one: str, many: str = "") -> str:
     return f"{number} {one if number == 1 else many or one + 's'}"
+
+
+def final_view(finished: Round, seat: int = 0) -> View:
+    """The table as a round left it, before the next was dealt."""
+    return view_of(finished.rules, state_of(finished), seat)
 
 
 class ScoreLine(NamedTuple):

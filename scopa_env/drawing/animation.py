@@ -12,10 +12,9 @@ from scopa_env.drawing.faces import sprite
 from scopa_env.drawing.table import draw_table
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
-from scopa_env.narration import side_names
+from scopa_env.narration import final_view, side_names
 from scopa_env.records import Record
-from scopa_env.snapshot import state_of
-from scopa_env.view import View, view_of
+from scopa_env.view import View
 
 _MOVE_MS, _NOTE_MS, _SCORE_MS = 1400, 3500, 4000
 
@@ -60,8 +59,7 @@ def _frames(
         yield picture, _NOTE_MS if index in notes else _MOVE_MS
         game.play(move)
         if (index + 1) % rules.plays_per_round == 0:
-            ending = view_of(rules, state_of(game.rounds[-1]), seat or 0)
-            yield draw_table(ending, deck, names), _SCORE_MS
+            yield draw_table(final_view(game.rounds[-1], seat or 0), deck, names), _SCORE_MS
     if not record.finished:
         caption = "The game was left unfinished"
         if record.forfeit is not None:

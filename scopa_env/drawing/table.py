@@ -15,10 +15,9 @@ from scopa_env.drawing.faces import HEIGHT_PER_WIDTH
 from scopa_env.drawing.shapes import GOLD
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game, Round
-from scopa_env.narration import DECKS, card_name, counted, score_lines, side_names
+from scopa_env.narration import DECKS, card_name, counted, final_view, score_lines, side_names
 from scopa_env.scoring import score_round
-from scopa_env.snapshot import state_of
-from scopa_env.view import View, view_of
+from scopa_env.view import View
 
 _MIDDLE = WIDTH / 2
 
@@ -94,7 +93,7 @@ def table_png(source: Game | View | Round) -> bytes:
 
 def _scene_of(source: object, names: Iterable[str] | None, move: object) -> _Scene:
     if isinstance(source, Round):
-        source = view_of(source.rules, state_of(source), 0)
+        source = final_view(source)
     hands: list[Sequence[Card | None]]
     if isinstance(source, Game):
         view = source.view(0)

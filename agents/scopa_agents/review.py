@@ -1,0 +1,107 @@
+"""Going over a recorded game with an agent, to find the moves that cost the most."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Protocol, Self, runtime_checkable
+
+from scopa_agents.base import Agent
+from scopa_agents.crowd import check_answer
+from scopa_agents.loading import AgentOrSpec, load
+from scopa_env import Move, View
+from scopa_env.checks import check_int, check_list, wrong_type
+from scopa_env.records import Record
+
+APPRAISER = "ismcts:iterations=10000"
+
+
+@runtime_checkable
+class Appraiser(Protocol):
+    def move_values(self, view: View) -> dict[Move, float]: ...
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A move that had an alternative. `cost` is in points of the round's margin.
+
+    It is negative where the appraiser thinks that the move played beats the agent's.
+    """
+
+    index: int  # in the record's moves
+    view: View
+    played: Move
+    preferred: Move
+    cost: float
+
+
+class Reviewer:
+    """Judges each move from its player's own view, so bad luck is never called a mistake.
+
+    An agent with `move_values` prefers the move of highest value. Any other is asked for its move,
+    and where that differs, `appraiser` puts a value on both.
+    """
+
+    def __init__(
+        self, agent: AgentOrSpec = "champion", seed: int = 0, appraiser: AgentOrSpec = APPRAISER
+    ) -> None:
+        self._source, self._seed = agent, check_int("seed", seed, 0)
+        first = load(agent)
+        self._by_seat = {0: first}
+        self.has_own_values = isinstance(first, Appraiser)
+        valuer = first if self.has_own_values else load(appraiser)
+        if not isinstance(valuer, Appraiser):
+            raise wrong_type("appraiser", "an agent with move_values(view)", appraiser)
+        self._appraiser = valuer
+
+    def review(self, record: Record, seats: Iterable[int] | None = None) -> list[Verdict]:
+        """A verdict for each choice that these seats made; by default, all seats."""
+        if not isinstance(record, Record):
+            raise wrong_type("record", "a Record", record)
+        everyone = range(record.rules.players)
+        chosen = everyone if seats is None else check_list("seats", seats)
+        agents = {check_int("a seat", seat, 0, everyone[-1]): self._agent(seat) for seat in chosen}
+        verdicts = []
+        for agent in agents.values():
+            _reset(agent, self._seed)
+        for index, (view, played) in enumerate(record.decisions()):
+            if view.seat in agents:
+                preferred, cost = self._judge(agents[view.seat], view, played)
+                if len(view.legal_moves) > 1:
+                    verdicts.append(Verdict(index, view, played, preferred, cost))
+        return verdicts
+
+    def close(self) -> None:
+        """End the processes of outside bots."""
+        for agent in self._by_seat.values():
+            getattr(agent, "close", lambda: None)()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_details: object) -> None:
+        self.close()
+
+    def _agent(self, seat: int) -> Agent:
+        if seat not in self._by_seat:
+            self._by_seat[seat] = load(copy.deepcopy(self._source))
+        return self._by_seat[seat]
+
+    def _judge(self, agent: Agent, view: View, played: Move) -> tuple[Move, float]:
+        if isinstance(agent, Appraiser):
+            if len(view.legal_moves) == 1:
+                return played, 0.0
+            values = agent.move_values(view)
+            preferred = max(values, key=lambda move: (values[move], move == played))
+        else:
+            # Asked about forced moves too, since a bot with a memory expects every turn.
+            preferred = check_answer(view, agent.act(view))
+            if preferred == played:
+                return played, 0.0
+            _reset(self._appraiser, self._seed)
+            values = self._appraiser.move_values(view)
+        return preferred, values[preferred] - values[played]
+
+
+def _reset(agent: object, seed: int) -> None:
+    if reset := getattr(agent, "reset", None):
+        reset(seed)
