@@ -16,6 +16,8 @@ MAX_ITERATIONS = 4_000_000
 _BETWEEN_CLOCK_READINGS = 64
 # More than any processor makes: it only sizes the tree.
 _MOST_PER_SECOND = 4_000_000
+# Exploration that margins cannot outweigh. With less, one unlucky playout can be a move's last.
+_EVENLY = 1e6
 
 
 class IsmctsAgent(BatchAgent):
@@ -44,10 +46,11 @@ class IsmctsAgent(BatchAgent):
         super().__init__(seed)
 
     def move_values(self, view: View) -> dict[Move, float]:
-        """Each legal move's mean margin for the round. Poor moves are searched least."""
+        """Each legal move's mean margin for the round. All are searched equally."""
         views = state_on_turn(view)
         codes = list_moves(views)[1]
-        tree = self._search(views[0], self._next_seeds()[0], max(self.iterations, len(codes)))
+        iterations = max(self.iterations, len(codes))
+        tree = self._search(views[0], self._next_seeds()[0], iterations, _EVENLY)
         visits, margins = np.empty(len(codes)), np.empty(len(codes))
         read_root(tree, codes, visits, margins)
         return dict(zip(view.legal_moves, (margins / visits).tolist(), strict=True))
@@ -56,11 +59,11 @@ class IsmctsAgent(BatchAgent):
         starts, codes = list_moves(views)
         chosen = codes.take(starts[:-1])
         for row in np.flatnonzero(np.diff(starts) > 1):
-            tree = self._search(views[row], seeds[row], self.iterations)
+            tree = self._search(views[row], seeds[row], self.iterations, self.exploration)
             chosen[row] = most_visited(tree, codes[starts[row] : starts[row + 1]])
         return chosen
 
-    def _search(self, view: np.void, seed: int, iterations: int) -> Array:
+    def _search(self, view: np.void, seed: int, iterations: int, at_root: float) -> Array:
         started = time.perf_counter()
         tree = np.zeros(2 << iterations.bit_length(), NODE)
         stream = np.array([seed], np.int64)
@@ -68,7 +71,7 @@ class IsmctsAgent(BatchAgent):
         if self.seconds is not None:
             stretch = max(_BETWEEN_CLOCK_READINGS, len(list_moves(np.array([view]))[1]))
         for done in range(0, iterations, stretch):
-            grow(view, tree, min(stretch, iterations - done), self.exploration, stream)
+            grow(view, tree, min(stretch, iterations - done), self.exploration, at_root, stream)
             if self.seconds is not None and time.perf_counter() - started >= self.seconds:
                 break
         return tree

@@ -66,8 +66,13 @@ def _select(
 
 
 @kernel
-def grow(view: State, tree: Array, iterations: int, exploration: float, stream: Array) -> None:
-    """Search on. Each iteration adds at most one node, for which the tree must have room."""
+def grow(
+    view: State, tree: Array, iterations: int, exploration: float, at_root: float, stream: Array
+) -> None:
+    """Search on. Each iteration adds at most one node, for which the tree must have room.
+
+    `at_root` takes the place of `exploration` for the first move.
+    """
     world = local_record(view)
     moves = local_array(MAX_MOVES, np.int64)
     path = local_array(DECK_SIZE, np.int64)
@@ -78,7 +83,7 @@ def grow(view: State, tree: Array, iterations: int, exploration: float, stream: 
         parent, depth, is_new = ROOT, 0, False
         while plays_left(world) and not is_new:
             count = list_moves(world, world.hands[world.seat], moves)
-            move = _select(tree, parent, moves, count, exploration, stream)
+            move = _select(tree, parent, moves, count, exploration if depth else at_root, stream)
             path[depth] = _slot(tree, parent, move)
             node = tree[path[depth]]
             is_new = node.visits == 0
