@@ -65,10 +65,12 @@ def medians(rates: Results) -> dict[str, float]:
 def headline(results: Results) -> str:
     rate = medians(results["peers"])
     return (
-        f"On one core, with an observation and a mask at every step, `BatchEnv` takes "
-        f"{spell_rate(rate['batch'])} steps a second\nand the PettingZoo env "
-        f"{spell_rate(rate['aec'])}: {rate['batch'] / rate['pgx_leduc']:.1f} times Pgx's Leduc "
-        f"hold'em and {rate['aec'] / rate['pettingzoo_bare']:.0f} times PettingZoo's own."
+        "On one core, with an observation and a mask at every step, `BatchEnv` takes "
+        f"{spell_rate(rate['batch'])} steps a second:\n"
+        f"{rate['batch'] / rate['pgx_kuhn']:.1f} times Pgx's Kuhn poker and "
+        f"{rate['batch'] / rate['pgx_leduc']:.1f} times its Leduc hold'em. "
+        f"The PettingZoo env takes {spell_rate(rate['aec'])},\n"
+        f"{rate['aec'] / rate['pettingzoo_bare']:.0f} times PettingZoo's own Leduc."
     )
 
 
