@@ -58,7 +58,7 @@ def feature_sizes(rules: Rules | str | None = None) -> Sizes:
 def move_features(games: Games, version: int = 1) -> MoveFeatures:
     """Describe every legal move of the seat to move, from that seat's view alone.
 
-    Where a game of a `BatchEnv` is in the middle of a capture, only the moves still open are listed.
+    Where a `BatchEnv` game is in the middle of a capture, only the moves still open are listed.
     """
     _check_version(version)
     rules, states = _rules_and_states(games)

@@ -37,7 +37,7 @@ def _rotated(values: Array, direction: int) -> Array:
 
 
 def _lambda_returns(rounds: Rounds, values: Array, trust: float) -> Array:
-    """[T, B, P]: estimates of the round's margin after each play, from the learner's later turns."""
+    """[T, B, P]: the margin expected after each play, judged at the learner's later turns."""
     returns = np.empty_like(values)
     ahead = rounds.margins[-1]
     pull = np.float32(1 - trust) * rounds.by_learner[:, :, None]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import time
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from scopa_train.ppo import DIAGNOSTICS
 LEARNING = (*DIAGNOSTICS, "grad_norm", "learning_rate")
 EVALUATION = ("margin", "margin_low", "margin_high", "win_rate")
 COLUMNS = ("steps", "seconds", "steps_per_second", *LEARNING, *EVALUATION)
+_SECONDS_BETWEEN_PICTURES = 60  # drawing takes a good part of a second
 
 
 class Logs:
@@ -20,6 +22,7 @@ class Logs:
 
     def __init__(self, folder: Path, steps: int, opponent: str) -> None:
         self._folder, self._opponent = folder, opponent
+        self._drawn_at = time.monotonic()
         path = folder / "progress.csv"
         kept = [row for row in _whole_rows(path) if row["steps"] <= steps]
         self._evaluated = [row for row in kept if "margin" in row]
@@ -41,7 +44,10 @@ class Logs:
         if "margin" in row:
             self._evaluated.append(row)
 
-    def draw_curve(self) -> None:
+    def draw_curve(self, is_last: bool) -> None:
+        if not is_last and time.monotonic() - self._drawn_at < _SECONDS_BETWEEN_PICTURES:
+            return
+        self._drawn_at = time.monotonic()
         from matplotlib.figure import Figure
 
         steps, margin, low, high = (

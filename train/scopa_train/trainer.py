@@ -145,8 +145,8 @@ class _Training:
             if must_save:
                 self._save("latest")
                 saved_at = state.seconds
-            if logs and is_due:
-                logs.draw_curve()
+            if logs and (is_due or must_stop):
+                logs.draw_curve(is_last=must_stop or self._done() == 1)
             if logs and report:
                 report(row | {"done": self._done()})
             if must_stop:
