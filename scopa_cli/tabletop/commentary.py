@@ -42,7 +42,7 @@ class Commentary:
         parts = [f"Round {len(game.rounds) + 1} of a game to {target}"] if target else []
         parts += [extra] if extra else []
         parts.append(f"{view.stock} to deal" if view.stock else "last hand")
-        self.screen.heading(", ".join(parts))
+        self.screen.heading(", ".join(parts).capitalize())
 
     def standing(self, view: View) -> None:
         names = side_names(self.names, view.rules)

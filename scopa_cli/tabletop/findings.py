@@ -95,7 +95,7 @@ class Findings:
         screen.say(
             "Points of margin given away in a round, as estimated from the player's own view"
         )
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=0)
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         table.add_column(overflow="fold")
         for title in ("choices", "agreed", "in all", *_KINDS.values()):
             table.add_column(title.replace(" c", "\nc"), justify="right", no_wrap=True)

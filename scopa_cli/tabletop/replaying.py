@@ -12,6 +12,7 @@ from rich.console import Console
 
 from scopa_agents.review import APPRAISER, Reviewer, Verdict
 from scopa_agents.specs import parse_spec
+from scopa_cli.tabletop.blame import blaming
 from scopa_cli.tabletop.findings import LEAST_MARKED, Findings
 from scopa_cli.tabletop.screen import Screen, short_name
 from scopa_cli.tabletop.stepping import Stepper
@@ -71,6 +72,7 @@ class Replay(ExitStack):
         self._screen, self._selection, self._top = screen, selection, top
         self._findings = Findings(top)
         self._reviewer = None if agent is None else self.enter_context(Reviewer(agent, seed))
+        self._agent = agent or ""
         self._judge = "" if agent is None else short_name(parse_spec(agent).name)
 
     def show(self) -> None:
@@ -143,7 +145,8 @@ class Replay(ExitStack):
     def _marks(self, number: int, record: Record) -> dict[int, Verdict]:
         if self._reviewer is None:
             return {}
-        verdicts = self._reviewer.review(record, self._selection.seats(record))
+        with blaming(self._agent):
+            verdicts = self._reviewer.review(record, self._selection.seats(record))
         self._findings.add(number, record, verdicts)
         costliest = heapq.nlargest(self._top, verdicts, key=lambda verdict: verdict.cost)
         return {verdict.index: verdict for verdict in costliest if verdict.cost >= LEAST_MARKED}

@@ -67,15 +67,17 @@ class Screen:
         """Cards as pictures, in as many rows as they need, each with any note under it."""
         ordered = by_rank(cards)
         if not ordered:
-            self.say(f"{label:{_MARGIN}}(empty)")
-        in_a_row = max(1, (self.console.width - _MARGIN) // _CARD_WIDTH)
+            self.say(f"{label:{_MARGIN}}(empty)\n")
+        room = self.console.width - _MARGIN
+        in_a_row = max(1, room // _CARD_WIDTH)
+        gap = " " if len(ordered) * (_CARD_WIDTH + 1) <= room else ""
         for start in range(0, len(ordered), in_a_row):
             row = ordered[start : start + in_a_row]
             for number, lines in enumerate(zip(*map(self._picture, row), strict=True)):
-                self.say(f"{label if number == 2 and not start else '':{_MARGIN}}", *lines)
-            if any(card in notes for card in row):
-                under = "".join(notes.get(card, "").center(_CARD_WIDTH) for card in row)
-                self.say(" " * _MARGIN, under.rstrip(), style="dim")
+                beside = label if number == 2 and not start else ""
+                self.say(f"{beside:{_MARGIN}}", Text(gap).join(lines))
+            under = gap.join(notes.get(card, "").center(_CARD_WIDTH) for card in row)
+            self.say((" " * _MARGIN + under).rstrip(), style="dim")
 
     def _picture(self, card: Card) -> list[Text]:
         name = card_name(card, self.deck)

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from rich.text import Text
+
 from scopa_agents import Agent, load
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
 from scopa_agents.arena.wording import describe_rules
 from scopa_agents.crowd import check_answer
 from scopa_agents.review import Appraiser
 from scopa_agents.specs import parse_spec
+from scopa_cli.tabletop.blame import blaming
 from scopa_cli.tabletop.choosing import is_rank, moves_meant, pick_one, what_cards_do
 from scopa_cli.tabletop.commentary import Commentary
 from scopa_cli.tabletop.screen import Screen, seat_names, short_name
@@ -35,6 +38,15 @@ class LeftError(Exception):
     """The person has typed `quit`."""
 
 
+def _labels(players: Sequence[str], own_seat: int, rules: Rules) -> list[str]:
+    """With several agents at the table, where each sits says more than its name."""
+    if rules.players == 2:
+        return seat_names(players)
+    across = ["Partner" if rules.teams else "Across"] if rules.players == 4 else []
+    around = [short_name(players[own_seat]), "Right", *across, "Left"]
+    return [around[(seat - own_seat) % rules.players] for seat in range(rules.players)]
+
+
 class Session(ExitStack):
     """`specs` names the agent at each seat, and has None at the person's."""
 
@@ -45,9 +57,9 @@ class Session(ExitStack):
         self.screen, self.seed = screen, seed
         self.game = Game(rules, public_seed(deck_seeds(seed, range(1))[0]))
         self.players = [name if spec is None else parse_spec(spec).name for spec in specs]
-        self.commentary = Commentary(screen, seat_names(self.players))
         self.record_file: Path | None = None
         self._specs, self._seat = specs, specs.index(None)
+        self.commentary = Commentary(screen, _labels(self.players, self._seat, rules))
         self._seeds = player_seeds(seed, range(1), rules)[0, 0].tolist()
         self._agents: dict[int, Agent] = {}
         self._adviser_spec = ""
@@ -69,12 +81,7 @@ class Session(ExitStack):
 
     def run(self) -> None:
         screen, game = self.screen, self.game
-        sides = side_names(self.commentary.names, game.rules)
-        screen.say(" against ".join(sides), style="bold")
-        screen.say(
-            describe_rules(game.rules).replace("games to", "a game to"), f"; seed {self.seed}"
-        )
-        screen.say("Type a card to play it, or: hint, moves, piles, save, help, quit.\n")
+        self._introduce()
         while not game.over:
             rounds = len(game.rounds)
             move = self._ask() if game.seat == self._seat else self._agents_move()
@@ -99,20 +106,35 @@ class Session(ExitStack):
             records.write(self.record_file, record)
             self.screen.say(f"Saved in {printable(str(self.record_file))}; scopa replay shows it.")
 
+    def _introduce(self) -> None:
+        screen, names = self.screen, self.commentary.names
+        rules = describe_rules(self.game.rules).replace("games to", "a game to")
+        sides = " against ".join(side_names(names, self.game.rules))
+        screen.say(Text(sides, "bold"), f" (seed {self.seed})")
+        screen.say(rules.replace("single rounds", "one round"))
+        if len(names) > 2:
+            others = (f"{names[at]} is {short_name(self.players[at])}" for at in self._agents)
+            screen.say(", ".join(others), ". Play goes to the right.")
+        if screen.deck == "french":
+            screen.say("Diamonds are the coins; J Q K count 8 9 10. Type d h s c for the suits.")
+        screen.say("Type a card to play it, or: hint, moves, piles, save, help, quit.")
+
     def _load(self, spec: str, seat: int) -> Agent:
         agent = load(spec)
         if close := getattr(agent, "close", None):
             self.callback(close)
         if reset := getattr(agent, "reset", None):
-            reset(self._seeds[seat])
+            with blaming(spec):
+                reset(self._seeds[seat])
         return agent
 
     def _agents_move(self) -> Move:
         view = self.game.view()
         try:
-            return check_answer(view, self._agents[view.seat].act(view))
-        except Exception as error:
-            self._forfeit = records.Forfeit(view.side, f"{type(error).__name__}: {error}"[:500])
+            with blaming(str(self._specs[view.seat])):
+                return check_answer(view, self._agents[view.seat].act(view))
+        except ScopaError as error:
+            self._forfeit = records.Forfeit(view.side, str(error))
             raise
 
     def _pause(self) -> None:
@@ -149,7 +171,8 @@ class Session(ExitStack):
             case "help" | "?":
                 screen.say(_HELP.format(**_EXAMPLES[screen.deck]))
             case "hint" | "h":
-                self._hint(view)
+                with blaming(self._adviser_spec):
+                    self._hint(view)
             case "moves" | "m":
                 return pick_one(screen, view.legal_moves, always_asks=True)
             case "piles" | "p":
