@@ -78,7 +78,7 @@ class BatchEnv:
         self._masks = Recycler(self._num_envs, DECK_SIZE)
         self._state_values = Recycler(self._num_envs, self.state_layout.size)
         self._samples_drawn = 0
-        self._has_warned = False
+        self._referee = Referee(self.options.forfeits)
         self._moving = threading.Lock()  # kernels drop the GIL, and must not meet in one game
 
     @property
@@ -111,7 +111,7 @@ class BatchEnv:
         with self._moving:
             states = self._started()
             checked = check_actions(actions, self._num_envs)
-            self._check_legality(states, checked)
+            self._referee.check(states, self._legal, checked)
             return self._advance(states, checked)
 
     def sample_actions(self) -> NDArray[np.int64]:
@@ -150,23 +150,6 @@ class BatchEnv:
             raise ResetNeededError("no games have been started: call reset() first")
         return self._states
 
-    def _check_legality(self, states: States, actions: Array) -> None:
-        row = batched.first_bad_action(self._legal, actions, self.options.forfeits)
-        if row != batched.ALL_FINE:
-            raise IllegalMove(self._refusal(states, row, actions))
-        if self.options.forfeits and not self._has_warned:
-            row = batched.first_bad_action(self._legal, actions, False)
-            if row != batched.ALL_FINE:
-                warn_of_forfeit(self._refusal(states, row, actions))
-                self._has_warned = True
-
-    def _refusal(self, states: States, row: int, actions: Array) -> str:
-        action = int(actions[row])
-        if not 0 <= action < DECK_SIZE:
-            return _no_card(row, action)
-        mask = self._legal[row] >> np.arange(DECK_SIZE) & 1
-        return f"row {row}: {moves.action_refusal(states[row : row + 1], action, mask)}"
-
     def _advance(self, states: States, actions: Array) -> BatchStep:
         count = self._num_envs
         out = BatchStep(
@@ -181,6 +164,32 @@ class BatchEnv:
         given = states, self._legal, actions, self.options.pay_wins
         run_on_rows(batched.step_games, count, self._threads, *given, *out)
         return out
+
+
+class Referee:
+    """Refuses illegal actions or, where they forfeit, warns of the first."""
+
+    def __init__(self, forfeits: bool) -> None:
+        self._forfeits = forfeits
+        self._has_warned = False
+
+    def check(self, states: States, legal: Array, actions: Array) -> None:
+        """`legal` [B] holds each game's mask as a set."""
+        row = batched.first_bad_action(legal, actions, self._forfeits)
+        if row != batched.ALL_FINE:
+            raise IllegalMove(_refusal(states, legal, row, int(actions[row])))
+        if self._forfeits and not self._has_warned:
+            row = batched.first_bad_action(legal, actions, False)
+            if row != batched.ALL_FINE:
+                warn_of_forfeit(_refusal(states, legal, row, int(actions[row])))
+                self._has_warned = True
+
+
+def _refusal(states: States, legal: Array, row: int, action: int) -> str:
+    if not 0 <= action < DECK_SIZE:
+        return _no_card(row, action)
+    mask = legal[row] >> np.arange(DECK_SIZE) & 1
+    return f"row {row}: {moves.action_refusal(states[row : row + 1], action, mask)}"
 
 
 def check_actions(actions: ArrayLike, count: int) -> NDArray[np.int64]:
