@@ -7,6 +7,7 @@ import numpy as np
 
 from scopa_agents.base import Agent, BatchAgent
 from scopa_agents.loading import AgentOrSpec, load
+from scopa_agents.outside.agent import ProcessAgent
 from scopa_env import IllegalMove, Move, Rules, View
 from scopa_env.cards import encode_move
 from scopa_env.checks import public_seed, show
@@ -61,6 +62,12 @@ class Crowd:
             view = View(self._rules, views[index].tobytes())
             codes[index] = encode_move(check_answer(view, self._members[slot].act(view)))
         return codes
+
+    def close(self) -> None:
+        """End the processes of the outside bots that this crowd has started."""
+        for agent in self._members.values():
+            if isinstance(agent, ProcessAgent):
+                agent.close()
 
     def _new_member(self) -> Agent:
         if isinstance(self._source, str | Path):

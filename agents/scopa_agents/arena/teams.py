@@ -70,9 +70,9 @@ class Seat(Crowd):
         super().__init__(load_spec(member) if isinstance(member, Spec) else member, rules, BATCH)
 
     def close(self) -> None:
-        for agent in (self.process, *self._members.values()):
-            if isinstance(agent, ProcessAgent):
-                agent.close()
+        super().close()
+        if self.process:
+            self.process.close()
 
     def _new_member(self) -> Agent:
         return self.process or super()._new_member()
