@@ -15,6 +15,7 @@ from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
 from scopa_env.engine.state import Array, States
 from scopa_env.moves import action_refusal
 from scopa_env.observations import OBSERVATIONS, check_version
+from scopa_env.rules import copy_states
 
 
 class PolicyAgent(BatchAgent):
@@ -54,7 +55,7 @@ class PolicyAgent(BatchAgent):
 
     def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
         size = _observation_size(rules.players, self.observation, self.version)
-        views, streams = views.copy(), seeds.copy()
+        views, streams = copy_states(views), seeds.copy()
         moves = np.empty(len(views), np.int64)
         rows = np.arange(len(views))
         while count := len(rows):

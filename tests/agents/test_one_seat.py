@@ -12,6 +12,7 @@ from gymnasium.utils.env_checker import check_env
 
 import scopa_agents
 from scopa_env import Game, IllegalMove, Rules, ScopaError, observe
+from scopa_env.cards import spell
 from tests.support.one_seat import ID, Failing, Tracing, finish
 
 GREEDY = scopa_agents.load("greedy")
@@ -164,6 +165,16 @@ def test_the_caller_never_moves_for_an_opponent_that_failed():
         env.step(0)
 
 
+def test_text_shows_every_hand_or_the_caller_s_own(capsys):
+    for render_seat, hands_shown in ((None, 2), ("own", 1)):
+        env = gymnasium.make(ID, seat=1, render_mode="ansi", render_seat=render_seat)
+        env.reset(seed=1)
+        hands = (spell(env.game.view(seat).hand) for seat in (1, 0))
+        assert [hand in env.render() for hand in hands] == [True, hands_shown == 2]
+    gymnasium.make(ID, seat=1, render_mode="human", render_seat="own").reset(seed=1)
+    assert capsys.readouterr().out == env.render() + "\n\n"
+
+
 def test_copies_go_on_alike():
     env = gymnasium.make(ID, opponent="random", target=11)
     env.reset(seed=1)
@@ -189,6 +200,8 @@ def test_copies_go_on_alike():
         ({"opponent": {"random": "1"}}, "must be a number"),
         ({"partner": "greedy"}, "needs rules with teams"),
         ({"partner": ("random", "greedy"), "players": 4}, "one agent"),
+        ({"render_mode": "rgb"}, "unknown render_mode"),
+        ({"render_seat": "mine"}, "render_seat must be"),
         ({"seat": 2}, "from 0 to 1"),
         ({"version": 1}, "unknown environment version"),
     ],

@@ -9,7 +9,7 @@ from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int
 from scopa_env.engine.state import Array, States
 
-ARGUMENTS = ["opponent", "partner", "seat", "render_mode"]
+ARGUMENTS = ["opponent", "partner", "seat", "render_mode", "render_seat", "render_deck"]
 
 _CALLER = -1
 
@@ -75,6 +75,10 @@ class Lineup:
             theirs = numbers == number
             codes[theirs] = self._crowds[number].moves(states, rows[theirs], slots[theirs])
         return codes
+
+    def close(self) -> None:
+        for crowd in self._crowds.values():
+            crowd.close()
 
     def _enrol(self, role: str, entries: Entries) -> tuple[Pool, Array]:
         """A pool, and the numbers [entries, 2] of its pairs of crowds."""

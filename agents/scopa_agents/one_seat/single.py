@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from scopa_agents.kernels.one_seat import write_seat_states
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
 from scopa_agents.one_seat.pools import Entries
+from scopa_agents.one_seat.rendering import Renderer
 from scopa_env import Game, Move, Rules, ScopaEnv, View
 from scopa_env.cards import decode_move
 from scopa_env.checks import check_int, seed_bits
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.errors import ResetNeededError
 from scopa_env.options import Options
-from scopa_env.rendering import OWN_SEAT
 
 Observation = NDArray[np.int8]
 
@@ -51,15 +51,12 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
             "on_illegal": on_illegal,
             "version": version,
         }
-        self.options = Options.gather(
-            variant, rule_fields, [*ARGUMENTS, "render_seat", "render_deck"], **shared
-        )
+        self.options = Options.gather(variant, rule_fields, ARGUMENTS, **shared)
         self.rules = self.options.rules
-        self._table = ScopaEnv(
-            self.rules, render_mode, render_seat=render_seat, render_deck=render_deck, **shared
-        )
-        self._renders_own_seat = self._table.render_seat == OWN_SEAT
-        self.render_mode = render_mode
+        self._table = ScopaEnv(self.rules, **shared)
+        modes, players = self.metadata["render_modes"], self.rules.players
+        self._renderer = Renderer(render_mode, modes, render_seat, render_deck, players)
+        self.render_mode = self._renderer.mode
         self.layout = self._table.layout
         self.state_layout = self._table.state_layout
         self.observation_space: gymnasium.Space[Any] = self.layout.space()
@@ -79,8 +76,6 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         self._halted = "an agent has failed"
         self._lineup.begin(_ONLY_ROW, np.array([seed_bits(self._table._started().seed)], np.int64))
         self._agent = self._table.possible_agents[self._lineup.seats[0]]
-        if self._renders_own_seat:
-            self._table.render_seat = int(self._lineup.seats[0])
         self._play_others()
         return self._show()
 
@@ -126,7 +121,12 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         return self._table.game
 
     def render(self) -> Any:
-        return self._table.render()
+        """The table as text, returned (`ansi`) or printed (`human`), or as a picture."""
+        return self._renderer.render(self._table._started(), int(self._lineup.seats[0]))
+
+    def close(self) -> None:
+        """End the processes of outside bots."""
+        self._lineup.close()
 
     def _play_others(self) -> float:
         table, reward = self._table, 0.0
@@ -140,6 +140,8 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         return reward
 
     def _show(self) -> tuple[Observation, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
         seen = self._table.observe(self._agent)
         if self._halted:
             seen["action_mask"][:] = 1

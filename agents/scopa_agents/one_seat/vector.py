@@ -12,16 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 from scopa_agents.kernels import one_seat as kernels
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
 from scopa_agents.one_seat.pools import Entries
-from scopa_env import IllegalMove, Rules, ScopaError, View
-from scopa_env.batch import MAX_ENVS, check_actions
+from scopa_agents.one_seat.rendering import Renderer
+from scopa_env import Rules, ScopaEnv, ScopaError, View
+from scopa_env.batch import MAX_ENVS, Referee, check_actions
 from scopa_env.checks import check_int, check_seed, public_seed, seed_bits, unknown, wrong_type
-from scopa_env.engine.batched import ALL_FINE, first_bad_action
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.chance import advance_seeds
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import ResetNeededError
-from scopa_env.moves import action_refusal
-from scopa_env.options import Options, warn_of_forfeit
+from scopa_env.options import Options
+from scopa_env.positions.sampling import game_in
+from scopa_env.recycling import Recycler
 from scopa_env.rules import blank_states
 from scopa_env.view import view_of
 
@@ -33,6 +34,8 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     metadata = {  # noqa: RUF012 - Gymnasium's convention
         "autoreset_mode": AutoresetMode.NEXT_STEP,
+        "render_modes": ["rgb_array"],
+        "render_fps": ScopaEnv.metadata["render_fps"],
     }
 
     def __init__(
@@ -44,6 +47,9 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         partner: Entries | None = None,
         seat: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        render_seat: int | str | None = None,
+        render_deck: str = "italian",
         reward: str = "margin",
         observation: str = "compact",
         on_illegal: str = "forfeit",
@@ -63,6 +69,9 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.rules = self.options.rules
+        modes, players = self.metadata["render_modes"], self.rules.players
+        self._renderer = Renderer(render_mode, modes, render_seat, render_deck, players)
+        self.render_mode = self._renderer.mode
         self.layout = self.options.layout()
         self.state_layout = self.options.state_layout()
         self.single_observation_space = self.layout.space()
@@ -76,7 +85,8 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self._rows = np.arange(self.num_envs)
         self._legal = np.zeros(self.num_envs, np.int64)
         self._halted: str | None = "no games have been started"
-        self._has_warned = False
+        self._referee = Referee(self.options.forfeits)
+        self._observations = Recycler(self.num_envs, self.layout.size)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -103,7 +113,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise ResetNeededError(f"row {ended[0]}: the game is over: reset it by reset_mask")
         checked[ended] = 0
-        self._check_legality(checked)
+        self._referee.check(states, self._legal, checked)
         rewards, forfeit = np.zeros(len(states)), np.zeros(len(states), np.bool_)
         self._halted = "an agent has failed"
         kernels.take_actions(states, self._legal, checked, self.options.pay_wins, rewards, forfeit)
@@ -143,6 +153,17 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         states = self._started()
         row = check_int("row", row, 0, len(states) - 1)
         return view_of(self.rules, states[row : row + 1], self._lineup.seats[row])
+
+    def render(self) -> tuple[Any, ...]:
+        """A frame of every game."""
+        states, seats = self._started(), self._lineup.seats.tolist()
+        return tuple(
+            self._renderer.render(game_in(states[row : row + 1], self.rules, seed), seats[row])
+            for row, seed in enumerate(self.seeds)
+        )
+
+    def close_extras(self, **_: Any) -> None:
+        self._lineup.close()
 
     @property
     def seeds(self) -> list[int]:
@@ -202,8 +223,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             kernels.play_moves(states, seats, rows, moves, pay_wins, rewards)
 
     def _show(self) -> tuple[Array, Array]:
-        count = len(self._rows)
-        shown = np.empty((count, self.layout.size), np.int8), np.empty((count, DECK_SIZE), np.int8)
+        shown = self._observations.empty(), np.empty((len(self._rows), DECK_SIZE), np.int8)
         kernels.show_rows(self._states, self._lineup.seats, self._rows, self._legal, shown)
         return shown
 
@@ -228,22 +248,6 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             "final_info": last_info,
             "_final_info": ended.copy(),
         }
-
-    def _check_legality(self, actions: Array) -> None:
-        row = first_bad_action(self._legal, actions, self.options.forfeits)
-        if row != ALL_FINE:
-            raise IllegalMove(self._refusal(row, int(actions[row])))
-        if self.options.forfeits and not self._has_warned:
-            row = first_bad_action(self._legal, actions, False)
-            if row != ALL_FINE:
-                warn_of_forfeit(self._refusal(row, int(actions[row])))
-                self._has_warned = True
-
-    def _refusal(self, row: int, action: int) -> str:
-        if not 0 <= action < DECK_SIZE:
-            return f"row {row}: action {action} names no card: actions are from 0 to 39"
-        reason = action_refusal(self._states[row : row + 1], action, self.action_masks()[row])
-        return f"row {row}: {reason}"
 
 
 def _check_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
