@@ -1,5 +1,6 @@
 """Building an agent from its spec."""
 
+import functools
 import pkgutil
 from collections.abc import Callable
 from pathlib import Path
@@ -40,10 +41,18 @@ def _load_run(spec: Spec) -> Agent:
     return load_run(Path(spec.target).expanduser(), **options)
 
 
+def _load_sb3(spec: Spec) -> Agent:
+    from scopa_agents.sb3 import load_model
+
+    load_target = functools.partial(load_model, spec.target)
+    return load_target(**check_arguments(load_target, spec.options, "option of sb3"))
+
+
 _LOADERS: dict[str, Callable[[Spec], Agent]] = {
     "run": _load_run,
     "built_in": _load_built_in,
     "file": load_python,
     "module": load_python,
     "exec": load_exec,
+    "sb3": _load_sb3,
 }
