@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+OLDEST := 1.2.2
+OLD_GYMNASIUM := .venv/gymnasium-$(OLDEST)
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow test-frameworks lint
 
 demo: .venv/.train
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
@@ -14,7 +16,13 @@ test: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses 2 -m "not slow"
 
 test-slow: .venv/.all
-	$(BIN)/python -m pytest -m slow
+	$(BIN)/python -m pytest -m slow --ignore tests/frameworks
+
+# Other libraries and the examples; then the Gymnasium tests again, on the oldest version allowed.
+test-frameworks: .venv/.all $(OLD_GYMNASIUM)
+	$(BIN)/python -m pytest tests/frameworks
+	PYTHONPATH=$(OLD_GYMNASIUM) EXPECTED_GYMNASIUM=$(OLDEST) $(BIN)/python -m pytest \
+		tests/agents/test_one_seat*.py tests/frameworks/test_gymnasium.py
 
 lint: .venv/.all
 	$(BIN)/ruff check .
@@ -25,6 +33,9 @@ lint: .venv/.all
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
+$(OLD_GYMNASIUM): | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ gymnasium==$(OLDEST)
+
 .venv/.train: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable ".[train]"
 	@touch $@
@@ -34,5 +45,5 @@ $(BIN)/python:
 	@touch $@
 
 .venv/.all: .venv/.dev
-	$(INSTALL) --editable ".[train,dev,distributed]"
+	$(INSTALL) --editable ".[train,dev,distributed,examples]"
 	@touch $@
