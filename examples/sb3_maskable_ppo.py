@@ -44,7 +44,7 @@ def train(steps: int, seed: int) -> MaskablePPO:
             "net_arch": {"pi": [128, 128], "vf": [64]},
             "activation_fn": torch.nn.ReLU,
         },
-        learning_rate=lambda remaining: 3e-3 * remaining,
+        learning_rate=lambda remaining: 3e-3 * max(remaining, 0.0),
         n_steps=16,
         batch_size=512,
         n_epochs=1,

@@ -184,6 +184,7 @@ def test_copies_go_on_alike():
     assert len({each.game.rounds for each in envs}) == 1
 
 
+@pytest.mark.filterwarnings("error", "ignore:.*not in the possible render_modes")
 @pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
 @pytest.mark.parametrize(
     ("options", "message"),

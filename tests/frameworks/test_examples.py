@@ -19,7 +19,7 @@ from scopa_env.options import Options
 pytestmark = pytest.mark.slow
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-RESULT = re.compile(r"against (\w+): margin (\S+) \((\S+) to \S+\)")
+RESULT = re.compile(r"against (\w+): margin \S+ \((\S+) to (\S+)\)")
 
 
 @pytest.fixture
@@ -42,7 +42,7 @@ def spy(monkeypatch):
 
 @pytest.fixture
 def run(monkeypatch, capsys, tmp_path, spy):
-    """Run an example as a script. Returns the low end of its margin's interval against random."""
+    """Run an example as a script. Returns the interval of its margin against random."""
 
     def run_example(name, steps, deals):
         forfeits = spy(Options, "__post_init__", lambda options, _: options.forfeits)
@@ -50,11 +50,16 @@ def run(monkeypatch, capsys, tmp_path, spy):
         monkeypatch.setattr(sys, "argv", [name, "--steps", str(steps), "--deals", str(deals)])
         runpy.run_path(str(EXAMPLES / name), run_name="__main__")
         assert set(forfeits) == {False}
-        lowest = {each[1]: float(each[3]) for each in RESULT.finditer(capsys.readouterr().out)}
-        assert list(lowest) == ["random", "greedy"]
-        return lowest["random"]
+        results = RESULT.findall(capsys.readouterr().out)
+        assert [baseline for baseline, *_ in results] == ["random", "greedy"]
+        return float(results[0][1]), float(results[0][2])
 
     return run_example
+
+
+def assert_learned(untrained, trained):
+    """An arbitrary fixed policy can be a little better than random, so that is no proof alone."""
+    assert trained[0] > max(untrained[1], 0) + 0.1, (untrained, trained)
 
 
 def assert_paid(rewards, done, last_observations):
@@ -70,9 +75,10 @@ def test_maskable_ppo(run, spy):
 
     from scopa_agents.sb3 import ScopaVecEnv
 
+    untrained = run("sb3_maskable_ppo.py", steps=0, deals=2000)
     steps = spy(ScopaVecEnv, "step_wait", lambda _, result: result[2:])
     rewards = spy(MaskablePPO, "collect_rollouts", lambda m, *_: m.rollout_buffer.rewards.copy())
-    assert run("sb3_maskable_ppo.py", steps=200_000, deals=2000) > 0.2
+    assert_learned(untrained, run("sb3_maskable_ppo.py", steps=300_000, deals=2000))
     done, infos = map(np.array, zip(*steps, strict=True))
     last = [info["terminal_observation"] for info in infos[done]]
     assert_paid(np.concatenate(rewards), done, last)
@@ -103,7 +109,7 @@ def test_torchrl_ppo(run, spy):
 
 
 def test_single_file_ppo(run):
-    assert run("single_file_ppo.py", steps=700_000, deals=2000) > 0.15
+    assert_learned(*(run("single_file_ppo.py", steps, deals=2000) for steps in (0, 1_000_000)))
 
 
 @pytest.mark.parametrize("variant", ["scopa_a_15", "scopetta"])

@@ -164,6 +164,9 @@ def test_models_that_know_no_masks_are_held_to_them(algorithm, tmp_path):
 def test_what_is_not_a_usable_model_is_explained(saved, tmp_path):
     from sb3_contrib import RecurrentPPO
     from stable_baselines3 import PPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from scopa_agents.sb3 import ScopaVecEnv
 
     good = saved[1]
     (tmp_path / "cut.zip").write_bytes(good.read_bytes()[:5000])
@@ -172,6 +175,7 @@ def test_what_is_not_a_usable_model_is_explained(saved, tmp_path):
     with zipfile.ZipFile(tmp_path / "damaged.zip", "w") as archive:
         archive.writestr("data", "{")
     PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "cartpole")
+    maskable_ppo(VecNormalize(ScopaVecEnv(2))).learn(64).save(tmp_path / "normalized")
     RecurrentPPO("MlpLstmPolicy", gymnasium.make(ID)).save(tmp_path / "lstm")
     for target, message in [
         (tmp_path / "absent.zip", "no saved model at"),
@@ -180,6 +184,7 @@ def test_what_is_not_a_usable_model_is_explained(saved, tmp_path):
         (tmp_path / "other.zip", "holds no Stable-Baselines3 policy"),
         (tmp_path / "damaged.zip", "cannot load .*JSONDecodeError"),
         (tmp_path / "cartpole.zip", "not trained on the observations and actions of Scopa-v0"),
+        (tmp_path / "normalized.zip", "if a wrapper changed them"),
         (tmp_path / "lstm.zip", "wrap it in a PolicyAgent"),
         (f"{good}:determinstic=no", "did you mean 'deterministic'"),
         (f"{good}:version=1", "unknown environment version"),

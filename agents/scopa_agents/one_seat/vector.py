@@ -163,7 +163,9 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         )
 
     def close_extras(self, **_: Any) -> None:
-        self._lineup.close()
+        # Gymnasium 1.2 also closes an environment whose constructor failed.
+        if hasattr(self, "_lineup"):
+            self._lineup.close()
 
     @property
     def seeds(self) -> list[int]:

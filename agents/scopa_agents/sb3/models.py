@@ -77,7 +77,10 @@ def _agent(
 def _recognise(settings: dict[str, Any], version: int) -> tuple[int, str]:
     """The number of players and the observation that a model was trained on, from its spaces."""
     highest = getattr(settings.get("observation_space"), "high", ())
-    if settings.get("action_space") == spaces.Discrete(DECK_SIZE):
+    # VecNormalize leaves the space as it is, but the last observation of training gives it away.
+    last_seen = settings.get("_last_obs")
+    is_rescaled = isinstance(last_seen, np.ndarray) and bool((last_seen % 1).any())
+    if settings.get("action_space") == spaces.Discrete(DECK_SIZE) and not is_rescaled:
         for players in range(2, MAX_PLAYERS + 1):
             for observation in OBSERVATIONS:
                 if np.array_equal(highest, Layout(players, observation, version).space().high):
