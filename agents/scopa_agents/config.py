@@ -52,6 +52,8 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise ScopaError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise ScopaError(f"{path} is not valid TOML: it is nested too deeply") from None
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:

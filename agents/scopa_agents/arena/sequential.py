@@ -10,9 +10,9 @@ from scopa_env import ScopaError
 from scopa_env.engine.state import Array
 
 MIN_DEALS = 30
-# Added to the sum of squares, as one deal with a margin of 5 would. Bots that seldom differ open
+# Added to the sum of squares, as one deal with a margin of 7 would. Bots that seldom differ open
 # with a run of zeros, which must not pass for a variance of 0.
-_PRIOR_SQUARES = 25.0
+_PRIOR_SQUARES = 49.0
 
 
 @dataclass(frozen=True)

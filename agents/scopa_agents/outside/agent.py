@@ -151,7 +151,10 @@ class ProcessAgent:
         if not isinstance(error, BotError):
             return error
         name = "" if self._quiet else f"{self.program.name}: "
-        return BotError(error.kind, name + error.reason, output)
+        failure = BotError(error.kind, name + error.reason, output + error.output)
+        if error.output and not self._quiet:
+            failure.add_note(f"In the bot's process:\n{error.output}")
+        return failure
 
 
 def load_exec(spec: Spec) -> ProcessAgent:

@@ -12,11 +12,10 @@ from typing import IO, cast
 
 import psutil
 
-from scopa_agents.outside.errors import BotError
+from scopa_agents.outside.errors import MAX_OUTPUT, BotError
 from scopa_agents.outside.lifetime import POSIX, Process, family
 
 MAX_LINE_BYTES = 1_000_000
-KEPT_OUTPUT_BYTES = 4000
 _READ_BYTES = 1 << 16
 # A bot's child can hold its pipes open, so the bot's own exit is looked for this often.
 _EXIT_CHECK_SECONDS = 0.1
@@ -116,7 +115,7 @@ class Channel:
 
     def _read_errors(self) -> None:
         data = self._read(self._errors)
-        self._output = (self._output + data)[-KEPT_OUTPUT_BYTES:]
+        self._output = (self._output + data)[-MAX_OUTPUT:]
         if self._echo:
             text = data.decode(errors="replace")
             sys.stderr.write("".join(each for each in text if each.isprintable() or each in "\n\t"))

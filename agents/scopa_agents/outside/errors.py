@@ -6,19 +6,21 @@ from pathlib import Path
 from scopa_env import ScopaError
 
 MAX_REASON = 500
+MAX_OUTPUT = 4000
 
 
 class BotError(ScopaError):
-    """A bot has failed. `output` is the end of what it wrote to standard error.
+    """A bot has failed. `output` is the end of what it printed, and its traceback.
 
     `kind` is one of `crash`, `exit`, `time`, `output`, `answer` and `illegal`.
     """
 
     def __init__(self, kind: str, reason: str, output: str = "") -> None:
         super().__init__(kind, reason, output)
-        self.kind, self.output = kind, output
+        self.kind = kind
         # Half a surrogate pair is valid JSON, but no file or terminal would take it.
         self.reason = reason.encode(errors="replace").decode()[:MAX_REASON]
+        self.output = output.encode(errors="replace").decode()[-MAX_OUTPUT:]
 
     def __str__(self) -> str:
         return self.reason

@@ -19,7 +19,7 @@ import numpy as np
 from scopa_agents.base import Agent
 from scopa_agents.loading import load, load_spec
 from scopa_agents.outside import protocol
-from scopa_agents.outside.errors import describe_exception
+from scopa_agents.outside.errors import MAX_OUTPUT, describe_exception
 from scopa_agents.specs import Spec
 from scopa_env import Game, Move, ScopaError, View, score_round
 from scopa_env.checks import show
@@ -33,11 +33,10 @@ class _Host:
         try:
             return dict(getattr(self, message["type"])(message))
         except Exception as error:
-            is_ours = isinstance(error, ScopaError) and message["type"] == "hello"
-            if failure := error.__cause__ if is_ours else error:
-                _print_traceback(failure)
-            described = f"raised {describe_exception(error, self.folder)}"
-            return {"error": str(error) if is_ours else described}
+            if isinstance(error, ScopaError) and message["type"] == "hello":  # from the loader
+                return {"error": str(error), "detail": _traceback(error.__cause__)}
+            reason = f"raised {describe_exception(error, self.folder)}"
+            return {"error": reason, "detail": _traceback(error)}
 
     def hello(self, message: dict[str, Any]) -> dict[str, Any]:
         _warm_up()
@@ -85,12 +84,14 @@ def _seed_generators(seed: int) -> None:
         torch.manual_seed(seed)
 
 
-def _print_traceback(error: BaseException) -> None:
+def _traceback(error: BaseException | None) -> str:
     """From the bot's first frame on."""
+    if error is None:
+        return ""
     frames, ours = error.__traceback__, Path(__file__).parents[1]
     while frames and Path(frames.tb_frame.f_code.co_filename).is_relative_to(ours):
         frames = frames.tb_next
-    traceback.print_exception(type(error), error, frames)
+    return "".join(traceback.format_exception(type(error), error, frames))[-MAX_OUTPUT:]
 
 
 def main() -> None:

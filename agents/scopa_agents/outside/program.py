@@ -22,7 +22,7 @@ OUTSIDE_KINDS = ("file", "module", "exec")
 class Program:
     """Either a command, or a Python agent for our own host to serve: a spec or a pickled object.
 
-    Paths are absolute, since the process starts in `folder`. `sources` are the files it names.
+    Paths are absolute, since the process starts in `folder`. `sources` are its main files.
     """
 
     name: str
@@ -75,7 +75,7 @@ def _sources_by_any_finder(module: str) -> tuple[Path, ...]:
 
 
 def _command_program(spec: Spec) -> Program:
-    """The bot's folder is that of the first file among its arguments, or else its program's."""
+    """The bot's file is the program, or the first file given to an installed one such as node."""
     first, *arguments = _split(spec.target)
     program = shutil.which(os.path.expanduser(first))  # noqa: PTH111 - Path would drop a "./"
     if program is None:
@@ -83,12 +83,13 @@ def _command_program(spec: Spec) -> Program:
         raise ScopaError(f"in {show(spec.text)}: the program {show(first)} {cause}")
     program = str(Path(program).absolute())
     sources = [path for each in arguments if (path := _existing(each)) and path.is_file()]
-    if not sources and Path(first).name != first and not Path(first).name.startswith("python"):
-        sources = [Path(program)]
+    name = Path(first).name
+    if not name.startswith("python") and not shutil.which(name):
+        sources.insert(0, Path(program))
     if not sources:
         return Program(spec.name, spec.text, Path.cwd(), (program, *arguments))
     command = (program, *(str(_existing(each) or each) for each in arguments))
-    return Program(spec.name, spec.text, sources[0].parent, command, sources=tuple(sources))
+    return Program(spec.name, spec.text, sources[0].parent, command, sources=(sources[0],))
 
 
 def _existing(argument: str) -> Path | None:

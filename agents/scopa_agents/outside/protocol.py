@@ -55,7 +55,8 @@ def read_answer(line: bytes, key: str) -> Any:
         hint = "standard output is for answers; print anything else to standard error"
         raise BotError("answer", f"answered {show(text)}, which is not JSON ({hint})") from None
     if isinstance(answer, dict) and isinstance(answer.get("error"), str):
-        raise BotError("answer" if answer.get("kind") == "answer" else "crash", answer["error"])
+        kind = "answer" if answer.get("kind") == "answer" else "crash"
+        raise BotError(kind, answer["error"], str(answer.get("detail", "")))
     if not isinstance(answer, dict) or key not in answer:
         raise BotError("answer", f'answered {show(text)}, not an object with the key "{key}"')
     return answer[key]

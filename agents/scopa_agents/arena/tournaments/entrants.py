@@ -100,7 +100,7 @@ def fingerprint(members: Iterable[Spec | Program]) -> str:
 
 def _identity(member: Spec | Program) -> object:
     if isinstance(member, Program):
-        files = [_digest(path) for path in _with_imports(member.sources, member.folder)]
+        files = [_digest(path) for path in _with_imports(member.sources)]
         if isinstance(member.agent, Spec):
             return member.agent.attribute, member.agent.options, files
         return [Path(word).name for word in member.command] or member.text, files
@@ -117,10 +117,12 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _with_imports(sources: Iterable[Path], folder: Path) -> list[Path]:
+def _with_imports(sources: Iterable[Path]) -> list[Path]:
     """These files, and the neighbours that they import, in Python or JavaScript."""
-    found = list(dict.fromkeys(sources))
+    found = list(dict.fromkeys(path.resolve() for path in sources))
     for path in found:
+        top = found[0].parent
+        folder = top.parent if found[0].name == "__init__.py" else top
         if path.suffix == ".py":
             candidates = _python_imports(path, folder)
         else:
@@ -144,7 +146,7 @@ def _python_imports(path: Path, folder: Path) -> Iterator[Path]:
         for alias in node.names:
             place = path.joinpath(*[".."] * level).resolve() if level else folder
             for part in f"{module}.{alias.name}".strip(".").split("."):
-                if part.startswith("scopa_"):
+                if part in ("scopa_env", "scopa_agents", "scopa_train"):
                     break
                 place /= part
                 yield from (place.with_suffix(".py"), place / "__init__.py")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
@@ -40,11 +41,21 @@ def write_reports(summary: Summary, store: Store, folder: Path, record: bool) ->
     with _replacing(folder / "forfeits.jsonl") as file:
         file.writelines(f"{row.record}\n" for row in summary.forfeit_rows)
     if record or (folder / "games.jsonl").exists():
-        with _replacing(folder / "games.jsonl") as file:
-            for fixture in summary.ledger.active_fixtures():
-                file.writelines(f"{line}\n" for line in store.records(fixture, result.deals))
+        _write_games(folder / "games.jsonl", summary, store)
     with _replacing(folder / PAGE) as file:
         file.write(render_page(summary, store))
+
+
+def _write_games(path: Path, summary: Summary, store: Store) -> None:
+    written = 0
+    with _replacing(path) as file:
+        for fixture in summary.ledger.active_fixtures():
+            for line in store.records(fixture, summary.plan.deals):
+                file.write(f"{line}\n")
+                written += 1
+    if missing := summary.result.games - written:
+        message = "%s lacks %d games, which were played without asking for records."
+        logging.getLogger(__name__).warning(message, path.name, missing)
 
 
 @contextmanager

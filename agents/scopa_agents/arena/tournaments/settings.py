@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scopa_agents.config import check_arguments, check_type, read_toml
-from scopa_env import ScopaError
+from scopa_env import Rules, ScopaError
 from scopa_env.rules import resolve_rules
 
 
@@ -42,7 +42,12 @@ def read_config(path: str | Path, variant: str | None = None, **rule_fields: Any
     try:
         settings = check_arguments(_Keys, values)
         fields = {name: settings.pop(name) for name in ("players", "target") if name in settings}
-        fields |= settings.pop("rules", {})
+        for name, value in settings.pop("rules", {}).items():
+            if name in fields:
+                raise ScopaError(f"{name} is given twice")
+            if name in _Keys.__dataclass_fields__ and name not in Rules.__dataclass_fields__:
+                raise ScopaError(f"{name} belongs at the top of the file, above [rules]")
+            fields[name] = value
         own_variant = settings.pop("variant", None)
         settings["rules"] = resolve_rules(variant or own_variant, **fields | rule_fields)
         agents = settings.get("agents", [])

@@ -137,7 +137,10 @@ class Store:
                 bots,
             )
             for name in replaced:
-                db.execute("UPDATE bots SET being_replaced = 1 WHERE name = ?", [name])
+                db.execute(
+                    "UPDATE bots SET being_replaced = 1, start_failure = NULL WHERE name = ?",
+                    [name],
+                )
                 for table in ("blocks", "forfeits", "records"):
                     db.execute(f"DELETE FROM {table} WHERE ? IN (first, second)", [name])
 

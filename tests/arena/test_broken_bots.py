@@ -1,0 +1,152 @@
+import math
+
+import psutil
+import pytest
+
+from scopa_agents import arena
+from scopa_env import records
+from tests.support.arena import FirstMove, is_running, pids_in, unruly, wait_until
+
+
+def play(*agents, deals=6, **settings):
+    return arena.tournament(agents, None, deals, **{"seed": 1, "workers": 1} | settings)
+
+
+def standing(result, name):
+    return next(each for each in result.standings if each.name == name)
+
+
+@pytest.mark.parametrize(
+    ("habit", "kind", "reason"),
+    [
+        ("raise", "exit", "exited with status 1"),
+        ("exit", "exit", "exited with status 3"),
+        ("fork_and_exit", "exit", "exited with status 3"),
+        ("kill", "exit", "signal 9"),
+        ("hang", "time", "took over 1 s for a move"),
+        ("fork_and_hang", "time", "took over 1 s for a move"),
+        ("flood", "output", "more than 1 MB"),
+        ("flood_errors", "output", "more than 1 MB"),
+        ("nonsense", "answer", "not JSON"),
+        ("nested", "answer", "not JSON"),
+        ("wrong_key", "answer", 'key "move"'),
+        ("wrong_type", "answer", "must be text"),
+        ("no_card", "answer", "is not a card"),
+        ("error", "crash", "gave up"),
+        ("illegal", "illegal", "is not in the hand"),
+    ],
+)
+def test_a_failure_forfeits_that_game_and_the_bot_is_restarted(habit, kind, reason, tmp_path):
+    children, pids = psutil.Process().children(), tmp_path / "pids"
+    move_time = 1 if kind == "time" else 60
+    result = play(unruly(habit, 4, pids), "greedy", deals=3, move_time=move_time)
+    assert 0 < len(result.forfeits) < 3
+    for forfeit in result.forfeits:
+        assert (forfeit.bot, forfeit.opponent, forfeit.kind) == (habit, "greedy", kind)
+        assert reason in forfeit.reason
+        assert "misbehave" in forfeit.output or habit == "flood_errors"
+    assert standing(result, habit).games == 6
+    restarts = sum((each.deal, each.game) != (2, 1) for each in result.forfeits)
+    assert len(pids_in(pids)) > restarts
+    assert psutil.Process().children() == children
+    wait_until(lambda: not any(map(is_running, pids_in(pids))), seconds=10)
+
+
+@pytest.mark.parametrize("habit", ["chatter", "last_word"])
+def test_what_is_not_a_failure_costs_nothing(habit):
+    assert not play(unruly(habit, 4), "greedy", deals=3).forfeits
+
+
+def test_a_forfeit_is_a_loss_and_its_deal_is_in_no_margin(tmp_path):
+    result = play(unruly("exit", 7, name="a"), "greedy", deals=20, out=tmp_path)
+    margins = arena.match(FirstMove(), "greedy", deals=20, seed=1).margins
+    bot, kept = standing(result, "a"), list(records.read(tmp_path / "forfeits.jsonl"))
+    spoiled = {each.deal for each in result.forfeits}
+    assert bot.margin == pytest.approx(margins[sorted({*range(20)} - spoiled)].mean())
+    assert result.pairings[0].forfeited_deals == len(spoiled) > 1
+    assert any("leave out the deals with a forfeit" in note for note in result.notes)
+    for forfeit, record in zip(result.forfeits, kept, strict=True):
+        margins[forfeit.deal, forfeit.game] = -1
+        assert record.forfeit.reason == forfeit.reason
+        assert record.game().seat == forfeit.seat == record.players.index("a")
+        assert record.metadata["seeds"][forfeit.seat] % 7 == 0
+    assert (bot.wins, bot.losses) == ((margins > 0).sum(), (margins < 0).sum())
+    assert bot.forfeits == len(kept)
+
+
+def test_a_clock_limits_the_whole_game():
+    (forfeit, *_) = play(unruly("slow"), "greedy", deals=1, game_time=0.3).forfeits
+    assert forfeit.reason == "used up its 0.3 s for the game"
+
+
+def test_a_bot_that_keeps_failing_leaves_everyones_figures(tmp_path):
+    agents = [unruly("illegal", 2), unruly("exit", 15), "greedy"]
+    result = play(*agents, deals=30, out=tmp_path)
+    without = play(*agents[1:], deals=30)
+    assert [each.bot for each in result.withdrawn] == ["illegal"]
+    assert "is not in the hand" in result.withdrawn[0].reason
+    assert (result.standings, result.pairings) == (without.standings, without.pairings)
+    assert result.complete
+    assert play(*agents, deals=30, workers=2) == result == arena.read_results(tmp_path)
+
+
+def test_a_bot_that_loses_everything_by_forfeit_still_has_a_rating():
+    loser = play(unruly("exit"), "greedy", withdraw_after=0).standings[-1]
+    assert loser.losses == loser.forfeits == 12
+    assert all(map(math.isfinite, (loser.rating, *loser.rating_interval)))
+    assert math.isnan(loser.margin)
+
+
+@pytest.mark.parametrize(
+    ("habit", "reason"), [("mute", "flushed"), ("future", "speaks protocol 2")]
+)
+def test_a_bot_that_cannot_start_is_withdrawn_at_once(habit, reason, tmp_path):
+    start_time = 0.5 if habit == "mute" else 60
+    result = play(unruly(habit), "greedy", start_time=start_time, out=tmp_path)
+    assert reason in result.withdrawn[0].reason
+    assert not result.standings
+    assert "greedy has no games that count, and so no rating." in result.notes
+
+
+def test_in_a_match_a_failure_is_an_error_that_names_the_bot():
+    with pytest.raises(arena.BotError, match="exit: exited with status 3"):
+        arena.match(unruly("exit"), "greedy")
+
+
+PYTHON_BOT = """
+import os, sys
+from scopa_env import Move
+
+class Bot:
+    def reset(self, seed):
+        self.is_bad_game = seed % 4 == 0
+
+    def act(self, view):
+        print("thinking")
+        if self.is_bad_game:
+            {}
+        return view.legal_moves[0]
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("deed", "kind", "reason"),
+    [
+        ("1 / 0", "crash", "ZeroDivisionError: division by zero (bot.py, line 12)"),
+        ("input()", "crash", "EOFError"),
+        ("sys.exit(4)", "exit", "status 4"),
+        ("import ctypes; ctypes.string_at(0)", "exit", "signal 11"),
+        ("while True: pass", "time", "took over 2 s"),
+        ("print('x' * 1_000_001)", "output", "1 MB"),
+        ("return None", "answer", "must return a Move"),
+        ("return Move(view.unseen[0])", "illegal", "not in the hand"),
+    ],
+)
+def test_python_bots_are_held_to_the_same(deed, kind, reason, tmp_path):
+    (tmp_path / "bot.py").write_text(PYTHON_BOT.format(deed))
+    result = play(f"py={tmp_path}/bot.py:Bot", "greedy", deals=3, move_time=2)
+    assert 0 < len(result.forfeits) < 3
+    assert standing(result, "py").games == 6
+    assert {each.kind for each in result.forfeits} == {kind}
+    assert reason in result.forfeits[0].reason

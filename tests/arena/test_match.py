@@ -1,0 +1,158 @@
+import pickle
+from collections import defaultdict
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from scopa_agents import arena, load
+from scopa_agents.arena import matches, playing
+from scopa_agents.arena.seeds import deck_seeds, player_seeds
+from scopa_env import Game, Rules, ScopaError, records
+from tests.support.arena import FirstMove
+
+ALL_SHAPES = [
+    Rules(),
+    Rules(players=3, misere=True),
+    Rules(players=4, teams=False, napola=True, target=5),
+    Rules.preset("scopone", re_bello=True, target=11),
+]
+
+
+class OneAtATime:
+    def __init__(self, spec):
+        self.agent = load(spec)
+
+    def reset(self, seed):
+        self.agent.reset(seed)
+
+    def act(self, view):
+        return self.agent.act(view)
+
+
+@pytest.mark.parametrize("rules", ALL_SHAPES, ids=repr)
+def test_the_figures_are_those_of_the_recorded_games(rules, tmp_path):
+    result = arena.match("a=greedy", "b=random", rules, 12, 1, record=tmp_path / "games.jsonl")
+    games = list(records.read(tmp_path / "games.jsonl"))
+    assert len(games) == result.games == 12 * rules.sides
+    margins, scope, outcomes = np.zeros((12, rules.sides)), 0, defaultdict(int)
+    for record in games:
+        deal, side, end = record.metadata["deal"], record.metadata["game"], record.game()
+        assert record.players.index("a") == side
+        assert record.decks[0] == games[deal * rules.sides].decks[0]
+        margins[deal, side] = end.margins[side]
+        scope += sum(each.score.scope[side] for each in end.rounds)
+        outcomes[end.winner == side, end.margins[side] == max(end.margins)] += 1
+    assert result.margins == pytest.approx(margins)
+    assert result.margin == pytest.approx(margins.mean())
+    assert result.margin_by_side == pytest.approx(margins.mean(axis=0))
+    expected = stats.ttest_1samp(margins.mean(axis=1), 0).confidence_interval()
+    assert result.interval == pytest.approx(tuple(expected))
+    assert (result.wins, result.ties) == (outcomes[True, True], outcomes[False, True])
+    assert result.losses == outcomes[False, False]
+    assert result.points["scope"][0] == pytest.approx(scope / result.games)
+    lead = sum(own - other for own, other in result.points.values())
+    assert lead == pytest.approx(-result.margin if rules.misere else result.margin)
+
+
+@pytest.mark.parametrize("rules", ALL_SHAPES, ids=repr)
+def test_batches_and_single_moves_play_the_same_games(rules, tmp_path):
+    arena.match("greedy", "random", rules, 6, 2, record=tmp_path / "batched")
+    arena.match(OneAtATime("greedy"), OneAtATime("random"), rules, 6, 2, record=tmp_path / "single")
+    batched, single = (records.read(tmp_path / name) for name in ("batched", "single"))
+    assert [each.moves for each in batched] == [each.moves for each in single]
+
+
+@pytest.mark.parametrize("sprt", [False, True])
+def test_results_do_not_depend_on_how_play_is_divided(sprt, monkeypatch):
+    whole = arena.match("greedy", "random", deals=300, seed=3, sprt=sprt)
+    monkeypatch.setattr(matches, "LONGEST_STRETCH", 7)
+    monkeypatch.setattr(playing, "BATCH", 3)
+    divided = arena.match("greedy", "random", deals=300, seed=3, sprt=sprt)
+    assert divided == whole
+    assert np.array_equal(divided.margins, whole.margins)
+
+
+def test_a_seed_is_drawn_and_repeats_the_match():
+    first, second = (arena.match("random", "random", deals=20) for _ in range(2))
+    assert first.seed != second.seed
+    assert arena.match("random", "random", deals=20, seed=first.seed) == first
+    assert pickle.loads(pickle.dumps(first)) == first
+
+
+def test_the_seeds_of_this_release_are_kept():
+    assert deck_seeds(1, range(2, 3)).tolist() == [919951495288010524]
+    assert player_seeds(1, range(2, 3), Rules()).tolist() == [
+        [[1404007341, 1349266093], [597732472, 1851504500]]
+    ]
+
+
+def test_partners_share_no_agent_and_no_seed_deals_the_deck():
+    seats, seeds, hands = defaultdict(set), [], []
+
+    class Spy(FirstMove):
+        def reset(self, seed):
+            self.game = len(seeds)
+            seeds.append(seed)
+
+        def act(self, view):
+            seats[self.game].add(view.seat)
+            if len(view.hand) == 10:
+                hands.append((view.hand, Game(view.rules, seeds[self.game]).view(view.seat).hand))
+            return super().act(view)
+
+    arena.match(Spy(), Spy(), "scopone", deals=5, seed=1)
+    assert len(set(seeds)) == len(seats) == 5 * 2 * 4
+    assert all(len(each) == 1 for each in seats.values())
+    assert all(real != guessed for real, guessed in hands)
+
+
+def test_a_mixed_pair_has_one_of_each(tmp_path):
+    result = arena.match((FirstMove(), "greedy"), "random", "scopone", 3, record=tmp_path / "games")
+    assert result.names == ("FirstMove + greedy", "random")
+    for record in records.read(tmp_path / "games"):
+        side = record.metadata["game"]
+        agents = {side: FirstMove(), side + 2: load("greedy")}
+        for view, move in record.decisions():
+            assert view.side != side or agents[view.seat].act(view) == move
+
+
+def test_the_sequential_test_stops_when_it_has_decided(tmp_path):
+    better = arena.match("greedy", "random", seed=1, sprt=True, record=tmp_path / "games")
+    assert (better.sprt, better.verdict) == ("better", "greedy is stronger than random.")
+    assert len(better.margins) == better.deals < 300
+    assert len(list(records.read(tmp_path / "games"))) == better.games
+    assert arena.match("random", "greedy", seed=1, sprt=True).sprt == "worse"
+    assert arena.match("greedy", "greedy", seed=1, sprt=True).sprt == "equal"
+    assert arena.match("random", "random", deals=40, seed=1, sprt=True).sprt == "undecided"
+
+
+def test_equal_agents_cannot_be_told_apart():
+    result = arena.match("random", "random", deals=200, seed=1)
+    assert result.deals_needed > 200
+    assert "cannot be told apart" in result.verdict
+    assert f"about {result.deals_needed:,} deals" in result.verdict
+
+
+def test_progress_is_told_from_the_first_deal_to_the_last():
+    calls = []
+    arena.match("greedy", "random", deals=100, progress=lambda *call: calls.append(call))
+    assert (calls[0], calls[-1]) == ((1, 100), (100, 100))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"deals": 0}, "deals must be from 1"),
+        ({"deals": 2.5}, "deals must be an integer"),
+        ({"seed": -1}, "seed must be at least 0"),
+        ({"rules": "scoponne"}, "did you mean 'scopone'"),
+        ({"a": ("greedy", "random")}, "needs rules with partnerships"),
+        ({"a": ["greedy"] * 3, "rules": "scopone"}, "a pair of agents, not 3"),
+        ({"sprt": "yes"}, "true or false"),
+        ({"move_time": float("nan")}, "move_time must be above 0"),
+    ],
+)
+def test_bad_arguments_are_named(arguments, cause):
+    with pytest.raises(ScopaError, match=cause):
+        arena.match(**{"a": "greedy", "b": "random"} | arguments)

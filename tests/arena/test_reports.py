@@ -1,0 +1,166 @@
+import csv
+import json
+import shutil
+
+import pytest
+
+from scopa_agents import arena
+from scopa_agents.arena.export import plain
+from scopa_agents.arena.tournaments.reports import as_text
+from scopa_agents.arena.viewer import render_viewer, write_viewer
+from scopa_env import ScopaError
+from scopa_env.records import Record
+from tests.support.arena import unruly
+from tests.support.games import played
+
+MARKUP = "</script><img src=x onerror=\"document.title='hacked'\">{{7*7}}"
+FORMULA = "=1+1;@SUM(A1)"
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def tournament(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tournament")
+    agents = {
+        MARKUP: "greedy",
+        FORMULA: "random",
+        "Niccolò": unruly("nonsense", 7),
+        "gone": unruly("future"),
+    }
+    return folder, arena.tournament(agents, deals=12, seed=1, workers=1, out=folder)
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_json_and_csv_hold_the_result(tournament):
+    folder, result = tournament
+    assert json.loads((folder / "results.json").read_text()) == plain(result)
+    for row, standing in zip(read_csv(folder / "standings.csv"), result.standings, strict=True):
+        assert row["name"] == as_text(standing.name)
+        assert float(row["rating_interval_low"]) == standing.rating_interval[0]
+        assert float(row["points_scope"]) == standing.points["scope"]
+    margins = [float(row["margin"]) for row in read_csv(folder / "pairings.csv")]
+    assert margins == [each.margin for each in result.pairings]
+    assert len(read_csv(folder / "forfeits.csv")) == len(result.forfeits) > 0
+
+
+@pytest.mark.parametrize(
+    ("text", "cell"),
+    [
+        ("Niccolò + b", "Niccolò + b"),
+        (FORMULA, "'=1+1;'@SUM(A1)"),
+        (" +1", "' +1"),
+        ("-bot", "'-bot"),
+        ("\t=1\r\n=2", r"\t=1\r\n=2"),
+    ],
+)
+def test_no_cell_is_a_formula(text, cell):
+    assert as_text(text) == cell
+
+
+def test_the_page_holds_no_markup_but_its_own(tournament):
+    page = (tournament[0] / "report.html").read_text(encoding="utf-8")
+    assert page.count("<script") == page.count("</script>") == 2
+    assert "<img" not in page
+    assert "<b>misbehave" not in page
+
+
+def test_notes_must_fit_their_game():
+    with pytest.raises(ScopaError, match="36 moves, but 1 notes"):
+        render_viewer([Record.from_game(played())], [["only one"]])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "install Chromium, as .ci/run does"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a file, and afterwards sees that it asked for nothing else and raised no error."""
+    page, trouble = browser.new_page(), []
+    page.on("pageerror", trouble.append)
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("request", lambda sent: sent.is_navigation_request() or trouble.append(sent.url))
+    yield lambda path: page.goto(path.as_uri()) and page
+    page.close()
+    assert not trouble
+
+
+def cards_in(page, selector):
+    return page.locator(f"{selector} img").evaluate_all("all => all.map(each => each.alt)")
+
+
+@pytest.mark.slow
+def test_the_report_in_a_browser(tournament, visit):
+    folder, result = tournament
+    page = visit(folder / "report.html")
+    assert page.title() == "Scopa tournament"
+    names = page.locator("#ratings .name").all_text_contents()
+    assert names == [each.name for each in result.standings]
+    points, bars = (page.locator(f"#ratings .{part}").all() for part in ("point", "whisker"))
+    places = [point.bounding_box()["x"] for point in points]
+    assert places == sorted(places, reverse=True)
+    for place, bar in zip(places, (each.bounding_box() for each in bars), strict=True):
+        assert bar["x"] < place < bar["x"] + bar["width"]
+
+    cells = page.locator("#cross-table td")
+    bracketed = set()
+    for each in result.pairings:
+        cell = cells.nth(3 * names.index(each.first) + names.index(each.second))
+        is_unclear = each.interval[0] <= 0 <= each.interval[1]
+        assert cell.inner_text().startswith(f"{'(' * is_unclear}{each.margin:+.2f}")
+        bracketed.add(is_unclear)
+    assert bracketed == {True, False}
+    colours = cells.evaluate_all("all => all.map(each => getComputedStyle(each).backgroundColor)")
+    assert len(set(colours)) == 7
+    assert page.locator("#categories .stack i").count() == 3 * 5
+    assert "speaks protocol 2" in page.inner_text("#withdrawn")
+
+    page.get_by_role("link", name="Show").first.click()
+    assert page.text_content("#text") == f"Niccolò forfeits: {result.forfeits[0].reason}"
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+@pytest.mark.slow
+def test_the_viewer_steps_through_a_game_card_by_card(visit, tmp_path):
+    record = Record.from_game(played("hoyles"), [MARKUP, "b"])
+    notes = [f"{MARKUP} {number}" for number in range(len(record.moves))]
+    games = [Record.from_game(played("scopone", moves=3)), record]
+    write_viewer(tmp_path / "games.html", games, [None, notes], title=MARKUP)
+    page = visit(tmp_path / "games.html")
+    assert len(cards_in(page, ".seat")) == 40
+    page.select_option("#game", "1")
+    for (view, move), note in zip(record.decisions(), notes[:36], strict=False):
+        assert cards_in(page, "#table") == list(map(str, view.table))
+        assert cards_in(page, ".moving") == list(map(str, view.hand))
+        marked = page.locator(".marked").evaluate_all("all => all.map(each => each.alt)")
+        assert set(marked) == set(map(str, (move.card, *move.taken)))
+        assert page.text_content("#note") == note
+        page.keyboard.press("ArrowRight")
+    points = page.locator("#table tr").last.locator("td").all_text_contents()
+    assert points == ["Points", *map(str, record.game().rounds[0].score.points)]
+    page.click("#back")
+    assert page.text_content("#note") == notes[35]
+    assert page.locator("img").first.evaluate(
+        "image => image.decode().then(() => image.naturalWidth)"
+    )
+    page.click("#last")
+    assert page.text_content("#text") == f"{record.players[record.winner]} wins."
+    assert page.title() == MARKUP

@@ -1,0 +1,254 @@
+import json
+import resource
+import shutil
+import signal
+import sqlite3
+from contextlib import closing
+
+import psutil
+import pytest
+
+from scopa_agents import arena
+from scopa_agents.arena.export import plain
+from scopa_agents.arena.tournaments.entrants import read_entrants
+from scopa_env import Rules, ScopaError
+from tests.support.arena import (
+    ROOT,
+    UNRULY_BOT,
+    deals_stored,
+    is_running,
+    pids_in,
+    query,
+    start_scopa,
+    unruly,
+    wait_until,
+)
+
+TWO = ["a=greedy", "b=random"]
+THREE = [*TWO, "c=random"]
+
+
+def play(agents, deals=30, **settings):
+    return arena.tournament(agents, deals=deals, **{"seed": 1, "workers": 1} | settings)
+
+
+def blocks(folder):
+    """They hold timings, so a block that was played again is a different row."""
+    return set(query(folder, "SELECT * FROM blocks"))
+
+
+@pytest.fixture
+def frequent_progress(monkeypatch):
+    monkeypatch.setattr("scopa_agents.arena.tournaments.director.PROGRESS_EVERY_SECONDS", 0)
+
+
+def test_more_deals_and_another_bot_are_added_without_replaying(tmp_path):
+    play(TWO, 10, out=tmp_path)
+    before = blocks(tmp_path)
+    assert play(THREE, 30, out=tmp_path, seed=None) == play(THREE, 30)
+    assert before < blocks(tmp_path)
+    assert play(TWO, None, out=tmp_path) == play(TWO, 30)
+    assert deals_stored(tmp_path) == 90
+
+
+def test_a_gap_between_stored_blocks_is_filled(tmp_path):
+    result = play(THREE, 100, out=tmp_path)
+    query(tmp_path, "DELETE FROM blocks WHERE first = 'a' AND start BETWEEN 1 AND 15")
+    unfinished = arena.read_results(tmp_path)
+    assert not unfinished.complete
+    assert 0 < unfinished.games < result.games
+    assert play(THREE, 100, out=tmp_path) == result
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"rules": "napola"}, "napola=False, not True"),
+        ({"seed": 2}, "seed=1, not 2"),
+        ({"move_time": 1}, "move_time=5.0, not 1.0"),
+        ({"deals": 5}, "has 30 deals already"),
+        ({"agents": ["a=greedy", "b=greedy"]}, "'b' has changed .*--replace b"),
+    ],
+)
+def test_what_would_not_fit_is_refused_and_nothing_changes(change, cause, tmp_path):
+    result = play(TWO, out=tmp_path)
+    with pytest.raises(ScopaError, match=cause):
+        play(**{"agents": TWO} | change, out=tmp_path)
+    assert arena.read_results(tmp_path) == result
+
+
+def test_one_bot_is_replaced_even_in_two_sittings(tmp_path, frequent_progress):
+    script, out = tmp_path / "bot.py", tmp_path / "out"
+    shutil.copy(UNRULY_BOT, script)
+    agents = [unruly("behave", script=script, name="new"), *TWO]
+    play(agents, 6, out=out)
+    others = {row for row in blocks(out) if "new" not in row}
+    script.write_text(script.read_text().replace('"legal_moves"][0]', '"legal_moves"][-1]'))
+    with pytest.raises(ScopaError, match="'new' has changed"):
+        play(agents, 6, out=out)
+
+    def stop_midway(progress):
+        if progress.played > 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        play(agents, 6, out=out, replace="new", progress=stop_midway)
+    begun = blocks(out)
+    assert play(agents, 6, out=out, replace="new") == play(agents, 6)
+    assert others < begun < blocks(out)
+
+
+def test_a_bot_edited_while_it_plays_stops_the_tournament(tmp_path, frequent_progress):
+    script = tmp_path / "bot.py"
+    shutil.copy(UNRULY_BOT, script)
+
+    def edit(progress):
+        if progress.played:
+            script.write_text(UNRULY_BOT.read_text() + "# edited")
+
+    with pytest.raises(ScopaError, match="files of 'exit' are not those"):
+        play([unruly("exit", 4, script=script), "greedy"], progress=edit)
+
+
+@pytest.mark.parametrize(
+    ("spec", "files"),
+    [
+        ("{}/bot.py:Bot", {"bot.py": "import a", "a.py": "from b import c", "b/c.py": ""}),
+        ("{}/bot.py:Bot", {"bot.py": "import b", "b/__init__.py": "from . import c", "b/c.py": ""}),
+        ("exec:sh '{}/bot.js'", {"bot.js": "require('./a')", "a.js": ""}),
+    ],
+)
+def test_a_bot_is_its_file_and_the_neighbours_it_imports(spec, files, tmp_path):
+    def fingerprint(folder):
+        return read_entrants([spec.format(folder), "greedy"], Rules())[0].fingerprint
+
+    folder = tmp_path / "here"
+    (folder / "b").mkdir(parents=True)
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    seen = {fingerprint(folder)}
+    (folder / "another_bot.py").write_text("")
+    assert fingerprint(shutil.copytree(folder, tmp_path / "moved")) in seen
+    for name, text in files.items():
+        (folder / name).write_text(text + "\n")
+        seen.add(fingerprint(folder))
+    assert len(seen) == len(files) + 1
+
+
+def test_opening_results_runs_nothing(tmp_path):
+    result = play([unruly("behave", 1, tmp_path / "pids"), "greedy"], 2, out=tmp_path / "out")
+    (tmp_path / "pids").unlink()
+    assert arena.read_results(tmp_path / "out") == result
+    assert not (tmp_path / "pids").exists()
+
+
+def test_a_file_of_version_1_is_read_and_resumed(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "results.sqlite")) as db:
+        db.executescript((ROOT / "tests/data/tournament-v1.sql").read_text())
+    assert arena.read_results(tmp_path) == play(TWO, 4)
+    assert play(TWO, 9, out=tmp_path) == play(TWO, 9)
+
+
+@pytest.mark.parametrize(
+    ("sql", "cause"),
+    [
+        ("PRAGMA user_version = 2", "format version 2.*upgrade"),
+        ("PRAGMA application_id = 7", "does not hold a tournament"),
+        ("UPDATE blocks SET games = x'00'", "is damaged"),
+        ("UPDATE plan SET json = '{}'", "is damaged"),
+        ("DROP TABLE blocks", "no such table"),
+    ],
+)
+def test_a_newer_or_damaged_file_is_refused(sql, cause, tmp_path):
+    play(TWO, 2, out=tmp_path)
+    query(tmp_path, sql)
+    for opening in (lambda: arena.read_results(tmp_path), lambda: play(TWO, 2, out=tmp_path)):
+        with pytest.raises(ScopaError, match=cause):
+            opening()
+
+
+def test_other_peoples_files_and_a_running_tournament_are_left_alone(tmp_path):
+    (tmp_path / "results.json").write_text("mine")
+    with pytest.raises(ScopaError, match="choose another folder"):
+        play(TWO, out=tmp_path)
+    with pytest.raises(ScopaError, match="another tournament is running"):
+        play(TWO, out=tmp_path / "out", progress=lambda _: play(TWO, out=tmp_path / "out"))
+
+
+def figures(result):
+    for standing in result["standings"]:
+        del standing["seconds_per_move"]
+    return result
+
+
+def finish(*arguments):
+    with start_scopa(*arguments) as process:
+        printed, errors = process.communicate(timeout=300)
+    assert process.returncode == 0, errors
+    return figures(json.loads(printed))
+
+
+@pytest.mark.slow
+def test_after_kill_9_the_same_command_ends_as_an_unbroken_run(tmp_path):
+    agents = [unruly("exit", 30), *TWO]
+    command = ["tournament", *agents, "--deals", 200, "--out", tmp_path, "--workers", 2, "--json"]
+    with start_scopa(*command) as process:
+        wait_until(lambda: deals_stored(tmp_path) > 50)
+        process.kill()
+    before = blocks(tmp_path)
+    resumed = finish(*command)
+    assert before < blocks(tmp_path)
+    assert resumed == figures(plain(play(agents, 200, seed=resumed["seed"])))
+
+
+@pytest.mark.slow
+def test_after_a_full_disk_the_same_command_ends_as_an_unbroken_run(tmp_path):
+    expected = figures(plain(play(TWO, 50_000)))
+    command = ["tournament", *TWO, "--deals", 50_000, "--seed", 1, "--out", tmp_path, "--json"]
+    command += ["--workers", 1]
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    with start_scopa(*command, preexec_fn=limit_files) as process:
+        errors = process.communicate(timeout=300)[1]
+    assert process.returncode == 2
+    assert "the same command will resume" in errors
+    assert 0 < deals_stored(tmp_path) < 50_000
+    assert finish(*command) == expected
+
+
+@pytest.mark.slow
+def test_a_lost_worker_is_replaced(frequent_progress):
+    killed = []
+
+    def kill_a_worker(progress):
+        if progress.played > 2000 and not killed:
+            children = psutil.Process().children()
+            killed.append(next(each for each in children if each.cmdline()[-1].endswith("worker")))
+            killed[0].kill()
+
+    assert play(TWO, 30_000, workers=2, progress=kill_a_worker) == play(TWO, 30_000)
+    assert killed
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_no_process_is_left_behind(ending, workers, tmp_path):
+    pids = tmp_path / "pids"
+    command = ["tournament", unruly("fork_and_hang", 1, pids), "greedy", "--move-time", 500]
+
+    def hear_ctrl_c():  # a shell has background jobs ignore it
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with start_scopa(*command, "--workers", workers, cwd=tmp_path, preexec_fn=hear_ctrl_c) as run:
+        wait_until(lambda: len(pids_in(pids)) >= 2 * workers)
+        family = [child.pid for child in psutil.Process(run.pid).children(recursive=True)]
+        run.send_signal(ending)
+        errors = run.communicate(timeout=60)[1]
+    wait_until(lambda: not any(map(is_running, family + pids_in(pids))), seconds=10)
+    assert "Traceback" not in errors
+    if ending == signal.SIGINT:
+        assert run.returncode == 130
+        assert "the same command resumes" in errors

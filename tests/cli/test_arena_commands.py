@@ -1,0 +1,155 @@
+"""`scopa match`, `scopa tournament` and `scopa check`."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from contextlib import suppress
+
+import pytest
+
+from scopa_agents import arena
+from scopa_agents.arena.export import plain
+from scopa_cli.main import main
+from scopa_env import Rules, records
+from tests.support.arena import ENVIRONMENT, SCOPA, unruly
+
+
+@pytest.fixture
+def scopa(monkeypatch, capsys, tmp_path):
+    """Runs the command in an empty folder, and gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("numba.core.event.register", lambda *_: None)  # no word of compiling
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["scopa", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return ending.value.code or 0, *capsys.readouterr()
+
+    return run
+
+
+def test_match_prints_the_python_result(scopa):
+    command = [
+        "match",
+        "greedy",
+        "random",
+        "--deals",
+        "50",
+        "--seed",
+        "1",
+        "--players",
+        "3",
+        "--rule",
+        "napola=on",
+    ]
+    result = arena.match("greedy", "random", Rules(players=3, napola=True), 50, 1)
+    printed = json.loads(scopa(*command, "--json", "--record", "games.jsonl")[1])
+    assert printed["margins"] == result.margins.tolist()
+    for name in ("margin", "interval", "wins", "ties", "losses", "games", "points"):
+        assert printed[name] == plain(getattr(result, name))
+    assert len(list(records.read("games.jsonl"))) == 150
+    text = scopa(*command)[1]
+    assert "napola, 3 players, 3 cards each and 4 on the table" in text
+    assert f"{result.margin:+.3f}" in text
+    assert result.verdict in text
+
+
+def test_an_interval_without_ends_is_valid_json(scopa):
+    printed = scopa("match", "greedy", "random", "--deals", 1, "--json")[1]
+    assert json.loads(printed)["interval"] == [None, None]
+
+
+def test_match_stops_early_with_sprt(scopa):
+    printed = json.loads(scopa("match", "greedy", "random", "--sprt", "--seed", 1, "--json")[1])
+    assert printed["sprt"] == "better"
+    assert printed["deals"] < 300
+
+
+def test_a_tournament_from_a_file_and_flags_can_be_shown_again(scopa, tmp_path):
+    (tmp_path / "class").mkdir()
+    (tmp_path / "class" / "t.toml").write_text(
+        "deals = 99\nworkers = 1\nout = 'out'\n[agents]\ng = 'greedy'\nr = 'random'\n"
+    )
+    status, printed, _ = scopa("tournament", "--config", "class/t.toml", "--deals", 5, "--json")
+    result = json.loads(printed)
+    assert (status, result["deals"], result["games"]) == (0, 5, 10)
+    assert json.loads((tmp_path / "class/out/results.json").read_text()) == result
+    assert json.loads(scopa("tournament", "--out", "class/out", "--json")[1]) == result
+
+
+def test_without_a_folder_a_finished_tournament_is_not_reused(scopa, tmp_path):
+    command = ["tournament", "greedy", "random", "--deals", "5", "--workers", "1", "--json"]
+    first, second = (json.loads(scopa(*command)[1]) for _ in range(2))
+    assert first["seed"] != second["seed"]
+    (page, _) = sorted(tmp_path.glob("tournaments/*/report.html"))
+    page.unlink()  # as if it had been cut short
+    assert json.loads(scopa(*command)[1]) == first
+
+
+def test_groups_are_named_on_the_command_line(scopa):
+    agents = ["a=greedy", "b=greedy", "c=random", "d=random"]
+    flags = ["--group", "new=a,b", "--group", "old=c, d", "--deals", 50, "--workers", 1]
+    assert "new is stronger than old." in scopa("tournament", *agents, *flags)[1]
+
+
+def test_names_and_output_cannot_drive_the_terminal(scopa, tmp_path):
+    agents = {"\x1b[2J[bold]": unruly("nonsense", 4), "g": "greedy"}
+    arena.tournament(agents, deals=4, seed=1, workers=1, out=tmp_path)
+    printed = scopa("tournament", "--out", tmp_path)[1]
+    assert r"First forfeit of \x1b[2J[bold]: answered" in printed
+    for command in (["check"], ["match", "greedy"]):
+        printed += "".join(scopa(*command, unruly("nonsense"))[1:])
+    assert "\x1b" not in printed
+
+
+def test_check_explains_and_sets_the_status(scopa):
+    status, printed, _ = scopa("check", unruly("raise"))
+    assert status == 1
+    assert "position: table_size=10 seat=0 hand=" in printed
+    assert "| RuntimeError: boom" in printed
+    status, printed, _ = scopa("check", unruly("behave"), "--json")
+    assert (status, json.loads(printed)["passed"]) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("match gredy random", "did you mean 'greedy'"),
+        ("match greedy random --deals 0", "deals must be"),
+        ("match greedy random --difference -1", "difference must be between"),
+        ("match greedy random --record .", "cannot write"),
+        ("match bot.py:Bot random", "ZeroDivisionError: division by zero (bot.py, line 2)"),
+        ("tournament", "at least two agents"),
+        ("tournament --out nowhere", "no tournament results in nowhere"),
+        ("tournament greedy random --out bot.py", "cannot write to"),
+        ("tournament greedy random --config none.toml", "cannot read none.toml"),
+        ("tournament greedy random --group a", "NAME=A,B"),
+        ("check missing.py:Bot", "no bot file"),
+    ],
+)
+def test_a_mistake_is_one_line_and_status_2(command, cause, scopa, tmp_path):
+    (tmp_path / "bot.py").write_text("class Bot:\n    def act(self, view): 1 / 0")
+    status, printed, errors = scopa(*command.split())
+    assert (status, printed, errors.count("\n")) == (2, "", 1)
+    assert cause in errors
+    assert not (tmp_path / "tournaments").exists()
+
+
+@pytest.mark.slow
+def test_a_terminal_shows_the_time_left_and_a_leaderboard(tmp_path):
+    screen, terminal = pty.openpty()
+    command = [*SCOPA, "tournament", "greedy", "random", "--deals", "100000", "--workers", "1"]
+    environment, shown = ENVIRONMENT | {"TERM": "xterm"}, b""
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=terminal, env=environment, cwd=tmp_path
+    ):
+        os.close(terminal)
+        with suppress(OSError):  # how a terminal says that it has closed
+            while data := os.read(screen, 4096):
+                shown += data
+    os.close(screen)
+    for text in (b"of 100,000 deals", b"0:00:0", b"left", b"rating", b"greedy"):
+        assert text in shown

@@ -1,0 +1,67 @@
+"""Bots, and ways to run and watch the `scopa` command, for the arena's tests."""
+
+import os
+import shlex
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).parents[2]
+UNRULY_BOT = Path(__file__).with_name("unruly_bot.py")
+SCOPA = [sys.executable, "-m", "scopa_cli"]
+ENVIRONMENT = os.environ | {
+    "PYTHONPATH": os.pathsep.join(str(ROOT / each) for each in (".", "agents", "train"))
+}
+
+
+def unruly(habit, every=1, pids=None, name=None, script=UNRULY_BOT):
+    """The spec of a quick-starting program; with the habit `behave` it plays its first move."""
+    words = [sys.executable, "-S", "-I", script, habit, every, *([pids] if pids else [])]
+    return f"{name or habit}=exec:{shlex.join(map(str, words))}"
+
+
+class FirstMove:
+    """Plays as the unruly bot does when it behaves."""
+
+    def act(self, view):
+        return view.legal_moves[0]
+
+
+def start_scopa(*arguments, **options):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*SCOPA, *map(str, arguments)], env=ENVIRONMENT, **pipes, **options)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def pids_in(file):
+    return [int(line) for line in file.read_text().split()] if file.exists() else []
+
+
+def query(folder, sql):
+    with closing(sqlite3.connect(folder / "results.sqlite", timeout=60)) as db, db:
+        return db.execute(sql).fetchall()
+
+
+def deals_stored(folder):
+    try:
+        return query(folder, "SELECT total(stop - start) FROM blocks")[0][0]
+    except sqlite3.OperationalError:
+        return 0
