@@ -1,5 +1,6 @@
 """The entry point: its subcommands, and how a user's mistake is reported."""
 
+import io
 import sys
 import warnings
 
@@ -42,6 +43,8 @@ app.command()(replay)
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = _warning_line
     try:
         status = app(prog_name="scopa", standalone_mode=False)

@@ -7,6 +7,9 @@ from scopa_agents import arena
 from scopa_env import records
 from tests.support.arena import FirstMove, is_running, pids_in, unruly, wait_until
 
+# Of the six seeds that `a` gets in three deals against `greedy`, one is a multiple of this.
+SOMETIMES = 4
+
 
 def play(*agents, deals=6, **settings):
     return arena.tournament(agents, None, deals, **{"seed": 1, "workers": 1} | settings)
@@ -39,26 +42,24 @@ def standing(result, name):
 def test_a_failure_forfeits_that_game_and_the_bot_is_restarted(habit, kind, reason, tmp_path):
     children, pids = psutil.Process().children(), tmp_path / "pids"
     move_time = 1 if kind == "time" else 60
-    result = play(unruly(habit, 4, pids), "greedy", deals=3, move_time=move_time)
-    assert 0 < len(result.forfeits) < 3
-    for forfeit in result.forfeits:
-        assert (forfeit.bot, forfeit.opponent, forfeit.kind) == (habit, "greedy", kind)
-        assert reason in forfeit.reason
-        assert "misbehave" in forfeit.output or habit == "flood_errors"
-    assert standing(result, habit).games == 6
-    restarts = sum((each.deal, each.game) != (2, 1) for each in result.forfeits)
-    assert len(pids_in(pids)) > restarts
+    result = play(unruly(habit, SOMETIMES, pids, name="a"), "greedy", deals=3, move_time=move_time)
+    (forfeit,) = result.forfeits
+    assert (forfeit.bot, forfeit.opponent, forfeit.kind) == ("a", "greedy", kind)
+    assert reason in forfeit.reason
+    assert "misbehave" in forfeit.output or habit == "flood_errors"
+    assert standing(result, "a").games == 6
+    assert len(pids_in(pids)) == 2 + ("fork" in habit)
     assert psutil.Process().children() == children
     wait_until(lambda: not any(map(is_running, pids_in(pids))), seconds=10)
 
 
 @pytest.mark.parametrize("habit", ["chatter", "last_word"])
 def test_what_is_not_a_failure_costs_nothing(habit):
-    assert not play(unruly(habit, 4), "greedy", deals=3).forfeits
+    assert not play(unruly(habit, SOMETIMES, name="a"), "greedy", deals=3).forfeits
 
 
 def test_a_forfeit_is_a_loss_and_its_deal_is_in_no_margin(tmp_path):
-    result = play(unruly("exit", 7, name="a"), "greedy", deals=20, out=tmp_path)
+    result = play(unruly("exit", 7, name="a"), "greedy", deals=20, out=tmp_path, withdraw_after=0)
     margins = arena.match(FirstMove(), "greedy", deals=20, seed=1).margins
     bot, kept = standing(result, "a"), list(records.read(tmp_path / "forfeits.jsonl"))
     spoiled = {each.deal for each in result.forfeits}
@@ -119,7 +120,7 @@ from scopa_env import Move
 
 class Bot:
     def reset(self, seed):
-        self.is_bad_game = seed % 4 == 0
+        self.is_bad_game = seed % {} == 0
 
     def act(self, view):
         print("thinking")
@@ -144,9 +145,9 @@ class Bot:
     ],
 )
 def test_python_bots_are_held_to_the_same(deed, kind, reason, tmp_path):
-    (tmp_path / "bot.py").write_text(PYTHON_BOT.format(deed))
-    result = play(f"py={tmp_path}/bot.py:Bot", "greedy", deals=3, move_time=2)
-    assert 0 < len(result.forfeits) < 3
-    assert standing(result, "py").games == 6
-    assert {each.kind for each in result.forfeits} == {kind}
-    assert reason in result.forfeits[0].reason
+    (tmp_path / "bot.py").write_text(PYTHON_BOT.format(SOMETIMES, deed))
+    result = play(f"a={tmp_path}/bot.py:Bot", "greedy", deals=3, move_time=2)
+    (forfeit,) = result.forfeits
+    assert standing(result, "a").games == 6
+    assert forfeit.kind == kind
+    assert reason in forfeit.reason

@@ -56,7 +56,7 @@ def test_each_student_finds_their_own_files_and_starts_each_game_afresh(students
 def test_bots_that_use_the_global_generator_repeat_with_any_workers(students):
     one, two = (arena.tournament(students, deals=30, seed=1, workers=n) for n in (1, 2))
     assert one == two
-    assert arena.match(*students, deals=30, seed=1).wins in (each.wins for each in one.standings)
+    assert not one.forfeits
 
 
 def test_load_keeps_neighbours_apart_too_and_passes_options(students):

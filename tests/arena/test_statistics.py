@@ -145,3 +145,9 @@ def test_the_interval_over_runs_covers_95_percent(rows, columns):
         margins = first - second + rng.normal(0, 0.05, (rows, columns))
         intervals.append(interval_over_runs(margins, deal_error=0.01))
     assert coverage(intervals, 0.2) == pytest.approx(0.955, abs=0.02)
+
+
+def test_equal_runs_do_not_cancel_the_luck_of_the_deals():
+    low, high = interval_over_runs(np.ones((5, 5)), deal_error=0.1)
+    assert low < 0.81
+    assert high > 1.19

@@ -8,6 +8,7 @@ from scipy import stats
 from scopa_agents import arena
 from scopa_agents.arena.tournaments import totals
 from scopa_env import Rules, ScopaError, records
+from tests.support.arena import unruly
 
 THREE = ["a=greedy", "b=random", "c=random"]
 
@@ -16,13 +17,10 @@ def play(agents=THREE, rules=None, deals=40, **settings):
     return arena.tournament(agents, rules, deals, **{"seed": 1, "workers": 1} | settings)
 
 
-def pairing(result, *names):
-    return next(each for each in result.pairings if {each.first, each.second} == set(names))
-
-
 def test_a_pairing_is_the_match_of_the_same_seed():
-    cell = pairing(play(), "a", "b")
-    match = arena.match("a=greedy", "b=random", deals=40, seed=1)
+    agents = ["a=greedy", unruly("behave", name="b")]  # they leave nothing to chance
+    (cell,) = play(agents, deals=20).pairings
+    match = arena.match(*agents, deals=20, seed=1)
     for name in ("margin", "interval", "wins", "ties", "losses", "win_rate_interval", "verdict"):
         assert getattr(cell, name) == getattr(match, name)
 
@@ -37,6 +35,8 @@ def test_standings_are_those_of_the_recorded_games(rules, tmp_path):
     games = list(records.read(tmp_path / "games.jsonl"))
     assert len(games) == result.games == 3 * 6 * rules.sides * (1 + (rules.sides > 2))
     assert len({(each.metadata["deal"], each.decks[0]) for each in games}) == 6
+    seeds = [seed for each in games for seed in each.metadata["seeds"]]
+    assert len(set(seeds)) == len(seeds)
     for standing in result.standings:
         by_deal, wins, points = [[] for _ in range(6)], 0, [[] for _ in range(rules.sides)]
         for record in (each for each in games if standing.name in each.players):
@@ -95,10 +95,9 @@ def test_mixed_pairs_enter_under_one_name():
 
 def test_groups_are_compared_over_their_runs():
     comparison = arena.compare_groups(["greedy"] * 3, ["random"] * 2, deals=200, seed=1, workers=1)
-    match = arena.match("greedy", "random", deals=200, seed=1)
-    assert (comparison.runs, comparison.margin) == ((3, 2), pytest.approx(match.margin))
+    assert comparison.runs == (3, 2)
+    assert comparison.interval[0] < 1.62 < comparison.interval[1]
     assert comparison.verdict == "first is stronger than second."
-    assert comparison.interval[0] < match.interval[0]  # equal runs do not cancel the deals' luck
     uneven = arena.compare_groups(["greedy", "random"], ["random"] * 2, deals=200, workers=1)
     assert uneven.verdict == "first and second cannot be told apart on these runs."
 

@@ -96,7 +96,7 @@ def test_groups_are_named_on_the_command_line(scopa):
 
 
 def test_names_and_output_cannot_drive_the_terminal(scopa, tmp_path):
-    agents = {"\x1b[2J[bold]": unruly("nonsense", 4), "g": "greedy"}
+    agents = {"\x1b[2J[bold]": unruly("nonsense"), "g": "greedy"}
     arena.tournament(agents, deals=4, seed=1, workers=1, out=tmp_path)
     printed = scopa("tournament", "--out", tmp_path)[1]
     assert r"First forfeit of \x1b[2J[bold]: answered" in printed

@@ -110,7 +110,7 @@ def match(
             tally.add(outcomes)
             for deal, game in sorted(outcomes.moves):
                 if writer and deal < tally.margin.deals:
-                    writer.write(record_of(outcomes, seed, names, deal, game))
+                    writer.write(record_of(outcomes, names, deal, game))
             if progress:
                 progress(tally.margin.deals, deals)
             if tally.test and tally.test.decision != "undecided":

@@ -42,6 +42,8 @@ class Outcomes:
 
     rules: Rules
     deals: range
+    decks: Array  # [D] their seeds
+    seeds: Array  # [D, G, seats] the players'
     points: Array  # [D, G, S, C]
     results: Array  # [D, G] LOSS, TIE or WIN
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # by team
@@ -68,21 +70,23 @@ class Table:
     first: Sequence[Crowd]
     second: Sequence[Crowd]
     forfeits: bool = False
+    label: str = ""  # sets its players' seeds apart from those of other tables
 
     def play(self, deals: range, keep_moves: bool = False) -> Outcomes:
         sides = self.rules.sides
         outcomes = Outcomes(
             self.rules,
             deals,
+            decks=deck_seeds(self.seed, deals),
+            seeds=player_seeds(self.seed, deals, self.rules, self.label),
             points=np.zeros((len(deals), sides, sides, CATEGORY_COUNT), np.int16),
             results=np.zeros((len(deals), sides), np.int8),
         )
         at_once = BATCH if all(each.is_batched for each in (*self.first, *self.second)) else 1
-        decks, seeds = deck_seeds(self.seed, deals), player_seeds(self.seed, deals, self.rules)
         for start in range(0, len(deals), at_once):
             part = slice(start, start + at_once)
             for game in range(sides):
-                self._play_games(outcomes, part, game, decks[part], seeds[part, game], keep_moves)
+                self._play_games(outcomes, part, game, keep_moves)
         return outcomes
 
     def _seating(self, game: int) -> list[tuple[int, Crowd]]:
@@ -91,12 +95,10 @@ class Table:
         teams = [int(seat % self.rules.sides != game) for seat in range(self.rules.players)]
         return [(team, next(waiting[team])) for team in teams]
 
-    def _play_games(
-        self, outcomes: Outcomes, part: slice, game: int, decks: Array, seeds: Array, keep: bool
-    ) -> None:
+    def _play_games(self, outcomes: Outcomes, part: slice, game: int, keep: bool) -> None:
         deals, rules, seating = outcomes.deals[part], self.rules, self._seating(game)
         states = blank_states(rules, len(deals))
-        start_games(states, decks)
+        start_games(states, outcomes.decks[part])
         rows = np.arange(len(deals))
         points = np.zeros_like(outcomes.points[part, game], order="C")
         results = np.zeros(len(deals), np.int8)
@@ -105,7 +107,7 @@ class Table:
         seat = leader = 0
         try:
             for seat, (_, player) in enumerate(seating):
-                player.begin(rows, seeds[:, seat])
+                player.begin(rows, outcomes.seeds[part, game, seat])
             while len(rows):
                 for play in range(rules.plays_per_round):
                     seat = (leader + play) % rules.players

@@ -23,15 +23,20 @@ def deck_seeds(seed: int, deals: range) -> Array:
     return seeds
 
 
-def player_seeds(seed: int, deals: range, rules: Rules) -> Array:
-    """The seed [D, sides, players] of each seat, in each game of each deal."""
+def player_seeds(seed: int, deals: range, rules: Rules, label: str = "") -> Array:
+    """The seed [D, sides, players] of each seat, in each game of each deal.
+
+    A tournament labels each pairing. If they all had the same seeds, a bot's luck would repeat
+    against every opponent, and a seed would tell it which deal it had met before.
+    """
     per_deal = rules.sides * rules.players
     seeds = np.empty(len(deals) * per_deal, np.int64)
-    derive_many(_key(seed, "players"), deals.start * per_deal, seeds)
+    derive_many(_key(seed, "players", label), deals.start * per_deal, seeds)
     seeds &= (1 << PLAYER_SEED_BITS) - 1
     return seeds.reshape(len(deals), rules.sides, rules.players)
 
 
-def _key(seed: int, purpose: str) -> int:
-    digest = hashlib.blake2b(hex(seed).encode(), digest_size=8, person=purpose.encode()).digest()
+def _key(seed: int, purpose: str, label: str = "") -> int:
+    text = f"{hex(seed)}{label}".encode()
+    digest = hashlib.blake2b(text, digest_size=8, person=purpose.encode()).digest()
     return int.from_bytes(digest, "little", signed=True)

@@ -16,13 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.base import Agent
+from scopa_agents.base import Agent, BatchAgent
 from scopa_agents.loading import load, load_spec
 from scopa_agents.outside import protocol
 from scopa_agents.outside.errors import MAX_OUTPUT, describe_exception
 from scopa_agents.specs import Spec
 from scopa_env import Game, Move, ScopaError, View, score_round
 from scopa_env.checks import show
+from scopa_env.positions import sample_game
 
 
 class _Host:
@@ -44,6 +45,9 @@ class _Host:
         _seed_generators(0)
         self.source: Spec | bytes = pickle.loads(base64.b64decode(message["agent"]))
         self.agent = self._build()
+        if isinstance(self.agent, BatchAgent) and self.agent._plays_batches():
+            with contextlib.suppress(Exception):  # it may be made for other rules
+                self.agent.act(Game(seed=0).view())  # compiles it, if need be
         return {"protocol": protocol.VERSION}
 
     def new_game(self, message: dict[str, Any]) -> dict[str, Any]:
@@ -74,7 +78,7 @@ def _warm_up() -> None:
     game = Game(seed=0)
     view = game.view()
     game.play(view.legal_moves[0])
-    _ = view.hand_counts, score_round(view.piles, view.scope)
+    _ = view.hand_counts, score_round(view.piles, view.scope), sample_game(view, 0)
 
 
 def _seed_generators(seed: int) -> None:

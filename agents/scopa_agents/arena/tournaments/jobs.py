@@ -62,9 +62,9 @@ class Room:
             for entrant, seats in zip(job.entrants, seats_of_teams(job.rules), strict=True)
         )
         self._evict_all_but(len(first) + len(second))
-        outcomes = Table(job.rules, job.seed, first, second, forfeits=True).play(
-            job.deals, job.record
-        )
+        label = json.dumps(job.names)
+        table = Table(job.rules, job.seed, first, second, forfeits=True, label=label)
+        outcomes = table.play(job.deals, job.record)
         if outcomes.faults:  # a bot that was started again has read its files again
             for entrant in job.entrants:
                 entrant.check_unchanged()
@@ -137,4 +137,4 @@ def _forfeits(job: Job, outcomes: Outcomes) -> list[ForfeitRow]:
 
 
 def _line(job: Job, outcomes: Outcomes, deal: int, game: int) -> str:
-    return records.dumps(record_of(outcomes, job.seed, job.names, deal, game))
+    return records.dumps(record_of(outcomes, job.names, deal, game))

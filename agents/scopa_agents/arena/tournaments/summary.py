@@ -81,7 +81,7 @@ class Summary:
             groups=tuple(self._group_comparisons()),
             forfeits=tuple(map(_forfeited_game, self.forfeit_rows)),
             withdrawn=tuple(map(self._withdrawal, sorted(self.ledger.withdrawn))),
-            notes=(*self._close_calls(ranked), *self._caveats(pairings)),
+            notes=(*self._caveats(pairings), *self._close_calls(ranked)),
         )
 
     def _standing(self, name: str, forfeits: int, spec: str) -> Standing:
