@@ -125,7 +125,10 @@ def test_a_command_is_run_without_a_shell_in_its_scripts_folder(tmp_path, monkey
     folder = tmp_path / "Ann Lee"
     folder.mkdir()
     shutil.copy(UNRULY_BOT, folder / "bot.py")
-    spec = unruly("behave", 1, "pids", script="Ann Lee/bot.py") + " ; touch hacked $(touch too)"
+    spec = (
+        unruly("behave", 1, "pids", script="Ann Lee/bot.py")
+        + " ; touch hacked $(touch too) '1 + 1'"
+    )
     arena.match(spec, "greedy", deals=1)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["Ann Lee", "bot.py", "pids"]
     assert pids_in(folder / "pids")

@@ -115,11 +115,13 @@ def test_a_bot_edited_while_it_plays_stops_the_tournament(tmp_path, frequent_pro
     [
         ("{}/bot.py:Bot", {"bot.py": "import a", "a.py": "from b import c", "b/c.py": ""}),
         ("{}/bot.py:Bot", {"bot.py": "import b", "b/__init__.py": "from . import c", "b/c.py": ""}),
+        ("b.bot:Bot", {"b/bot.py": "import b.c", "b/c.py": ""}),
         ("exec:sh '{}/bot.js'", {"bot.js": "require('./a')", "a.js": ""}),
     ],
 )
-def test_a_bot_is_its_file_and_the_neighbours_it_imports(spec, files, tmp_path):
+def test_a_bot_is_its_file_and_the_neighbours_it_imports(spec, files, tmp_path, monkeypatch):
     def fingerprint(folder):
+        monkeypatch.chdir(folder)
         return read_entrants([spec.format(folder), "greedy"], Rules())[0].fingerprint
 
     folder = tmp_path / "here"

@@ -1,5 +1,6 @@
 """Who fills a side: one agent, or the two of a mixed partnership."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,12 +20,14 @@ Team: TypeAlias = AgentOrSpec | tuple[AgentOrSpec, AgentOrSpec] | list[AgentOrSp
 Member: TypeAlias = Spec | Program | Agent
 
 PAIR_SIGN = " + "
+# Within quotes it belongs to a command's argument.
+_UNQUOTED_PAIR_SIGN = re.compile(r""" \+ (?=(?:[^"']|"[^"]*"|'[^']*')*$)""")
 
 
 def members_of(team: Team, rules: Rules) -> tuple[AgentOrSpec, ...]:
     """One agent, or two. In text, a pair is written `a + b`, with the spaces."""
-    if isinstance(team, str) and PAIR_SIGN in team:
-        team = list(team.split(PAIR_SIGN))
+    if isinstance(team, str) and _UNQUOTED_PAIR_SIGN.search(team):
+        team = _UNQUOTED_PAIR_SIGN.split(team)
     if not isinstance(team, tuple | list):
         return (team,)
     if len(team) != 2:

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import inspect
+import itertools
 import json
 import pickle
 import re
@@ -100,7 +101,7 @@ def fingerprint(members: Iterable[Spec | Program]) -> str:
 
 def _identity(member: Spec | Program) -> object:
     if isinstance(member, Program):
-        files = [_digest(path) for path in _with_imports(member.sources)]
+        files = [_digest(path) for path in _with_imports(member.sources, member.folder)]
         if isinstance(member.agent, Spec):
             return member.agent.attribute, member.agent.options, files
         return [Path(word).name for word in member.command] or member.text, files
@@ -117,14 +118,14 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _with_imports(sources: Iterable[Path]) -> list[Path]:
+def _with_imports(sources: Iterable[Path], folder: Path) -> list[Path]:
     """These files, and the neighbours that they import, in Python or JavaScript."""
     found = list(dict.fromkeys(path.resolve() for path in sources))
     for path in found:
         top = found[0].parent
-        folder = top.parent if found[0].name == "__init__.py" else top
+        root = top.parent if found[0].name == "__init__.py" else top
         if path.suffix == ".py":
-            candidates = _python_imports(path, folder)
+            candidates = _python_imports(path, [root, folder])
         else:
             candidates = _script_imports(path) if path.suffix in _SCRIPT_SUFFIXES else iter(())
         for candidate in candidates:
@@ -134,7 +135,7 @@ def _with_imports(sources: Iterable[Path]) -> list[Path]:
     return found
 
 
-def _python_imports(path: Path, folder: Path) -> Iterator[Path]:
+def _python_imports(path: Path, roots: list[Path]) -> Iterator[Path]:
     try:
         nodes = ast.walk(ast.parse(path.read_bytes()))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
@@ -143,8 +144,8 @@ def _python_imports(path: Path, folder: Path) -> Iterator[Path]:
         if not isinstance(node, ast.Import | ast.ImportFrom):
             continue
         level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
-        for alias in node.names:
-            place = path.joinpath(*[".."] * level).resolve() if level else folder
+        places = [path.joinpath(*[".."] * level).resolve()] if level else roots
+        for alias, place in itertools.product(node.names, places):
             for part in f"{module}.{alias.name}".strip(".").split("."):
                 if part in ("scopa_env", "scopa_agents", "scopa_train"):
                     break
