@@ -26,8 +26,8 @@ class ChampionAgent(BatchAgent):
     `run` is a training run whose network to search with, in place of the shipped ones.
     """
 
-    candidates, recall, depth, finish = 4, 4, 6, 16
-    prior, doubt = 0.01, 2.0
+    candidates, recall, depth, finish = 4, 4, 4, 12
+    prior, doubt = 0.004, 2.0
 
     def __init__(self, effort: int = 8000, run: Path | None = None, seed: int = 0) -> None:
         self.effort = check_int("effort", effort, 1)

@@ -30,7 +30,7 @@ class IsmctsAgent(BatchAgent):
         self,
         iterations: int | None = None,
         seconds: float | None = None,
-        exploration: float = 2.0,
+        exploration: float = 5.0,
         seed: int = 0,
     ) -> None:
         if seconds is not None and not 0 < seconds < np.inf:

@@ -1,6 +1,6 @@
 """A user's own torch network: finding its class, and playing with it. Loads torch when used."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from scopa_agents.specs import parse_spec
 from scopa_env import ScopaError
 from scopa_env.checks import require, unknown
 from scopa_env.engine.state import Array, States
+
+Values = TypeVar("Values")
 
 
 def build_own_network(run: Run) -> Any:
@@ -58,9 +60,8 @@ class OwnNetwork:
         return np.array(self._network.policy(*map(torch.from_numpy, inputs)).numpy(), np.float32)
 
 
-def check_output(method: str, values: Any, shape: tuple[int, ...]) -> Any:
-    if tuple(values.shape) != shape:
-        raise ScopaError(
-            f"the network's {method}() returned the shape {tuple(values.shape)}, not {shape}"
-        )
+def check_output(method: str, values: Values, shape: tuple[int, ...]) -> Values:
+    found = tuple(getattr(values, "shape", ()))
+    if found != shape:
+        raise ScopaError(f"the network's {method}() returned the shape {found}, not {shape}")
     return values

@@ -9,9 +9,8 @@ from scopa_agents.runs import Run
 from scopa_agents.specs import parse_spec
 from scopa_env.checks import check_int, public_seed, seed_bits
 from scopa_env.engine.chance import derive
-from scopa_train.config import TrainConfig, merge_settings
+from scopa_train.config import merge_settings
 from scopa_train.trainer import Report, train
-from scopa_train.weights import initial_run
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,7 @@ def exploit(
     check_int("deals", deals, 2)
     defaults: dict[str, Any] = {"opponent": agent, "eval_opponent": agent}
     if not resume and not settings.keys() & {"init", "network", "hidden"}:
-        start = initial_run("ppo", TrainConfig(**settings).game_rules)
-        defaults |= {"init": "ppo", "hidden": start.info.hidden, "muon_rate": 0.005}
+        defaults |= {"init": "ppo", "muon_rate": 0.005}
     trained = train(resume=resume, progress=progress, **merge_settings(defaults, settings))
     run = Run.open(trained.folder)
     seed = public_seed(derive(seed_bits(run.info.config["seed"]), -3))

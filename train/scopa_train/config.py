@@ -10,9 +10,9 @@ from scopa_agents.kernels.dense import MAX_WIDTH
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int, unknown
 from scopa_env.errors import WrongTypeError
-from scopa_env.rules import resolve_rules
 
 DEFAULT_MINUTES = 5.0
+DEFAULT_HIDDEN = (128, 64)
 # These may differ when a run is resumed. The others make it the run that it is.
 ADJUSTABLE = ("out", "minutes", "steps", "device", "checkpoint_seconds")
 
@@ -33,7 +33,7 @@ class TrainConfig:
     seed: int | None = None
 
     network: str = "moves"
-    hidden: tuple[int, ...] = (128, 64)
+    hidden: tuple[int, ...] | None = None
     init: str | None = None
 
     opponent: str = "self"
@@ -76,9 +76,9 @@ class TrainConfig:
         self.game_rules  # noqa: B018 - building them checks them
         if self.minutes is not None and self.steps is not None:
             raise ScopaError("give minutes or steps, not both")
-        if not self.hidden:
+        if self.hidden == ():
             raise ScopaError("hidden must list the width of at least one layer")
-        for width in self.hidden:
+        for width in self.hidden or ():
             check_int("each of hidden", width, 1, MAX_WIDTH)
         check_int("games", self.games, 1, 2**16)
         check_int("minibatches", self.minibatches, 1, self.games)
@@ -96,11 +96,11 @@ class TrainConfig:
 
     @property
     def game_rules(self) -> Rules:
-        return resolve_rules(self.variant, **self.rules)
+        return Rules.preset(self.variant, **self.rules)
 
     def settings(self) -> dict[str, Any]:
         """As JSON holds them. Where the folder lies is no part of a run."""
-        values = asdict(self) | {"hidden": list(self.hidden)}
+        values = asdict(self) | {"hidden": self.hidden and list(self.hidden)}
         del values["out"]
         return values
 

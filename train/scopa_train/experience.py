@@ -59,13 +59,11 @@ def tensor(values: Array, device: torch.device) -> Tensor:
 def option_logits(network: Any, context: Array, options: Array, owner: Tensor) -> Tensor:
     """[M], from a network of either kind."""
     seen, offered = tensor(context, owner.device), tensor(options, owner.device)
-    logits: Tensor
     if network.sees == "moves":
-        logits = check_output("policy", network.policy(seen, offered, owner), (len(owner),))
-    else:
-        logits = check_output("policy", network.policy(seen.float()), (len(seen), DECK_SIZE))
-        logits = logits[owner, offered]
-    return logits
+        by_move: Tensor = network.policy(seen, offered, owner)
+        return check_output("policy", by_move, (len(owner),))
+    by_action: Tensor = network.policy(seen.float())
+    return check_output("policy", by_action, (len(seen), DECK_SIZE))[owner, offered]
 
 
 def estimate(network: Any, inputs: Tensor, players: int) -> Tensor:

@@ -15,7 +15,8 @@ from scopa_agents.runs import RUN_FILE, Run, RunInfo
 from scopa_env import ScopaError
 from scopa_env.checks import check_seed
 from scopa_train.cluster import default_threads
-from scopa_train.config import ADJUSTABLE, DEFAULT_MINUTES, TrainConfig, merge_settings
+from scopa_train.config import ADJUSTABLE, DEFAULT_HIDDEN, DEFAULT_MINUTES, TrainConfig, merge_settings
+from scopa_train.weights import initial_run
 
 _LOCK_FILE = ".lock"
 
@@ -28,7 +29,7 @@ def plan_run(settings: dict[str, Any], resume: bool, processes: int) -> tuple[Tr
     info = RunInfo(
         id=hashlib.sha256(identity).hexdigest()[:16],
         network=config.network,
-        hidden=list(config.hidden),
+        hidden=list(config.hidden or ()),
         rules=asdict(config.game_rules),
         config=config.settings(),
         processes=processes,
@@ -67,8 +68,10 @@ def _refuse_to_overwrite(folder: Path) -> None:
 
 
 def _fresh(config: TrainConfig) -> TrainConfig:
+    hidden = initial_run(config).info.hidden if config.init else DEFAULT_HIDDEN
     return replace(
         config,
+        hidden=config.hidden or tuple(hidden),
         seed=check_seed(config.seed),
         threads=config.threads or min(default_threads(), config.games // config.minibatches),
         minutes=config.minutes or (None if config.steps else DEFAULT_MINUTES),

@@ -90,7 +90,7 @@ class Learner:
         if not np.isfinite(figures).all() or value_loss > _WORST_VALUE_LOSS:
             raise DivergedError(f"value loss {value_loss:.3g}, gradient norm {norm:.3g}")
         gradient *= self.config.max_grad_norm / max(norm, self.config.max_grad_norm)
-        parts = gradient.split([parameter.numel() for parameter in self._parameters])
+        parts = torch.split(gradient, [parameter.numel() for parameter in self._parameters])
         for parameter, part in zip(self._parameters, parts, strict=True):
             parameter.grad = part.view(parameter.shape)
         return figures

@@ -57,7 +57,7 @@ def _orthogonalize(matrix: Tensor) -> Tensor:
     """Push every singular value near 1 with five Newton-Schulz steps."""
     is_tall = matrix.shape[0] > matrix.shape[1]
     wide = matrix.T if is_tall else matrix
-    wide = wide / wide.norm().clamp(min=1e-7)
+    wide = wide.div(wide.norm().clamp(min=1e-7))
     linear, cubic, quintic = _QUINTIC
     for _ in range(5):
         gram = wide @ wide.T

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -72,8 +72,8 @@ def train(
     device = TrainConfig(**settings).device
     with join_cluster(device) as cluster, ExitStack() as stack:
         plan = plan_run(settings, resume, cluster.size) if cluster.is_leader else None
-        planned: Any = cluster.leaders(plan)
-        return _Training(*planned, cluster, stack).complete(resume, progress)
+        config, run = cast(tuple[TrainConfig, Run], cluster.leaders(plan))
+        return _Training(config, run, cluster, stack).complete(resume, progress)
 
 
 class _Training:
@@ -114,7 +114,7 @@ class _Training:
         if has_checkpoints:
             self._restore(self.run.read("latest"))
         elif self.config.init:
-            start_from(self.learner.network, initial_run(self.config.init, self.run.rules))
+            start_from(self.learner.network, initial_run(self.config))
         self.learner.warm_up(self.rivals)
         self._evaluate(deals=2)
 

@@ -10,7 +10,6 @@ from scopa_agents.runs import NETWORK_PREFIX, Run
 from scopa_agents.shipped import shipped_run
 from scopa_agents.torch_networks import build_own_network, load_state
 from scopa_agents.trained import reading
-from scopa_env import Rules
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.state import Array
 from scopa_train.config import TrainConfig
@@ -20,13 +19,15 @@ from scopa_train.networks import BUILT_IN
 def new_network(config: TrainConfig, run: Run) -> Any:
     torch.manual_seed(public_seed(seed_bits(config.seed or 0)))
     if config.network in BUILT_IN:
-        return BUILT_IN[config.network](feature_sizes(run.rules), config.hidden)
+        return BUILT_IN[config.network](feature_sizes(run.rules), run.info.hidden)
     return build_own_network(run)
 
 
-def initial_run(init: str, rules: Rules) -> Run:
+def initial_run(config: TrainConfig) -> Run:
     """The run that the setting `init` names."""
-    return shipped_run(rules)[0] if init == "ppo" else Run.open(Path(init).expanduser())
+    if config.init == "ppo":
+        return shipped_run(config.game_rules)[0]
+    return Run.open(Path(config.init or "").expanduser())
 
 
 def start_from(network: Any, run: Run) -> None:

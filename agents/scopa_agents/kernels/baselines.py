@@ -4,20 +4,23 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.captures import list_moves
+from scopa_env.engine.captures import capturing_cards, next_capture, sole_capture
 from scopa_env.engine.cards import (
     ACES,
+    ALL_CARDS,
+    CARD_BITS,
     COINS,
+    DECK_SIZE,
     MAX_MOVES,
     RANK,
     SETTEBELLO,
     SEVENS,
     card_of,
-    taken_by,
+    pack_move,
 )
-from scopa_env.engine.chance import draw_below
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import count_cards, local_array
+from scopa_env.engine.machine import count_cards, local_array, lowest_card
+from scopa_env.engine.playouts import random_move
 from scopa_env.engine.state import Array, State, States
 
 SIXES = ACES << 5
@@ -35,35 +38,39 @@ def worth(cards: int) -> Any:
     )
 
 
-@kernel
-def greedy_move(state: State, moves: Array) -> Any:
-    """`moves` is room for MAX_MOVES."""
-    best, best_key = moves[0], -(1 << 62)
-    for index in range(list_moves(state, state.hands[state.seat], moves)):
-        card, taken = card_of(moves[index]), taken_by(moves[index])
-        value = -worth(1 << card)
-        if taken:
-            value = worth(taken | 1 << card) + 100 * (taken == state.table)
-        if state.misere:
-            value = -value
-        # One number orders by value, then rank, then card, then the cards taken.
-        key = ((value * 16 + RANK[card]) * 64 + card) * (1 << 40) + taken
-        if key > best_key:
-            best, best_key = moves[index], key
-    return best
+@inlined
+def _merit(state: State, card: int, taken: int) -> Any:
+    """One number that orders moves by value, then rank, then card, then the cards taken."""
+    value = worth(taken | 1 << card)
+    value = value + 100 * (taken == state.table) if taken else -value
+    standing = (-value if state.misere else value) * 16 + RANK[card]
+    return (standing << CARD_BITS | card) << DECK_SIZE | taken
 
 
-@kernel
-def random_move(state: State, moves: Array, stream: Array) -> Any:
-    """`moves` is room for MAX_MOVES."""
-    return moves[draw_below(stream, list_moves(state, state.hands[state.seat], moves))]
+@inlined
+def greedy_move(state: State) -> Any:
+    hand, table = state.hands[state.seat], state.table
+    capturers, choosers = capturing_cards(state, table)
+    # Any capture is worth more than any discard, so only one kind needs weighing.
+    hand = hand & (~capturers if state.misere else capturers) or hand
+    best = -(1 << 62)
+    while hand:
+        card = lowest_card(hand)
+        hand &= hand - 1
+        if choosers >> card & 1:
+            taken = next_capture(state, table, RANK[card], 0)
+            while taken:
+                best = max(best, _merit(state, card, taken))
+                taken = next_capture(state, table, RANK[card], taken)
+        else:
+            best = max(best, _merit(state, card, sole_capture(state, table, card, capturers)))
+    return pack_move(card_of(best >> DECK_SIZE), best & ALL_CARDS)
 
 
 @kernel
 def greedy_moves(views: States, chosen: Array) -> None:
-    moves = local_array(MAX_MOVES, np.int64)
     for row in range(len(views)):
-        chosen[row] = greedy_move(views[row], moves)
+        chosen[row] = greedy_move(views[row])
 
 
 @kernel

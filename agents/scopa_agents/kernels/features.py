@@ -4,6 +4,8 @@ Stored networks were trained on exactly these values: a change here is a new FEA
 beside this one. docs/training.md lists the features.
 """
 
+from typing import Any
+
 import numpy as np
 
 from scopa_agents.kernels.baselines import worth
@@ -61,6 +63,7 @@ from scopa_env.engine.state import Array, State, States, side_of, unseen_by, wra
 from scopa_env.engine.turns import lay_card
 
 FEATURES_VERSION = 1
+_START: Any = np.int64(0)  # a plain 0 would have numba compile each writer once more
 
 
 @kernel
@@ -85,7 +88,7 @@ def write_position(view: State, holds: Array, out: Array) -> int:
     chances = local_array(ODDS_COUNT, np.float32)
     believe(view, view.plays, clues, chances)
     rank_chances(view, chances, holds)
-    at = put_cards(out, np.int64(0), view.hands[view.seat])
+    at = put_cards(out, _START, view.hands[view.seat])
     at = put_cards(out, at, unseen_by(view, view.seat))
     at = put_clock(out, at, view)
     for row in range(view.players):
@@ -129,7 +132,7 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
     unpaired = unpaired_ranks(cards_in_play(after))
     own, theirs = ranks_in(hand), ranks_in(unseen)
 
-    at = put_ranks(out, np.int64(0), ranks_in(same_rank))
+    at = put_ranks(out, _START, ranks_in(same_rank))
     at = put_cards(out, at, table)
     at = put_ranks(out, at, unpaired)
     reach_settebello = 0
@@ -176,7 +179,7 @@ def write_state(state: State, out: Array) -> int:
     takes, gains = local_array(10, np.int64), local_array(10, np.int64)
     capturing, sweeping = best_captures(state, takes, gains)
     in_play = cards_in_play(state)
-    at = put_cards(out, np.int64(0), state.table)
+    at = put_cards(out, _START, state.table)
     at = put_ranks(out, at, unpaired_ranks(in_play))
     for index in range(10):
         at = put(out, at, gains[index] / SWEEP_WORTH)

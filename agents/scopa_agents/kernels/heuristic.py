@@ -39,7 +39,7 @@ def _judge(view: State, holds: Array, move: int) -> float:
     # While ranks stay paired the dealer's side captures last, so the others break the pairs.
     is_dealer = side == side_of(view, wrap(view.leader + view.players - 1, view.players))
     value += (-3 if is_dealer else 3) * count_cards(unpaired_ranks(cards_in_play(after)))
-    return -value if view.misere else value
+    return float(-value if view.misere else value)
 
 
 @kernel

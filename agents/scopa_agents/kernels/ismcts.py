@@ -4,17 +4,18 @@ The tree is a hash table keyed by parent and move: its length is a power of two,
 number is its slot. Each node sums the margin of the side that made its move.
 """
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from scopa_agents.kernels.baselines import greedy_move, random_move
+from scopa_agents.kernels.baselines import greedy_move
 from scopa_env.engine.captures import list_moves
 from scopa_env.engine.cards import DECK_SIZE, MAX_MOVES
 from scopa_env.engine.chance import derive, draw_below
 from scopa_env.engine.hidden import redraw_hidden
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import copy_record, local_array, local_record
+from scopa_env.engine.playouts import random_move
 from scopa_env.engine.scoring import round_margin
 from scopa_env.engine.state import MAX_PLAYERS, Array, State, plays_left, side_of
 from scopa_env.engine.turns import make_move
@@ -29,12 +30,13 @@ NODE = np.dtype(
         ("side", np.int32),
     ]
 )
-ROOT = np.int64(-1)
+Tree: TypeAlias = Any  # an array of NODE
+ROOT: Any = np.int64(-1)
 _GREEDY_TENTHS = 9
 
 
 @inlined
-def _slot(tree: Array, parent: int, move: int) -> Any:
+def _slot(tree: Tree, parent: int, move: int) -> Any:
     """Where this child is, or the free slot where it would go."""
     last = len(tree) - 1
     slot = derive(move, parent) & last
@@ -45,7 +47,7 @@ def _slot(tree: Array, parent: int, move: int) -> Any:
 
 @inlined
 def _select(
-    tree: Array, parent: int, moves: Array, count: int, exploration: float, stream: Array
+    tree: Tree, parent: int, moves: Array, count: int, exploration: float, stream: Array
 ) -> Any:
     """A move that has not been tried, at random; if there is none, the best by UCB."""
     best, best_bound, untried = moves[0], -np.inf, 0
@@ -67,7 +69,7 @@ def _select(
 
 @kernel
 def grow(
-    view: State, tree: Array, iterations: int, exploration: float, at_root: float, stream: Array
+    view: State, tree: Tree, iterations: int, exploration: float, at_root: float, stream: Array
 ) -> None:
     """Search on. Each iteration adds at most one node, for which the tree must have room.
 
@@ -95,7 +97,7 @@ def grow(
             make_move(world, move)
         while plays_left(world):
             if draw_below(stream, 10) < _GREEDY_TENTHS:
-                make_move(world, greedy_move(world, moves))
+                make_move(world, greedy_move(world))
             else:
                 make_move(world, random_move(world, moves, stream))
         for side in range(world.sides):
@@ -105,7 +107,7 @@ def grow(
 
 
 @kernel
-def read_root(tree: Array, codes: Array, visits: Array, margins: Array) -> None:
+def read_root(tree: Tree, codes: Array, visits: Array, margins: Array) -> None:
     """The visits and the summed margin of each of the root's moves."""
     for index in range(len(codes)):
         node = tree[_slot(tree, ROOT, codes[index])]
@@ -113,7 +115,7 @@ def read_root(tree: Array, codes: Array, visits: Array, margins: Array) -> None:
 
 
 @kernel
-def most_visited(tree: Array, codes: Array) -> Any:
+def most_visited(tree: Tree, codes: Array) -> Any:
     best = tree[_slot(tree, ROOT, codes[0])]
     chosen = codes[0]
     for code in codes[1:]:

@@ -16,7 +16,8 @@ from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import local_array, local_record
 from scopa_env.engine.state import Array, State, States, side_of, wrap
 
-_POSITION_LAYER, _MOVE_LAYER = np.int64(0), np.int64(1)
+_POSITION_LAYER: Any = np.int64(0)
+_MOVE_LAYER: Any = np.int64(1)
 
 
 @inlined

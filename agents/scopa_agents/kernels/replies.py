@@ -3,15 +3,15 @@
 from typing import Any
 
 from scopa_agents.kernels.baselines import worth
-from scopa_env.engine.captures import can_capture, next_capture, subset_sums
-from scopa_env.engine.cards import of_rank
+from scopa_env.engine.captures import capturing_cards, next_capture, sole_capture
+from scopa_env.engine.cards import COINS, of_rank
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import lowest_card
 from scopa_env.engine.state import Array, State, plays_left
 from scopa_env.engine.turns import sweep_scores
 
 SWEEP_WORTH = 100
-_CUPS = ((1 << 10) - 1) << 10
+_CUPS = COINS << 10
 
 
 @kernel
@@ -21,24 +21,26 @@ def best_captures(state: State, takes: Array, gains: Array) -> tuple[int, int]:
     Returns the ranks that capture and the ranks that score a scopa, a bit for each.
     """
     table = state.table
-    sums = subset_sums(table)
-    capturing = sweeping = 0
+    capturers, choosers = capturing_cards(state, table)
     for index in range(10):
+        takes[index] = gains[index] = 0
+    remaining, sweeping = capturers & COINS, 0
+    while remaining:
+        index = lowest_card(remaining)  # the coin stands for its rank
+        remaining &= remaining - 1
         rank = index + 1
-        best = best_worth = 0
-        if can_capture(state, table, sums, rank):
-            capturing |= 1 << index
-            taken = next_capture(state, table, rank, 0)
+        if choosers >> index & 1:
+            best, taken = 0, next_capture(state, table, rank, 0)
             while taken:
-                if worth(taken) > best_worth:
-                    best, best_worth = taken, worth(taken)
+                best = taken if worth(taken) > worth(best) else best
                 taken = next_capture(state, table, rank, taken)
-            best_worth += worth(of_rank(rank) & _CUPS)
-            if best == table and sweep_scores(state, table, rank, plays_left(state) == 1):
-                sweeping |= 1 << index
-                best_worth += SWEEP_WORTH
-        takes[index], gains[index] = best, best_worth
-    return capturing, sweeping
+        else:
+            best = sole_capture(state, table, index, capturers)
+        takes[index], gains[index] = best, worth(best) + worth(of_rank(rank) & _CUPS)
+        if best == table and sweep_scores(state, table, rank, plays_left(state) == 1):
+            sweeping |= 1 << index
+            gains[index] += SWEEP_WORTH
+    return capturers & COINS, sweeping
 
 
 @inlined

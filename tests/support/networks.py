@@ -1,0 +1,50 @@
+"""Networks as users write them."""
+
+import torch
+from torch import nn
+
+
+class LinearMoves(nn.Module):
+    sees = "moves"
+
+    def __init__(self, sizes, hidden, gain=1.0):
+        super().__init__()
+        self.gain = gain
+        self.score = nn.Linear(sizes.move, 1)
+        self.judge = nn.Linear(sizes.state, sizes.players)
+
+    def policy(self, position, moves, owner):
+        return self.gain * self.score(moves)[:, 0]
+
+    def value(self, state):
+        return self.judge(state)
+
+
+class SharedTrunk(nn.Module):
+    sees = "observation"
+
+    def __init__(self, sizes, hidden):
+        super().__init__()
+        self.trunk = nn.Sequential(nn.Linear(sizes.observation, hidden[0]), nn.Tanh())
+        self.actions, self.values = nn.Linear(hidden[0], 40), nn.Linear(hidden[0], sizes.players)
+
+    def policy(self, observation):
+        return self.actions(self.trunk(observation))
+
+    def value(self, observation):
+        return self.values(self.trunk(observation))
+
+
+class WrongShape(LinearMoves):
+    def policy(self, position, moves, owner):
+        return self.score(moves)
+
+
+class Explodes(LinearMoves):
+    """Its critic turns to NaN in the fourth iteration of four minibatches."""
+
+    steps = 0
+
+    def value(self, state):
+        self.steps += torch.is_grad_enabled()
+        return self.judge(state) * (torch.nan if self.steps > 16 else 1)

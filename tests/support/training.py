@@ -1,0 +1,20 @@
+"""Runs that take a moment."""
+
+import numpy as np
+
+from scopa_agents.runs import Run
+
+TINY = {"games": 16, "hidden": (16, 8), "seed": 1, "threads": 1, "eval_deals": 4, "evaluations": 2}
+BATCH = 16 * 36
+NETWORKS = "tests.support.networks"
+
+
+def tensors_of(folder, name="latest"):
+    return Run.open(folder).read(name).tensors
+
+
+def assert_same_tensors(folder, other, name="latest"):
+    first, second = tensors_of(folder, name), tensors_of(other, name)
+    assert first.keys() == second.keys()
+    for key, values in first.items():
+        assert np.array_equal(values, second[key]), key

@@ -1,0 +1,149 @@
+"""Training learns, under any rules, with any network and against any opponent."""
+
+import csv
+import random
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import scopa_agents
+from scopa_agents import arena
+from scopa_env import Rules, ScopaError
+from scopa_env.rules import changed_fields
+from scopa_train import TrainConfig, exploit, train
+from scopa_train.credit import minibatches
+from scopa_train.networks import MoveNetwork
+from scopa_train.optimizers import Optimizer
+from scopa_train.ppo import DIAGNOSTICS
+from scopa_train.selfplay import SelfPlay
+from tests.support.games import played
+from tests.support.setups import random_rules
+from tests.support.training import BATCH, NETWORKS, TINY, tensors_of
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    out = tmp_path_factory.mktemp("runs") / "short"
+    return train(out=out, steps=300_000, games=64, seed=1, threads=1, evaluations=3, eval_deals=200)
+
+
+def test_a_short_run_beats_random_and_greedy(run):
+    assert arena.match(run.folder, "random", deals=500, seed=7).interval[0] > 1.5
+    assert arena.match(run.folder, "greedy", deals=1000, seed=7).interval[0] > 0.4
+
+
+def test_the_folder_holds_logs_and_a_picture(run):
+    with (run.folder / "progress.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [int(row["steps"]) for row in rows] == list(range(2304, run.steps + 1, 2304))
+    margins = [float(row["margin"]) for row in rows if row["margin"]]
+    assert len(margins) == 3
+    assert margins[-1] == pytest.approx(run.margin)
+    events = EventAccumulator(str(run.folder / "tensorboard")).Reload()
+    assert {f"ppo/{name}" for name in DIAGNOSTICS} <= set(events.Tags()["scalars"])
+    assert [each.value for each in events.Scalars("eval/margin")] == pytest.approx(margins)
+    assert Image.open(run.folder / "curve.png").width > 600
+    assert scopa_agents.runs.Run.open(run.folder).read("best").progress["margin"] == max(margins)
+
+
+def test_compiled_inference_gives_torchs_probabilities(run):
+    network = MoveNetwork(scopa_agents.feature_sizes(), (128, 64))
+    stored = tensors_of(run.folder)
+    network.load_state_dict({k: torch.tensor(stored[f"network.{k}"]) for k in network.state_dict()})
+    agent = scopa_agents.load(run.folder)
+    for moves in range(30):
+        view = played(seed=moves, moves=moves).view()
+        seen = scopa_agents.move_features(view)
+        logits = network.policy(*map(torch.tensor, (seen.position, seen.moves, seen.owner)))
+        chances = list(agent.move_probabilities(view).values())
+        assert chances == pytest.approx(logits.softmax(0).tolist(), abs=1e-4)
+
+
+def test_the_plain_mlp_learns_from_the_compact_observation(tmp_path):
+    settings = {"games": 64, "seed": 1, "threads": 1, "evaluations": 1, "eval_deals": 2}
+    train(out=tmp_path, network="mlp", steps=400_000, **settings)
+    assert arena.match(tmp_path, "random", deals=1000, seed=7).interval[0] > 0.5
+
+
+@pytest.mark.parametrize("network", ["moves", "mlp"])
+@pytest.mark.parametrize("seed", range(6))
+def test_any_rules_can_be_trained(tmp_path, network, seed):
+    rules = random_rules(random.Random(seed))
+    opponent = ["self", "pool", "greedy"][seed % 3]
+    lookahead = opponent == "self" and network == "moves"
+    settings = {"rules": changed_fields(rules), "opponent": opponent, "lookahead": lookahead}
+    result = train(out=tmp_path, network=network, steps=1000, **settings, **TINY)
+    assert result.steps >= 1000
+    assert arena.match(tmp_path, "random", rules, deals=3, seed=1).games == 3 * rules.sides
+
+
+@pytest.mark.parametrize("name", ["LinearMoves:gain=3", "SharedTrunk"])
+def test_a_users_network_trains_and_loads(tmp_path, name):
+    seen = []
+    network = f"{NETWORKS}:{name}"
+    train(out=tmp_path, network=network, steps=3 * BATCH, progress=seen.append, **TINY)
+    assert all(row["approx_kl"] > 0 for row in seen)
+    assert arena.match(f"{tmp_path}:temperature=1", "random", deals=5, seed=1).games == 10
+
+
+def test_a_users_network_of_the_wrong_shape_is_named_before_anything_is_written(tmp_path):
+    with pytest.raises(ScopaError, match=r"policy\(\) returned the shape \(\d+, 1\)"):
+        train(out=tmp_path / "run", network=f"{NETWORKS}:WrongShape", steps=1, **TINY)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_refuses_another_number_of_players(run):
+    with pytest.raises(ScopaError, match="trained for 2 players, and cannot play with 4"):
+        arena.match(run.folder, "random", "scopone", deals=1)
+
+
+def test_init_starts_from_a_runs_weights(run, tmp_path):
+    frozen = {"steps": 1, "learning_rate": 1e-9, "muon_rate": 0, "init": str(run.folder)}
+    train(out=tmp_path / "on", **TINY | frozen | {"hidden": None})
+    name = "network.move.weight"
+    assert tensors_of(tmp_path / "on")[name] == pytest.approx(
+        tensors_of(run.folder)[name], abs=1e-6
+    )
+    with pytest.raises(ScopaError, match=r"latest\.safetensors.*has the shape"):
+        train(out=tmp_path / "narrow", **TINY | frozen)
+
+
+def test_a_best_response_beats_what_it_was_trained_against(tmp_path):
+    result = exploit("heuristic", deals=1500, out=tmp_path, steps=20_000, seed=1, evaluations=1)
+    assert 0 < result.interval[0] < result.margin < result.interval[1]
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(players=3), Rules(players=4, misere=True)])
+def test_with_lambda_one_credit_is_the_final_margin_less_the_estimate(rules):
+    config = TrainConfig(rules=changed_fields(rules), gae_lambda=1, value_lambda=1, minibatches=1)
+    network = MoveNetwork(scopa_agents.feature_sizes(rules), (8,))
+    rounds = SelfPlay(config, network, 5, 1, None, 0).run()
+    (batch,) = minibatches(rounds, config)
+    final = rounds.margins[-1]
+    assert final.sum(axis=1) == pytest.approx(0, abs=1e-5)
+    assert final.any()
+    for turn in rounds.turns:
+        seat = turn.play % rules.players
+        to_come = (final - rounds.margins[turn.play])[turn.rows, seat]
+        expected = to_come - rounds.to_come[turn.play, turn.rows, 0]
+        assert turn.decisions.advantages[turn.chosen] == pytest.approx(expected, abs=1e-5)
+        assert batch.returns[5 * turn.play + turn.rows, 0] == pytest.approx(to_come, abs=1e-5)
+
+
+def test_muon_steps_as_torchs_own_does():
+    torch.manual_seed(0)
+    ours, theirs = torch.nn.Linear(12, 30, bias=False), torch.nn.Linear(12, 30, bias=False)
+    theirs.load_state_dict(ours.state_dict())
+    start = ours.weight.detach().clone()
+    optimizer = Optimizer(ours, use_muon=True)
+    reference = torch.optim.Muon(theirs.parameters(), lr=0.02, weight_decay=0, momentum=0.9)
+    for _ in range(5):
+        ours.weight.grad = torch.randn(30, 12)
+        theirs.weight.grad = ours.weight.grad.clone()
+        optimizer.step(0.0, 0.02)
+        reference.step()
+    gap, moved = (ours.weight - theirs.weight).detach(), (ours.weight - start).detach()
+    assert np.linalg.norm(gap) < 0.05 * np.linalg.norm(moved)

@@ -1,0 +1,95 @@
+"""The config, from Python, from TOML and from flags."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+import pytest
+import torch
+
+from scopa_agents.runs import Run
+from scopa_env import Rules, ScopaError
+from scopa_train import TrainConfig, train
+from tests.support.terminal import run_scopa
+from tests.support.training import TINY
+
+TOML = "steps = 500\nhidden = [16, 8]\ngames = 16\neval_deals = 4\n\n[rules]\nnapola = true\n"
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"learning_rat": 1}, "unknown key 'learning_rat'; did you mean 'learning_rate'"),
+        ({"games": "many"}, "games must be an integer"),
+        ({"games": True}, "games must be an integer"),
+        ({"hidden": [64, 0]}, "each of hidden must be from 1 to 1024"),
+        ({"steps": 0}, "steps must be at least 1"),
+        ({"minutes": float("nan")}, "minutes must be a finite number"),
+        ({"minutes": -1}, "minutes must be above 0"),
+        ({"minutes": 1, "steps": 1}, "minutes or steps, not both"),
+        ({"gae_lambda": 1.5}, "gae_lambda must be from 0 to 1"),
+        ({"variant": "scopetto"}, "did you mean 'scopetta'"),
+        ({"rules": {"variant": "scopa"}}, "unknown rule 'variant'"),
+        ({"opponent": "gredy"}, "did you mean 'greedy'"),
+        ({"eval_opponent": "gredy"}, "did you mean 'greedy'"),
+        ({"network": "mpl"}, "did you mean 'mlp'"),
+        ({"device": "gpu"}, "unknown device 'gpu'"),
+        ({"device": "cuda:99"}, "'cuda:99' is not available"),
+        ({"lookahead": True, "network": "mlp"}, "lookahead needs a network that sees moves"),
+        ({"resume": True}, "is not a training run"),
+    ],
+)
+def test_a_bad_setting_is_named_and_nothing_is_written(tmp_path, settings, message):
+    with pytest.raises(ScopaError, match=message):
+        train(out=tmp_path / "run", **TINY | settings)
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    (tmp_path / "run.toml").write_bytes(TOML.replace("\n", "\r\n").encode(encoding))
+    expected = TrainConfig(
+        steps=500, hidden=(16, 8), games=16, eval_deals=4, rules={"napola": True}
+    )
+    assert TrainConfig.from_toml(tmp_path / "run.toml") == expected
+
+
+def test_flags_override_the_file(tmp_path, monkeypatch, capsys):
+    (tmp_path / "run.toml").write_text(TOML)
+    flags = [f"--config={tmp_path / 'run.toml'}", f"--out={tmp_path / 'run'}", "--players=3"]
+    flags += ["--minutes=0.001", "--set", "hidden=12,6", "--json"]
+    result = json.loads(run_scopa(monkeypatch, capsys, ["train", *flags]))
+    run = Run.open(Path(result["folder"]))
+    assert run.rules == Rules(players=3, napola=True)
+    assert (run.info.hidden, run.info.config["steps"]) == ([12, 6], None)
+    assert result["steps"] == run.read().progress["steps"] > 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["train", "--set", "progress=1"], "unknown key 'progress'"),
+        (["train", "--set", "hidden=a,b"], "as in hidden=256,64"),
+        (["train", "--config", "nowhere.toml"], "cannot read nowhere.toml"),
+        (["train", "--resume"], "name the run's folder with --out"),
+        (["exploit", "gredy"], "did you mean 'greedy'"),
+    ],
+)
+def test_a_mistake_on_the_command_line_is_one_line(monkeypatch, capsys, flags, message):
+    (line,) = run_scopa(monkeypatch, capsys, flags, status=2).splitlines()
+    assert message in line
+
+
+def test_training_leaves_torchs_own_settings_alone(tmp_path):
+    threads, chance = torch.get_num_threads(), torch.get_rng_state()
+    train(out=tmp_path, steps=1, **TINY)
+    assert torch.get_num_threads() == threads
+    assert torch.equal(torch.get_rng_state(), chance)
+
+
+def test_every_setting_is_documented_with_its_default():
+    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
+    defaults = TrainConfig().settings()
+    for name in (each.name for each in dataclasses.fields(TrainConfig)):
+        shown = "" if defaults.get(name) in (None, {}) else f"`{json.dumps(defaults[name])}` |"
+        assert f"| `{name}` | {shown}" in page
