@@ -69,7 +69,7 @@ class Rules:
     misere: bool = False
     target: int | None = None
 
-    def __new__(cls, **given: Any) -> Self:
+    def __new__(cls, /, **given: Any) -> Self:
         for name in given:
             if name not in cls.__dataclass_fields__:
                 raise WrongTypeError(unknown("rule", name, cls.__dataclass_fields__))
@@ -124,11 +124,10 @@ def changed_fields(rules: Rules) -> dict[str, Any]:
     return {name: value for name, value in asdict(rules).items() if value != defaults[name]}
 
 
-def resolve_rules(variant: str | Rules | None, **overrides: Any) -> Rules:
+def resolve_rules(variant: str | Rules | None, /, **overrides: Any) -> Rules:
     """Rules from a preset's name, from `Rules` or (None) the defaults, with fields overridden."""
     if variant is None or isinstance(variant, str):
-        name = "scopa" if variant is None else variant
-        return Rules.preset(name, **overrides) if overrides else _plain_preset(name)
+        variant = _plain_preset("scopa" if variant is None else variant)
     if not isinstance(variant, Rules):
         raise wrong_type("the rules", "a Rules or a preset's name", variant)
     return Rules(**changed_fields(variant) | overrides) if overrides else variant

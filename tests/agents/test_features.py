@@ -91,7 +91,9 @@ def test_the_belief_fills_every_hand_and_beats_a_uniform_guess(variant):
         while not game.over:
             view = game.view()
             chances = chances_in(view)
-            assert chances.sum(axis=0) == pytest.approx(np.isin(range(40), view.unseen), abs=1e-3)
+            assert chances.sum(axis=0) == pytest.approx(
+                1.0 * np.isin(range(40), view.unseen), abs=1e-3
+            )
             for row in range(1, game.rules.players):
                 hand = game.view((game.seat + row) % game.rules.players).hand
                 assert chances[row].sum() == pytest.approx(len(hand), abs=0.5)

@@ -68,6 +68,8 @@ def test_flags_override_the_file(tmp_path, monkeypatch, capsys):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
+        (["train", "--rule", "name=1"], "unknown rule 'name'"),
+        (["match", "greedy", "random", "--rule", "cls=1"], "unknown rule 'cls'"),
         (["train", "--set", "progress=1"], "unknown key 'progress'"),
         (["train", "--set", "hidden=a,b"], "as in hidden=256,64"),
         (["train", "--config", "nowhere.toml"], "cannot read nowhere.toml"),

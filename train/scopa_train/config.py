@@ -10,6 +10,7 @@ from scopa_agents.kernels.dense import MAX_WIDTH
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int, unknown
 from scopa_env.errors import WrongTypeError
+from scopa_env.rules import resolve_rules
 
 DEFAULT_MINUTES = 5.0
 DEFAULT_HIDDEN = (128, 64)
@@ -61,7 +62,7 @@ class TrainConfig:
     device: str = "cpu"
     threads: int | None = None
 
-    def __new__(cls, **given: Any) -> Self:
+    def __new__(cls, /, **given: Any) -> Self:
         for name in given:
             if name not in cls.__dataclass_fields__:
                 raise WrongTypeError(unknown("key", name, cls.__dataclass_fields__))
@@ -96,7 +97,7 @@ class TrainConfig:
 
     @property
     def game_rules(self) -> Rules:
-        return Rules.preset(self.variant, **self.rules)
+        return resolve_rules(self.variant, **self.rules)
 
     def settings(self) -> dict[str, Any]:
         """As JSON holds them. Where the folder lies is no part of a run."""

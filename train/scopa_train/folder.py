@@ -15,7 +15,13 @@ from scopa_agents.runs import RUN_FILE, Run, RunInfo
 from scopa_env import ScopaError
 from scopa_env.checks import check_seed
 from scopa_train.cluster import default_threads
-from scopa_train.config import ADJUSTABLE, DEFAULT_HIDDEN, DEFAULT_MINUTES, TrainConfig, merge_settings
+from scopa_train.config import (
+    ADJUSTABLE,
+    DEFAULT_HIDDEN,
+    DEFAULT_MINUTES,
+    TrainConfig,
+    merge_settings,
+)
 from scopa_train.weights import initial_run
 
 _LOCK_FILE = ".lock"
