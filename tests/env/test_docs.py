@@ -13,7 +13,14 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/environment.md", "docs/performance.md", "docs/rules.md"]
+    "page",
+    [
+        "README.md",
+        "docs/environment.md",
+        "docs/performance.md",
+        "docs/rules.md",
+        "docs/strength.md",
+    ],
 )
 def test_generated_tables_are_up_to_date(page):
     status = Cog().main(["cog", "--check", "-U", "-I", str(ROOT / "benchmarks"), str(ROOT / page)])
