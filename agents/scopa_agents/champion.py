@@ -12,12 +12,17 @@ from scopa_agents.packing import PackedNetwork
 from scopa_agents.shipped import NetworkChoice
 from scopa_env import Move, Rules, View
 from scopa_env.checks import check_int
-from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import STATE, Array, States
 
 _GUESSES_AT_A_TIME = 16
-# A side seldom scores more than this in a round: farther from the target, the margin will do.
-_WITHIN_REACH = 7
+_CANDIDATES = 4
+# From so many plays before the end, every move is a candidate and is played to the last card.
+_LATE = 16
+# With more cards in hand, too much is hidden for this search to better the network.
+_LONGEST_HAND = 7
+# The network's opinion, in points for each unit of its logits. It counts for more under noise.
+_TRUST, _TRUST_PER_VARIANCE, _DEEPEST_LOGIT = 0.004, 1.0, -12
+_STANDARD_ERRORS = 2.0
 
 
 class ChampionAgent(BatchAgent):
@@ -26,10 +31,7 @@ class ChampionAgent(BatchAgent):
     `run` is a training run whose network to search with, in place of the shipped ones.
     """
 
-    candidates, recall, depth, finish = 4, 4, 4, 12
-    prior, doubt = 0.004, 2.0
-
-    def __init__(self, effort: int = 8000, run: Path | None = None, seed: int = 0) -> None:
+    def __init__(self, effort: int = 6000, run: Path | None = None, seed: int = 0) -> None:
         self.effort = check_int("effort", effort, 1)
         self._networks = NetworkChoice(run)
         super().__init__(seed)
@@ -38,7 +40,8 @@ class ChampionAgent(BatchAgent):
         """Each legal move's expected margin for the round, with the effort spread evenly."""
         views = state_on_turn(view)
         codes = list_moves(views)[1]
-        trial = _Trial(self, self._networks.packed(view.rules), views, self._next_seeds()[0], False)
+        network = self._networks.packed(view.rules)
+        trial = _Trial(network, view.rules, views[0], self._next_seeds()[0], for_the_game=False)
         sums = np.zeros((len(codes), 3))
         while trial.cost < self.effort:
             trial.play_out(codes, sums)
@@ -50,60 +53,55 @@ class ChampionAgent(BatchAgent):
         logits = network(views, starts, codes)
         chosen = codes.take(starts[:-1])
         for row in np.flatnonzero(np.diff(starts) > 1):
-            view, moves = views[row : row + 1], slice(starts[row], starts[row + 1])
-            can_end = bool(rules.target) and view["totals"].max() + _WITHIN_REACH >= rules.target
-            trial = _Trial(self, network, view, seeds[row], can_end)
-            chosen[row] = self._race(trial, codes[moves], logits[moves])
+            view, first = views[row], starts[row]
+            ranked = first + np.argsort(-logits[first : starts[row + 1]], kind="stable")
+            chosen[row] = codes[ranked[0]]
+            if int(view["hands"].sum()).bit_count() <= _LONGEST_HAND:
+                trial = _Trial(network, rules, view, seeds[row], rules.target is not None)
+                ranked = ranked if trial.is_late else ranked[:_CANDIDATES]
+                chosen[row] = self._race(trial, codes[ranked], logits[ranked])
         return chosen
 
     def _race(self, trial: "_Trial", codes: Array, logits: Array) -> int:
-        """Try the network's favourites side by side, and drop each once it is clearly behind."""
-        order = np.argsort(-logits, kind="stable")[: None if trial.is_late else self.candidates]
-        codes = codes[order]
-        bonus = self.prior * np.maximum(logits[order] - logits.max(), -12)
+        """Try moves side by side, the network's favourite first, and drop those clearly behind."""
+        opinion = np.maximum(logits - logits[0], _DEEPEST_LOGIT)
         sums = np.zeros((len(codes), 3))
         while True:
             trial.play_out(codes, sums)
             excess = sums[:, 1] / trial.weight
-            variance = np.maximum(sums[:, 2] / trial.weight - excess**2, 0)
-            # A few guesses that agree prove little, so a point's difference is always allowed for.
-            error = np.sqrt((variance + 1 / trial.guesses) / trial.guesses)
-            merit = excess + bonus
+            spread = np.maximum(sums[:, 2] / trial.weight - excess**2, 0)
+            # A few guesses that agree prove little, so one that differs by a point is assumed.
+            variance = (spread + 1 / trial.guesses) / trial.guesses
+            merit = excess + _TRUST * opinion
             best = merit.argmax()
-            error[0] = error[best]
-            alive = merit + self.doubt * error >= merit[best]
-            if alive.sum() == 1 or trial.cost >= self.effort:
+            variance[0] = variance[best]
+            alive = merit + _STANDARD_ERRORS * np.sqrt(variance) >= merit[best]
+            if alive.sum() == 1:
                 return int(codes[best])
+            if trial.cost >= self.effort:
+                merit += _TRUST_PER_VARIANCE * variance * opinion
+                return int(codes[alive][merit[alive].argmax()])
             alive[0] = True  # the others are measured against it
-            codes, bonus, sums = codes[alive], bonus[alive], sums[alive]
+            codes, opinion, sums = codes[alive], opinion[alive], sums[alive]
 
 
 class _Trial:
     """The running search for one decision."""
 
     def __init__(
-        self, a: ChampionAgent, network: PackedNetwork, view: States, seed: int, for_the_game: bool
+        self, network: PackedNetwork, rules: Rules, view: np.void, seed: int, for_the_game: bool
     ) -> None:
-        self._view, self._network = view[0], (network.weights, network.layers)
-        left = DECK_SIZE - int(self._view["table_size"] + self._view["plays"])
-        self.is_late = left <= a.finish
+        left = rules.plays_per_round - int(view["plays"])
+        self.is_late = left <= _LATE
+        self._view, self._network = view, (network.weights, network.layers)
         self._search = np.zeros(1, SEARCH)[0]
-        self._search["recall"], self._search["for_the_game"] = a.recall, for_the_game
-        self._search["horizon"] = 0 if for_the_game or self.is_late else left - a.depth
-        self._scratch = np.zeros(MEMO_SIZE, MEMO), np.empty(STACK_DEPTH, STATE)
-        self._stream = np.array([seed], np.int64)
+        self._search["horizon"] = 0 if self.is_late else left - rules.players - 1
+        self._search["for_the_game"] = for_the_game and self.is_late
+        memo, stack = np.zeros(MEMO_SIZE, MEMO), np.empty(STACK_DEPTH, STATE)
+        self._working = self._search, memo, stack, np.array([seed], np.int64)
 
     def play_out(self, codes: Array, sums: Array) -> None:
-        try_moves(
-            self._view,
-            codes,
-            _GUESSES_AT_A_TIME,
-            self._network,
-            self._search,
-            *self._scratch,
-            self._stream,
-            sums,
-        )
+        try_moves(self._view, codes, _GUESSES_AT_A_TIME, self._network, *self._working, sums)
 
     @property
     def cost(self) -> int:

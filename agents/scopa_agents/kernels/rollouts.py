@@ -37,7 +37,6 @@ from scopa_env.engine.turns import make_move
 
 SEARCH = np.dtype(
     [
-        ("recall", np.int64),  # the network judges so many of the last plays; clues, the rest
         ("horizon", np.int64),  # the critic takes over when this many plays are left
         ("for_the_game", np.bool_),
         ("scored", np.int64),  # moves that the network has scored so far: the cost
@@ -50,6 +49,8 @@ SEARCH = np.dtype(
 )
 MEMO = np.dtype([("key", np.int64), ("move", np.int64)])
 MEMO_SIZE = 1 << 14
+# The network judges so many of the latest plays, and the clues stand in for the earlier ones.
+_RECALL = 4
 # Other players are not this network: its verdict on their moves is softened, and never final.
 _TEMPERATURE = 2.0
 _ANY_MOVE = 0.1
@@ -141,7 +142,7 @@ def try_moves(
     """
     clues, chances = local_array(CLUE_COUNT, np.int64), local_array(ODDS_COUNT, np.float32)
     first = first_play_of_hand(view)
-    since = max(first, view.plays - search.recall)
+    since = max(first, view.plays - _RECALL)
     believe(view, since, clues, chances)
     guess, world = local_record(view), local_record(view)
     while guesses:
