@@ -91,6 +91,7 @@ class _ActionAgent(PolicyAgent):
 class _Mlp:
     def __init__(self, run: Run, tensors: dict[str, Array]) -> None:
         widths = feature_sizes(run.rules).observation, *run.info.hidden, DECK_SIZE
+        self._scale = checked_tensor(tensors, "scale", widths[:1])
         self._layers = [
             (
                 checked_tensor(tensors, f"actor.{index}.weight", (outputs, inputs)).T,
@@ -100,7 +101,7 @@ class _Mlp:
         ]
 
     def __call__(self, observation: Array) -> Array:
-        values = observation.astype(np.float32)
+        values: Array = observation * self._scale
         for index, (weight, bias) in enumerate(self._layers):
             values = (np.maximum(values, 0) if index else values) @ weight + bias
         return values

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from scopa_agents.features import Sizes
+from scopa_env import Layout
 from scopa_env.engine.cards import DECK_SIZE
 
 
@@ -56,20 +57,26 @@ class MlpNetwork(nn.Module):
     """The plain baseline: actor and critic both see the `compact` observation and no more."""
 
     sees = "observation"
+    scale: Tensor
 
     def __init__(self, sizes: Sizes, hidden: Sequence[int]) -> None:
         super().__init__()
+        layout = Layout(sizes.players)
+        scale = 1 / torch.tensor(layout.space().high, dtype=torch.float32)
+        for field in ("hand", "table", "pending", "picks"):
+            scale[layout[field]] = 5.0  # or these few cards are lost among the many already played
+        self.register_buffer("scale", scale)
         self.actor = Layers(sizes.observation, *hidden, DECK_SIZE)
         self.critic = Layers(sizes.observation, *hidden, sizes.players)
 
     def policy(self, observation: Tensor) -> Tensor:
         """[N, observation] -> a logit for each action [N, 40]. The trainer applies the mask."""
-        logits: Tensor = self.actor(observation)
+        logits: Tensor = self.actor(observation * self.scale)
         return logits
 
     def value(self, observation: Tensor) -> Tensor:
-        values: Tensor = self.critic(observation)
-        return values
+        values: Tensor = self.critic(observation * self.scale)
+        return values - values.mean(dim=1, keepdim=True)  # margins add up to 0
 
 
 BUILT_IN = {"moves": MoveNetwork, "mlp": MlpNetwork}
