@@ -4,9 +4,11 @@ import difflib
 import hashlib
 import importlib
 import operator
+import os
 import reprlib
 import secrets
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar
 
@@ -67,6 +69,13 @@ def check_list(name: str, values: Any) -> list[Any]:
     if isinstance(values, str | bytes) or not np.iterable(values):
         raise wrong_type(name, "a list", values)
     return list(values)
+
+
+def check_path(name: str, path: object) -> Path:
+    """With `~` read as a shell reads it: `~games` stays as it is, unless there is such a user."""
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise wrong_type(name, "a path", path)
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser would raise
 
 
 def check_seed(seed: object) -> int:

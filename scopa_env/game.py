@@ -14,7 +14,7 @@ from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import States
 from scopa_env.errors import ScopaError
 from scopa_env.rules import Rules, blank_states, copy_states, resolve_rules
-from scopa_env.scoring import Score, score_of
+from scopa_env.scoring import Score, score_of, side_ahead
 from scopa_env.snapshot import Snapshot, state_of
 from scopa_env.view import View, view_of
 
@@ -108,8 +108,7 @@ class Game:
     @property
     def winner(self) -> int | None:
         """The side that has won; None until the game is over, and after a tie."""
-        ahead = single.ahead(self._state)
-        return ahead.bit_length() - 1 if self._over and ahead.bit_count() == 1 else None
+        return side_ahead(self._state) if self._over else None
 
     @property
     def rounds(self) -> tuple[Round, ...]:

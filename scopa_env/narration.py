@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from scopa_env.cards import Card
+from scopa_env.cards import Card, Move
 from scopa_env.game import Round
 from scopa_env.rules import Rules
 from scopa_env.scoring import Score
@@ -23,6 +23,12 @@ def rank_name(card: Card, deck: str) -> str:
 def card_name(card: Card, deck: str) -> str:
     """A name that `Card.parse` reads back."""
     return rank_name(card, deck) + FRENCH_SYMBOLS[card.suit] if deck == "french" else str(card)
+
+
+def tell_move(name: str, move: Move, deck: str) -> str:
+    card = card_name(move.card, deck)
+    taken = " + ".join(card_name(each, deck) for each in move.taken)
+    return f"{name} took {taken} with {card}" if taken else f"{name} laid {card}"
 
 
 def side_names(names: Sequence[str], rules: Rules) -> list[str]:

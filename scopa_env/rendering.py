@@ -9,7 +9,6 @@ from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
 from scopa_env.narration import card_name
-from scopa_env.text import describe
 
 OWN_SEAT = "own"
 
@@ -23,7 +22,7 @@ def check_render_seat(seat: int | str | None, players: int) -> int | str | None:
 
 
 def render_text(game: Game, seat: int | None) -> str:
-    text = describe(game, seat)
+    text = _describe(game, seat)
     if _was_forfeited(game):
         return text.rpartition("\n")[0] + f"\nSeat {game.seat} forfeits"
     if begun := _move_begun(game, seat):
@@ -43,6 +42,30 @@ def render_frame(game: Game, seat: int | None, deck: str) -> Array:
         caption = f"Seat {game.seat} is choosing a capture for {card_name(begun.card, deck)}"
     shown = game if seat is None else game.view(seat)
     return np.array(draw_table(shown, deck, move=begun, caption=caption))
+
+
+def _describe(game: Game, viewer: int | None) -> str:
+    """The whole table with every hand open, or only the viewer's."""
+    rules, view = game.rules, game.view()
+    target = f" to {rules.target}" if rules.target else ""
+    lines = [
+        f"Round {len(game.rounds) + (not game.over)}{target}, {view.stock} cards in the stock",
+        f"  table   {spell(view.table) or '-'}",
+    ]
+    for seat in range(rules.players):
+        marker = ">" if seat == view.to_move else " "
+        cards = game.view(seat).hand
+        hand = spell(cards) if viewer in (None, seat) else " ".join("?" * len(cards))
+        lines.append(f"{marker} seat {seat}  {hand or '-'}")
+    for side, pile in enumerate(view.piles):
+        lines.append(
+            f"  side {side}  cards {len(pile)}, scope {view.scope[side]}, total {view.totals[side]}"
+        )
+    if view.history:
+        lines.append("Last move: seat {} played {}".format(*view.history[-1]))
+    if game.over:
+        lines.append("A tie" if game.winner is None else f"Side {game.winner} wins")
+    return "\n".join(lines)
 
 
 def _was_forfeited(game: Game) -> bool:

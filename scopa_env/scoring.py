@@ -74,5 +74,11 @@ def score_of(game: States) -> Score:
     )
 
 
+def side_ahead(game: States) -> int | None:
+    """The side that is alone ahead on the totals, if there is one."""
+    ahead = single.ahead(game)
+    return ahead.bit_length() - 1 if ahead.bit_count() == 1 else None
+
+
 def _winner(points: tuple[int, ...]) -> int | None:
     return points.index(1) if 1 in points else None

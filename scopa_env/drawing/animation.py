@@ -7,7 +7,7 @@ from pathlib import Path
 from PIL import Image
 
 from scopa_env.cards import CARDS
-from scopa_env.checks import wrong_type
+from scopa_env.checks import check_path, wrong_type
 from scopa_env.drawing.faces import sprite
 from scopa_env.drawing.table import draw_table
 from scopa_env.errors import ScopaError
@@ -41,7 +41,7 @@ def save_gif(
     data = io.BytesIO()
     frames[0].save(data, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
     try:
-        Path(path).write_bytes(data.getvalue())
+        check_path("the file", path).write_bytes(data.getvalue())
     except OSError as error:
         raise ScopaError(f"cannot write {path}: {error.strerror}") from None
 

@@ -15,8 +15,9 @@ from scopa_env.drawing.faces import HEIGHT_PER_WIDTH
 from scopa_env.drawing.shapes import GOLD
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game, Round
-from scopa_env.narration import DECKS, card_name, counted, final_view, score_lines, side_names
-from scopa_env.scoring import score_round
+from scopa_env.narration import DECKS, counted, final_view, score_lines, side_names, tell_move
+from scopa_env.scoring import score_round, side_ahead
+from scopa_env.snapshot import state_of
 from scopa_env.view import View
 
 _MIDDLE = WIDTH / 2
@@ -192,11 +193,7 @@ def _last_move(scene: _Scene, deck: str) -> str:
     if not scene.view.history:
         return ""
     seat, move = scene.view.history[-1]
-    card, taken = (
-        card_name(move.card, deck),
-        " + ".join(card_name(each, deck) for each in move.taken),
-    )
-    return f"{scene.names[seat]} " + (f"took {taken} with {card}" if taken else f"laid {card}")
+    return tell_move(scene.names[seat], move, deck)
 
 
 def _draw_score(canvas: Canvas, scene: _Scene, caption: str | None) -> None:
@@ -232,5 +229,5 @@ def _draw_score(canvas: Canvas, scene: _Scene, caption: str | None) -> None:
 def _outcome(view: View, names: list[str]) -> str:
     if view.to_move is not None:
         return "End of the round"
-    best = min(view.totals) if view.rules.misere else max(view.totals)
-    return "A tie" if view.totals.count(best) > 1 else f"Winner: {names[view.totals.index(best)]}"
+    winner = side_ahead(state_of(view))
+    return "A tie" if winner is None else f"Winner: {names[winner]}"

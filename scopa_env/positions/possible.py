@@ -5,11 +5,11 @@ follows from one, gives no hand more than MAX_MOVES moves.
 """
 
 from scopa_env.cards import Card, from_bits, spell, to_bits
-from scopa_env.engine import single
 from scopa_env.engine.backwards import never_laid
 from scopa_env.engine.state import NOBODY, States
 from scopa_env.errors import ScopaError
 from scopa_env.rules import Rules, blank_states, resolve_rules
+from scopa_env.scoring import side_ahead
 
 
 def check_possible(game: States, rules: Rules) -> None:
@@ -37,7 +37,7 @@ def _check_totals(game: States, rules: Rules) -> None:
         raise ScopaError("the totals are less than the last round alone has scored")
     elif game["round"][0] and not any(totals):
         raise ScopaError("after the first round, which seat 0 leads, someone has points in totals=")
-    elif max(totals) >= rules.target and single.ahead(game).bit_count() == 1:
+    elif max(totals) >= rules.target and side_ahead(game) is not None:
         raise ScopaError(f"with totals of {totals} the game to {rules.target} has already ended")
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from scopa_env.checks import check_bool, check_list, wrong_type
+from scopa_env.checks import check_bool, check_list, check_path
 from scopa_env.errors import ScopaError
 from scopa_env.records.lines import CutOffError, dumps, loads
 from scopa_env.records.record import Record
@@ -43,7 +43,7 @@ def read(path: FileName, skip_damaged: bool = False) -> Iterator[Record]:
     A bad line raises `RecordError`, or with `skip_damaged` gives a `RecordWarning`. A last line
     that was cut off in mid-write only ever warns.
     """
-    return _read(_as_path(path), check_bool("skip_damaged", skip_damaged))
+    return _read(check_path("the file", path), check_bool("skip_damaged", skip_damaged))
 
 
 def _read(path: Path, skip_damaged: bool) -> Iterator[Record]:
@@ -95,7 +95,7 @@ class Writer:
     """
 
     def __init__(self, path: FileName, overwrite: bool = False) -> None:
-        self.path = _as_path(path)
+        self.path = check_path("the file", path)
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             if not check_bool("overwrite", overwrite) and self.path.is_file():
@@ -171,9 +171,3 @@ def _is_cut_off(line: str) -> bool:
     except ScopaError as error:
         return isinstance(error, CutOffError)
     return False
-
-
-def _as_path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise wrong_type("the file", "a path", path)
-    return Path(path).expanduser()

@@ -14,10 +14,10 @@ import platformdirs
 import scopa_env
 from scopa_agents.arena.pages import render
 from scopa_agents.arena.wording import describe_rules
-from scopa_env import Game, Move, ScopaError
+from scopa_env import Game, ScopaError
 from scopa_env.cards import CARDS
-from scopa_env.checks import check_choice, check_list, wrong_type
-from scopa_env.narration import DECKS, card_name, score_lines
+from scopa_env.checks import check_choice, check_list, check_path, wrong_type
+from scopa_env.narration import DECKS, card_name, score_lines, tell_move
 from scopa_env.records import Record
 
 __all__ = ["render_viewer", "write_viewer"]
@@ -45,7 +45,7 @@ def write_viewer(
     """Write the page of `render_viewer` to a file."""
     page = render_viewer(records, notes, title, deck)
     try:
-        Path(path).expanduser().write_text(page, encoding="utf-8", newline="")
+        check_path("the file", path).write_text(page, encoding="utf-8", newline="")
     except OSError as error:
         raise ScopaError(f"cannot write {path}: {error.strerror}") from None
 
@@ -92,11 +92,11 @@ def _frames(record: Record, sides: list[str], notes: Notes, deck: str) -> Iterat
         game.play(move)
         has_ended = len(game.rounds) > rounds
         scope = game.rounds[-1].score.scope if has_ended else game.view().scope
-        told = _tell(record.players[frame["seat"]], move, deck, scope[side] > frame["scope"][side])
+        told = tell_move(record.players[frame["seat"]], move, deck)
         yield frame | {
             "card": move.card,
             "taken": move.taken,
-            "text": told,
+            "text": f"{told}. Scopa!" if scope[side] > frame["scope"][side] else f"{told}.",
             "note": str(note or ""),
         }
         if has_ended:
@@ -121,14 +121,6 @@ def _position(game: Game) -> dict[str, Any]:
         "scope": view.scope,
         "totals": view.totals,
     }
-
-
-def _tell(name: str, move: Move, deck: str, is_scopa: bool) -> str:
-    card = card_name(move.card, deck)
-    if not move.taken:
-        return f"{name} lays down {card}."
-    taken = " + ".join(card_name(each, deck) for each in move.taken)
-    return f"{name} takes {taken} with {card}.{' Scopa!' * is_scopa}"
 
 
 def _round_end(game: Game, sides: list[str]) -> dict[str, Any]:
