@@ -1,27 +1,21 @@
 """`scopa bench`, and the way that it counts. Nothing here asserts a time."""
 
 import json
+from functools import partial
 from itertools import count
 
 import pytest
 
 import scopa_env
-from scopa_cli.main import main
 from scopa_env import PRESETS, benchmark
+from tests.support.terminal import call_scopa
 
 
 @pytest.fixture
 def bench(monkeypatch, capsys):
     monkeypatch.setattr(benchmark, "GAMES_FOR_THREADS", 64)
     monkeypatch.setattr(benchmark, "BATCH_SIZES", (1, 64))
-
-    def run(*flags):
-        monkeypatch.setattr("sys.argv", ["scopa", "bench", *flags])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code or 0, *capsys.readouterr()
-
-    return run
+    return partial(call_scopa, monkeypatch, capsys, "bench")
 
 
 def test_json_is_one_object_with_every_row(bench):

@@ -8,7 +8,8 @@ from scopa_cli.tabletop.choosing import moves_meant
 from scopa_cli.tabletop.commentary import Commentary
 from scopa_cli.tabletop.screen import Screen
 from scopa_env import Game, Move, Rules, ScopaError, records, view_from_position
-from tests.support.games import deck_starting, played
+from tests.support.games import played
+from tests.support.setups import deck_from
 from tests.support.terminal import run_scopa
 
 QUICK = ("--opponent", "greedy", "--hint", "greedy", "--seed", "3")
@@ -98,6 +99,12 @@ def test_leaving_is_clean_and_keeps_the_game(play, ending):
     assert (record.finished, len(record.moves)) == (False, 2)
 
 
+@pytest.mark.parametrize("name", ["~games.jsonl", "\0"], ids=["no_such_user", "null"])
+def test_a_slip_in_the_name_of_the_file_does_not_end_the_game(play, name):
+    play(f"save {name}\nsave g.jsonl\n8\n")
+    assert len(next(records.read("g.jsonl")).moves) == 2
+
+
 def test_a_bot_that_fails_is_named_in_one_line_and_forfeits(play, tmp_path):
     (tmp_path / "failing.py").write_text("class Bot:\n    def act(self, view):\n        1 / 0\n")
     said = play("8\n", "--opponent", "failing.py:Bot", "--record", "g.jsonl", status=2)
@@ -161,6 +168,6 @@ def test_each_prime_is_explained_by_its_cards(capsys):
 
 
 def test_a_sweep_is_announced():
-    game = Game(Rules(), decks=[deck_starting("7d 1c 1s 1b 10c")])
+    game = Game(Rules(), decks=[deck_from("7d 1c 1s 1b 10c")])
     (line,) = Commentary(Screen("french"), ["[b]a", "b"]).play(game, Move.parse("10cx7d+1c+1s+1b"))
     assert line.plain == "[b]a took A♥ + A♠ + A♣ + 7♦ with K♥  SCOPA!"

@@ -12,7 +12,8 @@ import scopa_env
 from scopa_env import Move, Rules, ScopaError, sample_game
 from scopa_env.drawing import card_image, card_uri, draw_table, save_gif
 from scopa_env.records import Forfeit, Record
-from tests.support.games import deck_starting, played
+from tests.support.games import played
+from tests.support.setups import deck_from
 
 
 def differ(one, other):
@@ -75,7 +76,7 @@ def test_bad_options_are_refused(options, cause):
 
 
 def test_the_environment_shows_a_capture_being_chosen_only_to_who_may_see_it():
-    deck = deck_starting("3c 4s 3s 4b 7d 1d 2d")
+    deck = deck_from("3c 4s 3s 4b 7d 1d 2d")
     for mode in ("rgb_array", "ansi"):
         for seat, sees in ((None, True), (0, True), ("own", True), (1, False)):
             env = scopa_env.env(render_mode=mode, render_seat=seat)

@@ -54,10 +54,11 @@ def deck_from(names):
     return first + [Card(card) for card in range(40) if card not in first]
 
 
-def play_out(game, seed=0):
-    rng = random.Random(seed)
-    while not game.over:
+def play_out(game, seed=0, moves=None):
+    rng, count = random.Random(seed), 0
+    while not game.over and count != moves:
         game.play(rng.choice(game.legal_moves()))
+        count += 1
     return game
 
 
