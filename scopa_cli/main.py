@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from functools import partial
 
 import typer
 
@@ -45,7 +46,7 @@ app.command()(replay)
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
-    warnings.formatwarning = _warning_line
+    warnings.formatwarning = partial(_warning_line, set())
     try:
         status = app(prog_name="scopa", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):
@@ -59,8 +60,12 @@ def main() -> None:
     sys.exit(status)
 
 
-def _warning_line(message: Warning | str, *_where: object, **_source: object) -> str:
-    return f"scopa: warning: {printable(str(message))}\n"
+def _warning_line(said: set[str], message: Warning | str, *_where: object, **_more: object) -> str:
+    """Each once: Python forgets what it has shown whenever a library touches its filters."""
+    line = f"scopa: warning: {printable(str(message))}\n"
+    is_new = line not in said
+    said.add(line)
+    return line if is_new else ""
 
 
 def _mistake(error: Exception) -> str | None:

@@ -3,12 +3,15 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from scopa_cli import options
 from scopa_cli.terminal import announce_compiling, printable
+
+if TYPE_CHECKING:
+    from scopa_agents.arena import TournamentResult
 
 
 def _flag(metavar: str, text: str) -> Any:
@@ -82,14 +85,14 @@ def tournament(
     if out and not (agents or config or given or variant or fields):
         result = arena.read_results(out)
     else:
-        result = _play({"agents": []} | settings | given | ({"out": out} if out else {}))
+        result = _play(settings | given | ({"out": out} if out else {}))
     if as_json:
         print(json.dumps(plain(result)))
     else:
         standings.show(result)
 
 
-def _play(settings: dict[str, Any]) -> Any:
+def _play(settings: dict[str, Any]) -> "TournamentResult":
     from scopa_agents import arena
     from scopa_agents.arena.tournaments.director import Progress
     from scopa_agents.arena.tournaments.reports import PAGE

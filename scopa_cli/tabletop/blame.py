@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from scopa_agents.outside.errors import describe_exception
 from scopa_agents.specs import parse_spec
 from scopa_env import ScopaError
+from scopa_env.checks import check_path
 
 
 @contextmanager
@@ -19,5 +19,5 @@ def blaming(agent: str) -> Iterator[None]:
         spec = parse_spec(agent)
         if spec.kind not in ("file", "module"):
             raise
-        folder = Path(spec.target).expanduser().resolve().parent
+        folder = check_path("the bot", spec.target).resolve().parent
         raise ScopaError(f"{spec.name}: {describe_exception(error, folder)}") from None

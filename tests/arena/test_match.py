@@ -1,5 +1,6 @@
 import pickle
 from collections import defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from scipy import stats
 from scopa_agents import arena, load
 from scopa_agents.arena import matches, playing
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
+from scopa_agents.baselines import GreedyAgent
 from scopa_env import Game, Rules, ScopaError, records
 from tests.support.arena import FirstMove
 
@@ -132,6 +134,20 @@ def test_equal_agents_cannot_be_told_apart():
     assert result.deals_needed > 200
     assert "cannot be told apart" in result.verdict
     assert f"about {result.deals_needed:,} deals" in result.verdict
+
+
+@pytest.mark.parametrize("rules", ["scopa", "scopone"])
+def test_getting_ready_is_no_part_of_the_time_a_move(rules, monkeypatch):
+    class SlowAtFirst(GreedyAgent):
+        def _choose(self, rules, views, seeds):
+            if int(views["hands"][0].sum()).bit_count() <= 3:  # as a search that starts late
+                clock.now = 1000
+            return super()._choose(rules, views, seeds)
+
+    clock = SimpleNamespace(now=0, perf_counter=lambda: clock.now)
+    monkeypatch.setattr(playing, "time", clock)
+    assert arena.match(SlowAtFirst(), "random", rules, deals=2).seconds_per_move == (0, 0)
+    assert clock.now == 1000
 
 
 def test_progress_is_told_from_the_first_deal_to_the_last():

@@ -11,6 +11,7 @@ import pytest
 from scopa_agents import arena
 from scopa_agents.arena.export import plain
 from scopa_agents.arena.tournaments.entrants import read_entrants
+from scopa_agents.runs import Checkpoint, Run
 from scopa_env import Rules, ScopaError
 from tests.support.arena import (
     ROOT,
@@ -135,6 +136,37 @@ def test_a_bot_is_its_file_and_the_neighbours_it_imports(spec, files, tmp_path, 
         (folder / name).write_text(text + "\n")
         seen.add(fingerprint(folder))
     assert len(seen) == len(files) + 1
+
+
+def test_a_program_is_watched_though_an_installed_one_has_its_name(tmp_path):
+    program, seen = tmp_path / "sh", set()
+    for source in ("#!/bin/sh\n", "#!/bin/sh\n# edited\n"):
+        program.write_text(source)
+        program.chmod(0o755)
+        seen.add(read_entrants([f"exec:'{program}'", "greedy"], Rules())[0].fingerprint)
+    assert len(seen) == 2
+
+
+@pytest.mark.parametrize("spec", ["run", "champion:run=run,effort=1"])
+def test_a_run_is_found_from_the_config_file_and_its_weights_are_watched(spec, tmp_path):
+    run = Run.open(shutil.copytree(ROOT / "tests/data/run-v1", tmp_path / "run"))
+    (tmp_path / "t.toml").write_text(f"agents = ['a={spec}', 'greedy']\nout = 'out'\ndeals = 2")
+    settings = arena.read_config(tmp_path / "t.toml") | {"workers": 1}
+    assert arena.tournament(**settings).games == 4
+    stored = run.read()
+    run.write("latest", Checkpoint({k: 2 * v for k, v in stored.tensors.items()}, stored.progress))
+    with pytest.raises(ScopaError, match="'a' has changed"):
+        arena.tournament(**settings)
+
+
+def test_only_the_tournaments_own_file_of_games_is_kept_up_to_date(tmp_path):
+    play(TWO, 2, out=tmp_path)
+    (tmp_path / "games.jsonl").write_text("mine")
+    play(TWO, 3, out=tmp_path)
+    assert (tmp_path / "games.jsonl").read_text() == "mine"
+    play(THREE, 3, out=tmp_path, record=True)
+    play(TWO, 3, out=tmp_path)
+    assert '"c"' not in (tmp_path / "games.jsonl").read_text()
 
 
 def test_opening_results_runs_nothing(tmp_path):

@@ -8,9 +8,10 @@ from scipy import stats
 from scopa_agents import arena
 from scopa_agents.arena.tournaments import totals
 from scopa_env import Rules, ScopaError, records
-from tests.support.arena import unruly
+from tests.support.arena import ROOT, unruly
 
 THREE = ["a=greedy", "b=random", "c=random"]
+RUN = ROOT / "tests/data/run-v1"
 
 
 def play(agents=THREE, rules=None, deals=40, **settings):
@@ -61,6 +62,12 @@ def test_results_depend_on_the_seed_alone(monkeypatch):
     assert play(deals=1100, seed=2) != result
     monkeypatch.setattr(totals, "WINDOW", totals.BUNDLES)
     assert play(THREE[::-1], deals=1100) == result
+
+
+@pytest.mark.slow
+def test_networks_and_searches_play_the_same_in_workers():
+    agents = [RUN, "ppo", "champion:effort=50", "ismcts:iterations=20"]
+    assert play(agents, deals=20, workers=2) == play(agents, deals=20)
 
 
 def test_a_seed_is_drawn_and_recorded():
@@ -127,6 +134,7 @@ def test_asking_for_records_late_says_what_is_missing(tmp_path, caplog):
         ({"agents": ["greedy", "random:sed=1"]}, "did you mean 'seed'"),
         ({"agents": ["greedy", "missing.py:Bot"]}, "no bot file"),
         ({"agents": ["greedy", "no.such.module:Bot"]}, "no module"),
+        ({"agents": ["greedy", RUN], "rules": "scopone"}, "trained for 2 players"),
         ({"workers": 0}, "workers must be from 1"),
         ({"scheduler": "tcp://127.0.0.1:1"}, "not both"),
         ({"scheduler": "", "workers": None}, "scheduler must be an address"),

@@ -4,47 +4,29 @@ import json
 import os
 import pty
 import subprocess
-import sys
+import warnings
 from contextlib import suppress
+from functools import partial
 
 import pytest
 
 from scopa_agents import arena
 from scopa_agents.arena.export import plain
-from scopa_cli.main import main
 from scopa_env import Rules, records
-from tests.support.arena import ENVIRONMENT, SCOPA, unruly
+from tests.support.arena import ENVIRONMENT, SCOPA, start_scopa, unruly
+from tests.support.terminal import call_scopa
 
 
 @pytest.fixture
 def scopa(monkeypatch, capsys, tmp_path):
     """Runs the command in an empty folder, and gives its status, output and errors."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("numba.core.event.register", lambda *_: None)  # no word of compiling
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["scopa", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ending:
-            main()
-        return ending.value.code or 0, *capsys.readouterr()
-
-    return run
+    return partial(call_scopa, monkeypatch, capsys)
 
 
 def test_match_prints_the_python_result(scopa):
-    command = [
-        "match",
-        "greedy",
-        "random",
-        "--deals",
-        "50",
-        "--seed",
-        "1",
-        "--players",
-        "3",
-        "--rule",
-        "napola=on",
-    ]
+    command = ["match", "greedy", "random", "--deals", 50, "--seed", 1]
+    command += ["--players", 3, "--rule", "napola=on"]
     result = arena.match("greedy", "random", Rules(players=3, napola=True), 50, 1)
     printed = json.loads(scopa(*command, "--json", "--record", "games.jsonl")[1])
     assert printed["margins"] == result.margins.tolist()
@@ -87,12 +69,14 @@ def test_without_a_folder_a_finished_tournament_is_not_reused(scopa, tmp_path):
     (page, _) = sorted(tmp_path.glob("tournaments/*/report.html"))
     page.unlink()  # as if it had been cut short
     assert json.loads(scopa(*command)[1]) == first
+    page.unlink()
+    assert json.loads(scopa(*command, "--replace", "random")[1])["seed"] == first["seed"]
 
 
 def test_groups_are_named_on_the_command_line(scopa):
     agents = ["a=greedy", "b=greedy", "c=random", "d=random"]
-    flags = ["--group", "new=a,b", "--group", "old=c, d", "--deals", 50, "--workers", 1]
-    assert "new is stronger than old." in scopa("tournament", *agents, *flags)[1]
+    flags = ["--group", "new=a,b", "--group", "old=c, d", "--deals", 200, "--seed", 1]
+    assert "new is stronger than old." in scopa("tournament", *agents, *flags, "--workers", 1)[1]
 
 
 def test_names_and_output_cannot_drive_the_terminal(scopa, tmp_path):
@@ -128,6 +112,11 @@ def test_check_explains_and_sets_the_status(scopa):
         ("tournament greedy random --config none.toml", "cannot read none.toml"),
         ("tournament greedy random --group a", "NAME=A,B"),
         ("check missing.py:Bot", "no bot file"),
+        ("check ~missing.py:Bot", "no bot file"),
+        ("tournament --out ~nowhere", "no tournament results in ~nowhere"),
+        ("tournament --config ~none.toml", "cannot read ~none.toml"),
+        ("match champion:run=~none greedy", "~none is not a training run"),
+        ("replay ~none.jsonl", "cannot read ~none.jsonl"),
     ],
 )
 def test_a_mistake_is_one_line_and_status_2(command, cause, scopa, tmp_path):
@@ -153,3 +142,19 @@ def test_a_terminal_shows_the_time_left_and_a_leaderboard(tmp_path):
     os.close(screen)
     for text in (b"of 100,000 deals", b"0:00:0", b"left", b"rating", b"greedy"):
         assert text in shown
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["match", "tournament --workers 1", "tournament --workers 2"])
+def test_a_warning_of_untrained_rules_is_given_once(command, tmp_path):
+    flags = ["--deals", 20, "--rule", "hand_size=2"]
+    with start_scopa(*command.split(), "ppo", "champion:effort=1", *flags, cwd=tmp_path) as process:
+        errors = process.communicate(timeout=600)[1]
+    assert process.returncode == 0, errors
+    assert errors.count("no shipped network") == errors.count("scopa: warning: no shipped") == 1
+
+
+def test_a_warning_is_not_repeated(scopa):
+    scopa("--help")
+    lines = [warnings.formatwarning(text, UserWarning, "a.py", 1) for text in "aba"]
+    assert lines == ["scopa: warning: a\n", "scopa: warning: b\n", ""]

@@ -1,6 +1,7 @@
 """Stable-Baselines3 is imported inside the tests, so that `make test` runs without it."""
 
 import functools
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -118,6 +119,19 @@ def test_a_saved_model_plays_as_it_predicts(saved):
             move = agent.act(game.view())
             assert move.card == predicted_move(model, game.view())[0]
             game.play(move)
+
+
+@slow
+def test_a_model_enters_a_tournament_and_its_file_is_watched(saved, tmp_path):
+    shutil.copy(saved[1], tmp_path / "model.zip")
+    agents = [f"a=sb3:{tmp_path / 'model'}", "greedy"]
+    result = arena.tournament(agents, deals=10, seed=1, out=tmp_path / "out", workers=2)
+    margins = {each.name: each.margin for each in result.standings}
+    assert margins["a"] == arena.match(*agents, deals=10, seed=1).margin
+    with zipfile.ZipFile(tmp_path / "model.zip", "a") as model:
+        model.writestr("note.txt", "trained further")
+    with pytest.raises(ScopaError, match="'a' has changed"):
+        arena.tournament(agents, out=tmp_path / "out")
 
 
 @slow

@@ -68,7 +68,7 @@ def check(
     name, members = read_team(agent, rules)
     if len(members) > 1:
         raise ScopaError("check one bot at a time")
-    member = portable(members[0], name)
+    member = portable(members[0], name, rules)
     program = member if isinstance(member, Program) else Program.hosting(member)
     bot = ProcessAgent(program, Limits(move_time, None, start_time), quiet=True)
     examiner = _Examiner(bot, rules)

@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
+from scopa_agents.arena.kernels import make_moves
 from scopa_agents.arena.playing import BATCH
 from scopa_agents.base import Agent
 from scopa_agents.crowd import Crowd
@@ -14,10 +17,16 @@ from scopa_agents.outside.agent import Limits, ProcessAgent
 from scopa_agents.outside.program import OUTSIDE_KINDS, Program, program_for
 from scopa_agents.specs import Spec, parse_spec
 from scopa_env import Rules, ScopaError
+from scopa_env.checks import check_path
+from scopa_env.engine.batched import start_games
+from scopa_env.rules import blank_states
 
 Team: TypeAlias = AgentOrSpec | tuple[AgentOrSpec, AgentOrSpec] | list[AgentOrSpec]
 # One of our own agents, a bot for a process of its own, or the caller's object.
 Member: TypeAlias = Spec | Program | Agent
+
+# A search may begin only once its hand is this short.
+_SHORT_HAND = 3
 
 PAIR_SIGN = " + "
 # Within quotes it belongs to a command's argument.
@@ -53,9 +62,16 @@ def _read_member(agent: AgentOrSpec) -> tuple[str, Member]:
         return spec.name, load_spec(spec)
     if spec.kind in OUTSIDE_KINDS:
         return spec.name, program_for(spec)
+    return spec.name, _anchored(spec)
+
+
+def _anchored(spec: Spec) -> Spec:
+    """With absolute paths, since a worker may have another working folder."""
     if spec.kind != "built_in":
-        spec = replace(spec, target=str(Path(spec.target).expanduser().absolute()))
-    return spec.name, spec
+        return replace(spec, target=str(check_path("an agent's path", spec.target).absolute()))
+    if (run := spec.options.get("run")) is not None:
+        return replace(spec, options=spec.options | {"run": str(check_path("run", run).absolute())})
+    return spec
 
 
 def fill_seats(members: Sequence[Member], seats: int) -> list[Member]:
@@ -71,6 +87,8 @@ class Seat(Crowd):
         if isinstance(member, Program):
             member = self.process = ProcessAgent(member, limits, quiet)
         super().__init__(load_spec(member) if isinstance(member, Spec) else member, rules, BATCH)
+        if self.is_batched:
+            self._rehearse()
 
     def close(self) -> None:
         super().close()
@@ -79,3 +97,12 @@ class Seat(Crowd):
 
     def _new_member(self) -> Agent:
         return self.process or super()._new_member()
+
+    def _rehearse(self) -> None:
+        """Make a move off the clock, so that no timed one pays for compiling or loading."""
+        rules, row = self._rules, np.zeros(1, np.int64)
+        states, stand_in = blank_states(rules), Crowd("greedy", rules, 1)
+        start_games(states, np.zeros(1, np.int64))
+        for _ in range(rules.players * (rules.hand_size - _SHORT_HAND)):
+            make_moves(states, row, stand_in.moves(states, row, row))
+        self.moves(states, row, row)

@@ -6,7 +6,6 @@ It speaks a private dialect: `hello` brings the agent, and `move` the view's own
 import base64
 import contextlib
 import json
-import os
 import pickle
 import random
 import sys
@@ -20,6 +19,7 @@ from scopa_agents.base import Agent, BatchAgent
 from scopa_agents.loading import load, load_spec
 from scopa_agents.outside import protocol
 from scopa_agents.outside.errors import MAX_OUTPUT, describe_exception
+from scopa_agents.outside.lifetime import take_streams
 from scopa_agents.specs import Spec
 from scopa_env import Game, Move, ScopaError, View, score_round
 from scopa_env.checks import show
@@ -99,10 +99,7 @@ def _traceback(error: BaseException | None) -> str:
 
 
 def main() -> None:
-    # The bot's own print() and input() must not touch the protocol's streams.
-    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
+    requests, answers = take_streams()
     sys.stdout = printed = sys.stderr
     host = _Host()
     for line in requests:

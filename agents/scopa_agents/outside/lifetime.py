@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import psutil
 
@@ -100,3 +100,11 @@ def python_command(module: str) -> tuple[list[str], dict[str, str]]:
     """The command and environment that run a module of ours with this process's search path."""
     path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
     return [sys.executable, "-P", "-m", module], child_environment() | {"PYTHONPATH": path}
+
+
+def take_streams() -> tuple[BinaryIO, BinaryIO]:
+    """In a child of ours: its parent's pipes, out of reach of `input`, `print` and libraries."""
+    requests, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    return requests, answers

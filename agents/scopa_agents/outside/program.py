@@ -83,13 +83,20 @@ def _command_program(spec: Spec) -> Program:
         raise ScopaError(f"in {show(spec.text)}: the program {show(first)} {cause}")
     program = str(Path(program).absolute())
     sources = [path for each in arguments if (path := _existing(each)) and path.is_file()]
-    name = Path(first).name
-    if not name.startswith("python") and not shutil.which(name):
+    if _is_own_program(Path(program), has_files=bool(sources)):
         sources.insert(0, Path(program))
     if not sources:
         return Program(spec.name, spec.text, Path.cwd(), (program, *arguments))
     command = (program, *(str(_existing(each) or each) for each in arguments))
     return Program(spec.name, spec.text, sources[0].parent, command, sources=(sources[0],))
+
+
+def _is_own_program(program: Path, has_files: bool) -> bool:
+    """With an installed one's name, it is another `node` if it is given a file, and else a bot."""
+    if program.name.startswith("python"):
+        return False
+    installed = shutil.which(program.name)
+    return installed is None or not (has_files or program.samefile(installed))
 
 
 def _existing(argument: str) -> Path | None:

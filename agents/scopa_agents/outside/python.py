@@ -10,7 +10,7 @@ from typing import Any
 from scopa_agents.outside.errors import describe_exception
 from scopa_agents.specs import Spec
 from scopa_env import ScopaError
-from scopa_env.checks import show, unknown
+from scopa_env.checks import check_path, show, unknown
 
 # The folders of the bots loaded so far, whose modules must give way to the next bot's own.
 _bot_folders: set[Path] = set()
@@ -56,7 +56,7 @@ def _home(spec: Spec) -> tuple[str, Path]:
 
 
 def bot_file(spec: Spec) -> Path:
-    path = Path(spec.target).expanduser().absolute()
+    path = check_path("the bot's file", spec.target).absolute()
     if not path.is_file():
         raise ScopaError(f"there is no bot file {show(spec.target)}")
     return path

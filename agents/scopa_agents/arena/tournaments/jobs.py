@@ -2,6 +2,7 @@
 
 import json
 import time
+import warnings
 import zlib
 from dataclasses import dataclass, field
 
@@ -15,6 +16,7 @@ from scopa_agents.arena.tournaments.entrants import Entrant
 from scopa_agents.arena.tournaments.store import GAME, Block, ForfeitRow, RecordRow
 from scopa_agents.outside.agent import Limits
 from scopa_agents.outside.errors import BotError
+from scopa_agents.shipped import UntrainedRulesWarning
 from scopa_env import Rules, records
 
 # Starting a bot can take longer than a job does, so a worker keeps this much of them waiting.
@@ -54,8 +56,15 @@ class Room:
         self._seats: dict[tuple[str, int], Seat] = {}  # the longest unused first
 
     def run(self, job: Job) -> Done:
-        if len(job.entrants) == 1:
-            return self._try_start(job)
+        # The tournament's own process gave this warning when it read the entrants.
+        with warnings.catch_warnings(action="ignore", category=UntrainedRulesWarning):
+            return self._try_start(job) if len(job.entrants) == 1 else self._play(job)
+
+    def close(self) -> None:
+        while self._seats:
+            self._seats.popitem()[1].close()
+
+    def _play(self, job: Job) -> Done:
         started = time.perf_counter()
         first, second = (
             self._seat(entrant, seats, job)
@@ -71,10 +80,6 @@ class Room:
         kept = [(*job.names, *game, _line(job, outcomes, *game)) for game in outcomes.moves]
         block, forfeits = _block(job, outcomes), _forfeits(job, outcomes)
         return Done(time.perf_counter() - started, block, forfeits, kept)
-
-    def close(self) -> None:
-        while self._seats:
-            self._seats.popitem()[1].close()
 
     def _try_start(self, job: Job) -> Done:
         seats = self._seat(job.entrants[0], len(job.entrants[0].members), job)

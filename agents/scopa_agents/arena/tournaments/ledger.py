@@ -65,8 +65,7 @@ class Ledger:
         """Call it after `add_block`, with that block's forfeits or none."""
         for row in forfeits:
             if (row.first, row.second) in self.results:
-                opponent = row.second if row.bot == row.first else row.first
-                heapq.heappush(self._unjudged, (row.deal, row.bot, opponent))
+                heapq.heappush(self._unjudged, (row.deal, row.bot, row.opponent))
         while self._unjudged and self._unjudged[0][0] < self._deals_complete():
             self._judge(self._unjudged[0][0])
 

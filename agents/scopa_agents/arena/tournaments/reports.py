@@ -40,7 +40,7 @@ def write_reports(summary: Summary, store: Store, folder: Path, record: bool) ->
     _write_csv(folder / "forfeits.csv", ForfeitedGame, result.forfeits)
     with _replacing(folder / "forfeits.jsonl") as file:
         file.writelines(f"{row.record}\n" for row in summary.forfeit_rows)
-    if record or (folder / "games.jsonl").exists():
+    if record or (store.has_recorded() and (folder / "games.jsonl").exists()):
         _write_games(folder / "games.jsonl", summary, store)
     with _replacing(folder / PAGE) as file:
         file.write(render_page(summary, store))

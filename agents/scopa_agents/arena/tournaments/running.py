@@ -20,10 +20,17 @@ from scopa_agents.arena.tournaments.results import GroupComparison, TournamentRe
 from scopa_agents.arena.tournaments.store import FILE_NAME, Store
 from scopa_agents.arena.tournaments.summary import Summary
 from scopa_agents.arena.tournaments.workers import Processes, ThisProcess, Workers, usable_cores
-from scopa_agents.config import check_type
 from scopa_agents.outside.agent import Limits
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_bool, check_choice, check_int, check_list, check_seed, show
+from scopa_env.checks import (
+    check_bool,
+    check_choice,
+    check_int,
+    check_list,
+    check_path,
+    check_seed,
+    show,
+)
 from scopa_env.rules import resolve_rules
 
 MAX_WORKERS = 1024
@@ -71,7 +78,7 @@ def tournament(
     )
     announced = [replace] if isinstance(replace, str) else check_list("replace", replace)
     replaced = {check_choice("agent to replace", name, names) for name in announced}
-    folder = None if out is None else check_type("out", out, Path).expanduser().absolute()
+    folder = None if out is None else check_path("out", out).absolute()
     if check_bool("record", record) and folder is None:
         raise ScopaError("record=True needs a folder to write to: give out= too")
     with ExitStack() as stack:
@@ -99,7 +106,7 @@ def tournament(
 
 def read_results(folder: str | Path) -> TournamentResult:
     """The results in a tournament's folder, finished or not. No bot is loaded or run."""
-    with Store(check_type("folder", folder, Path).expanduser(), create=False) as store:
+    with Store(check_path("folder", folder), create=False) as store:
         return Summary(store).result
 
 
@@ -124,7 +131,7 @@ def compare_groups(
 
 def default_folder(settings: Mapping[str, Any]) -> Path:
     """A new folder, unless these very settings were begun in one and not finished."""
-    ignored = ("workers", "scheduler")
+    ignored = ("workers", "scheduler", "replace")
     key = json.dumps({k: v for k, v in settings.items() if k not in ignored}, default=repr)
     stem = hashlib.sha256(key.encode()).hexdigest()[:8]
     folders = (Path("tournaments", f"{stem}-{number}") for number in itertools.count(1))

@@ -6,6 +6,7 @@ from typing import Any
 
 from scopa_agents.config import check_arguments, check_type, read_toml
 from scopa_env import Rules, ScopaError
+from scopa_env.checks import check_path
 from scopa_env.rules import resolve_rules
 
 
@@ -37,7 +38,7 @@ def read_config(path: str | Path, variant: str | None = None, **rule_fields: Any
 
     `variant` and `rule_fields` override the file's rules.
     """
-    file = check_type("the settings file", path, Path).expanduser()
+    file = check_path("the settings file", path)
     values = read_toml(file)
     try:
         settings = check_arguments(_Keys, values)
@@ -50,11 +51,11 @@ def read_config(path: str | Path, variant: str | None = None, **rule_fields: Any
             fields[name] = value
         own_variant = settings.pop("variant", None)
         settings["rules"] = resolve_rules(variant or own_variant, **fields | rule_fields)
-        agents = settings.get("agents", [])
+        agents = settings.setdefault("agents", [])
         for agent in agents.values() if isinstance(agents, dict) else agents:
             check_type("each of agents", agent, str | list[str])
     except ScopaError as error:
         raise type(error)(f"{file}: {error}") from None
     if "out" in settings:
-        settings["out"] = file.parent / settings["out"].expanduser()
+        settings["out"] = file.parent / check_path("out", settings["out"])
     return settings | {"relative_to": file.parent.absolute()}

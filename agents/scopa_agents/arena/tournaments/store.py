@@ -78,6 +78,10 @@ class ForfeitRow:
     output: str
     record: str
 
+    @property
+    def opponent(self) -> str:
+        return self.second if self.bot == self.first else self.first
+
 
 RecordRow = tuple[str, str, int, int, str]
 
@@ -186,6 +190,10 @@ class Store:
             [*fixture, deals],
         )
         return (record for (record,) in rows)
+
+    def has_recorded(self) -> bool:
+        """Whether records were ever asked for. Those of deal 0 are always kept, for the report."""
+        return bool(self._db.execute("SELECT 1 FROM records WHERE deal > 0").fetchone())
 
     def _check_format(self, create: bool) -> None:
         self._db.execute("PRAGMA trusted_schema = OFF")

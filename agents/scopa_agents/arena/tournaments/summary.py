@@ -184,7 +184,6 @@ def _record(tally: Tally) -> dict[str, Any]:
 
 
 def _forfeited_game(row: ForfeitRow) -> ForfeitedGame:
-    opponent = row.second if row.bot == row.first else row.first
     return ForfeitedGame(
-        row.bot, opponent, row.deal, row.game, row.seat, row.kind, row.reason, row.output
+        row.bot, row.opponent, row.deal, row.game, row.seat, row.kind, row.reason, row.output
     )

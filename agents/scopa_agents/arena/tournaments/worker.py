@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO
 
 from scopa_agents.arena.tournaments.jobs import Job, Room
-from scopa_agents.outside.lifetime import family
+from scopa_agents.outside.lifetime import family, take_streams
 
 
 def _run(room: Room, job: Job, results: BinaryIO) -> None:
@@ -24,8 +24,7 @@ def _run(room: Room, job: Job, results: BinaryIO) -> None:
 
 
 def main() -> None:
-    jobs, results = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
+    jobs, results = take_streams()
     # Jobs run aside, so that the end of the input is seen in the middle of one too.
     room, aside = Room(), ThreadPoolExecutor(1)
     try:

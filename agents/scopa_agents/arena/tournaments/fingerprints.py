@@ -1,0 +1,92 @@
+"""How to tell later whether an entrant is still the same."""
+
+import ast
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import scopa_env
+from scopa_agents.outside.program import Program
+from scopa_agents.specs import Spec
+from scopa_env import ScopaError
+
+_FIXED_FOR_GOOD = ("random", "greedy")
+_SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts")
+_RELATIVE_IMPORT = re.compile(r"""(?:require\s*\(|from|import\s*\(?)\s*["'](\.\.?/[^"'\0]+)""")
+
+
+def fingerprint(members: Iterable[Spec | Program]) -> str:
+    """A hash of what decides their play. Moving a bot's folder does not change it."""
+    try:
+        described = json.dumps([_identity(member) for member in members], sort_keys=True)
+    except OSError as error:
+        raise ScopaError(f"cannot read {error.filename}: {error.strerror}") from None
+    return hashlib.sha256(described.encode()).hexdigest()
+
+
+def _identity(member: Spec | Program) -> object:
+    if isinstance(member, Program):
+        files = [_digest(path) for path in _with_imports(member.sources, member.folder)]
+        if isinstance(member.agent, Spec):
+            return member.agent.attribute, member.agent.options, files
+        return [Path(word).name for word in member.command] or member.text, files
+    if member.kind == "built_in":
+        release = "" if member.target in _FIXED_FOR_GOOD else scopa_env.__version__
+        weights = {"run": _weights(Path(run))} if (run := member.options.get("run")) else {}
+        return member.target, member.options | weights, release
+    return member.options, _weights(Path(member.target))
+
+
+def _weights(path: Path) -> list[str]:
+    """Those in a run's folder, or in a saved model, whose `.zip` may be left out."""
+    files = sorted(path.glob("*.safetensors")) or [path, Path(f"{path}.zip")]
+    return [_digest(each) for each in files if each.is_file()]
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _with_imports(sources: Iterable[Path], folder: Path) -> list[Path]:
+    """These files, and the neighbours that they import, in Python or JavaScript."""
+    found = list(dict.fromkeys(path.resolve() for path in sources))
+    for path in found:
+        top = found[0].parent
+        root = top.parent if found[0].name == "__init__.py" else top
+        if path.suffix == ".py":
+            candidates = _python_imports(path, [root, folder])
+        else:
+            candidates = _script_imports(path) if path.suffix in _SCRIPT_SUFFIXES else iter(())
+        for candidate in candidates:
+            with suppress(OSError):
+                if candidate.is_file() and candidate.resolve() not in found:
+                    found.append(candidate.resolve())
+    return found
+
+
+def _python_imports(path: Path, roots: list[Path]) -> Iterator[Path]:
+    try:
+        nodes = ast.walk(ast.parse(path.read_bytes()))
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return
+    for node in nodes:
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            continue
+        level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
+        places = [path.joinpath(*[".."] * level).resolve()] if level else roots
+        for alias, place in itertools.product(node.names, places):
+            for part in f"{module}.{alias.name}".strip(".").split("."):
+                if part in ("scopa_env", "scopa_agents", "scopa_train"):
+                    break
+                place /= part
+                yield from (place.with_suffix(".py"), place / "__init__.py")
+
+
+def _script_imports(path: Path) -> Iterator[Path]:
+    for name in _RELATIVE_IMPORT.findall(path.read_text(errors="replace")):
+        yield from (path.parent / (name + end) for end in ("", *_SCRIPT_SUFFIXES, "/index.js"))
