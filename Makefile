@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 OLDEST := 1.2.2
 OLD_GYMNASIUM := .venv/gymnasium-$(OLDEST)
 
-.PHONY: demo test test-slow test-frameworks lint
+.PHONY: demo test test-slow test-frameworks lint notebooks
 
 demo: .venv/.train
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
@@ -29,6 +29,9 @@ lint: .venv/.all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+notebooks: .venv/.dev
+	$(BIN)/python notebooks/execute.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
