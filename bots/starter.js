@@ -5,7 +5,6 @@
 //
 // Standard output is for answers alone: print anything else with console.error.
 "use strict";
-const readline = require("node:readline");
 
 const rank = (card) => parseInt(card, 10);
 const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
@@ -50,6 +49,9 @@ function answer(message) {
   }
 }
 
-readline.createInterface({ input: process.stdin }).on("line", (line) => {
-  console.log(JSON.stringify(answer(JSON.parse(line))));
+// import() works both in CommonJS and in a package of "type": "module".
+import("node:readline").then(({ createInterface }) => {
+  createInterface({ input: process.stdin }).on("line", (line) => {
+    console.log(JSON.stringify(answer(JSON.parse(line))));
+  });
 });

@@ -73,7 +73,10 @@ def _mistake(error: Exception) -> str | None:
     if type(error).__name__ == "NoArgsIsHelpError":
         return str(error)
     if hasattr(error, "format_message"):  # the command line itself was wrong
-        return f"scopa: {printable(error.format_message())}"
+        message = printable(error.format_message())
+        is_split = "extra argument" in message and any("exec:" in word for word in sys.argv)
+        hint = '; put a command in quotes, as in "exec:node bot.js"' if is_split else ""
+        return f"scopa: {message}{hint}"
     from scopa_env import ScopaError
 
     return f"scopa: {printable(str(error))}" if isinstance(error, ScopaError | OSError) else None

@@ -38,8 +38,7 @@ def gather_settings(
 ) -> dict[str, Any]:
     from scopa_agents.config import parse_assignments
     from scopa_env import ScopaError
-    from scopa_env.checks import check_choice
-    from scopa_train.config import TrainConfig, merge_settings, read_settings
+    from scopa_train.config import check_keys, merge_settings, read_settings
 
     given = parse_assignments(assignments or [])
     if isinstance(given.get("hidden"), str | int):
@@ -49,8 +48,7 @@ def gather_settings(
             raise ScopaError("write the layers' widths as in hidden=256,64") from None
     given |= {name: value for name, value in flags.items() if value is not None}
     settings = merge_settings(read_settings(config) if config else {}, given)
-    for key in given:  # before a stray key can pass for an argument of `train`
-        check_choice("key", key, list(TrainConfig.__dataclass_fields__))
+    check_keys(given)  # before a stray key can pass for an argument of `train`
     return merge_settings(settings, {"rules": rules})
 
 

@@ -21,7 +21,10 @@ def load(spec: AgentOrSpec) -> Agent:
     if isinstance(spec, str | Path):
         return load_spec(parse_spec(spec))
     if isinstance(spec, type) or not callable(getattr(spec, "act", None)):
-        raise wrong_type("an agent", "a spec, or an object with an act(view) method", spec)
+        wanted = "a spec, or an object with an act(view) method"
+        if hasattr(spec, "predict"):
+            wanted += " such as scopa_agents.sb3.model_agent(model)"
+        raise wrong_type("an agent", wanted, spec)
     return spec
 
 

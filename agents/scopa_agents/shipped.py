@@ -68,7 +68,7 @@ def shipped_run(rules: Rules) -> tuple[Run, bool]:
     wanted = {name: value for name, value in asdict(rules).items() if name not in _BEYOND_THE_ROUND}
 
     def distance(run: Run) -> int:
-        trained = run.info.rules
+        trained = asdict(run.rules)  # with the default of any field that is newer than the run
         return sum(_IMPORTANCE.get(name, 1) for name in wanted if wanted[name] != trained[name])
 
     nearest = min((Run.open(folder) for folder in sorted(WEIGHTS.glob("*/"))), key=distance)

@@ -23,6 +23,7 @@ _NAME = re.compile(r"([\w-]+)=(.*)", re.DOTALL)
 _OPTIONS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
 _FILE_BOT = re.compile(r"(.+\.py):(\w+)")
 _MODULE_BOT = re.compile(r"(\w+(?:\.\w+)*):(\w+)")
+_SCRIPTS = (".js", ".mjs", ".cjs", ".ts")
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,10 @@ def parse_spec(spec: str | Path) -> Spec:
         return Spec(text, name, "module", bot[1], bot[2], options)
     if what.endswith(".py"):
         raise ScopaError(f"name the class in {show(what)} too, as in bot.py:MyBot")
+    if what.endswith(".zip"):
+        raise ScopaError(f"if {show(what)} is a Stable-Baselines3 model, put sb3: in front")
+    if what.endswith(_SCRIPTS):
+        raise ScopaError(f'give the command that runs {show(what)}, as in "exec:node bot.js"')
     if "/" in what or "\\" in what:
         raise ScopaError(f"there is no training run at {show(what)}")
     raise ScopaError(unknown("agent", what, BUILT_IN))

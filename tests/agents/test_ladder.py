@@ -3,6 +3,7 @@
 import copy
 import pickle
 import random
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -80,6 +81,14 @@ def test_the_ladder_climbs(spec, rival, variant, deals, floor):
 @pytest.mark.parametrize("rules", [*map(Rules.preset, PRESETS), Rules(players=3)], ids=str)
 def test_every_preset_has_a_network_that_beats_greedy(rules):
     assert arena.match("ppo", "greedy", rules, deals=200, seed=11).interval[0] > 0.3
+
+
+def test_a_shipped_network_outlives_the_adding_of_a_rule(tmp_path, monkeypatch):
+    older = Run.open(shutil.copytree(WEIGHTS / "scopa", tmp_path / "scopa"))
+    del older.info.rules["re_bello"]
+    older.save()
+    monkeypatch.setattr("scopa_agents.shipped.WEIGHTS", tmp_path)
+    assert shipped_run.__wrapped__(Rules()) == (older, True)
 
 
 def test_shipped_networks_are_small_and_come_with_their_configs():

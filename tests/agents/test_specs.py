@@ -1,4 +1,5 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -48,6 +49,9 @@ def test_a_built_in_name_wins_over_a_folder(tmp_path, monkeypatch):
         ("random:seed=x", "must be an integer"),
         ("random:seed=1,seed=2", "given twice"),
         ("bot.py", "name the class"),
+        ("bots/starter.js", "exec:node bot.js"),
+        ("model.zip", "put sb3: in front"),
+        (SimpleNamespace(predict=None), "model_agent"),
         ("missing.py:Bot", "no bot file"),
         ("no/such/run", "no training run"),
         ("no_such_module:Bot", "No module named"),

@@ -106,6 +106,8 @@ def test_check_explains_and_sets_the_status(scopa):
         ("match greedy random --difference -1", "difference must be between"),
         ("match greedy random --record .", "cannot write"),
         ("match bot.py:Bot random", "ZeroDivisionError: division by zero (bot.py, line 2)"),
+        ("check exec:node bot.js", "put a command in quotes"),
+        ("check exec:bot.py", "is not executable: write it as in"),
         ("tournament", "at least two agents"),
         ("tournament --out nowhere", "no tournament results in nowhere"),
         ("tournament greedy random --out bot.py", "cannot write to"),

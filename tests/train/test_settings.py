@@ -30,6 +30,8 @@ TOML = "steps = 500\nhidden = [16, 8]\ngames = 16\neval_deals = 4\n\n[rules]\nna
         ({"gae_lambda": 1.5}, "gae_lambda must be from 0 to 1"),
         ({"variant": "scopetto"}, "did you mean 'scopetta'"),
         ({"rules": {"variant": "scopa"}}, "unknown rule 'variant'"),
+        ({"napola": True}, "napola is a rule"),
+        ({"network": "mlp", "init": "ppo"}, "has the network 'moves', whose weights do not fit"),
         ({"opponent": "gredy"}, "did you mean 'greedy'"),
         ({"eval_opponent": "gredy"}, "did you mean 'greedy'"),
         ({"network": "mpl"}, "did you mean 'mlp'"),

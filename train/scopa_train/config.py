@@ -1,6 +1,7 @@
 """Every setting of a training run."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
@@ -63,9 +64,7 @@ class TrainConfig:
     threads: int | None = None
 
     def __new__(cls, /, **given: Any) -> Self:
-        for name in given:
-            if name not in cls.__dataclass_fields__:
-                raise WrongTypeError(unknown("key", name, cls.__dataclass_fields__))
+        check_keys(given)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -104,6 +103,14 @@ class TrainConfig:
         values = asdict(self) | {"hidden": self.hidden and list(self.hidden)}
         del values["out"]
         return values
+
+
+def check_keys(names: Iterable[str]) -> None:
+    for name in names:
+        if name in Rules.__dataclass_fields__:
+            raise WrongTypeError(f"{name} is a rule: give it inside `rules`, or with --rule")
+        if name not in TrainConfig.__dataclass_fields__:
+            raise WrongTypeError(unknown("key", name, TrainConfig.__dataclass_fields__))
 
 
 def read_settings(path: Path) -> dict[str, Any]:

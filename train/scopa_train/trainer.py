@@ -24,7 +24,7 @@ from scopa_train.folder import occupy, plan_run
 from scopa_train.learner import DivergedError, Learner
 from scopa_train.logs import Logs
 from scopa_train.rivals import Rivals
-from scopa_train.weights import initial_run, load_weights, new_network, start_from, weights_of
+from scopa_train.weights import load_weights, new_network, start_from, weights_of
 
 Report = Callable[[dict[str, float]], None]
 
@@ -114,7 +114,7 @@ class _Training:
         if has_checkpoints:
             self._restore(self.run.read("latest"))
         elif self.config.init:
-            start_from(self.learner.network, initial_run(self.config))
+            start_from(self.learner.network, self.config)
         self.learner.warm_up(self.rivals)
         self._evaluate(deals=2)
 

@@ -10,6 +10,7 @@ from scopa_agents.runs import NETWORK_PREFIX, Run
 from scopa_agents.shipped import shipped_run
 from scopa_agents.torch_networks import build_own_network, load_state
 from scopa_agents.trained import reading
+from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.state import Array
 from scopa_train.config import TrainConfig
@@ -30,8 +31,15 @@ def initial_run(config: TrainConfig) -> Run:
     return Run.open(Path(config.init or "").expanduser())
 
 
-def start_from(network: Any, run: Run) -> None:
-    load_weights(network, run.read().part(NETWORK_PREFIX), run.checkpoint_path("latest"))
+def start_from(network: Any, config: TrainConfig) -> None:
+    run = initial_run(config)
+    weights = run.read().part(NETWORK_PREFIX)
+    if config.network != run.info.network and weights.keys() != network.state_dict().keys():
+        raise ScopaError(
+            f"init = {config.init!r} has the network {run.info.network!r}, "
+            f"whose weights do not fit {config.network!r}"
+        )
+    load_weights(network, weights, run.checkpoint_path("latest"))
 
 
 def weights_of(network: Any) -> dict[str, Array]:

@@ -79,7 +79,9 @@ def _command_program(spec: Spec) -> Program:
     first, *arguments = _split(spec.target)
     program = shutil.which(os.path.expanduser(first))  # noqa: PTH111 - Path would drop a "./"
     if program is None:
-        cause = "is not executable" if Path(first).is_file() else "was not found"
+        cause = "was not found"
+        if Path(first).is_file():
+            cause = 'is not executable: write it as in "exec:node bot.js" or "exec:./bot"'
         raise ScopaError(f"in {show(spec.text)}: the program {show(first)} {cause}")
     program = str(Path(program).absolute())
     sources = [path for each in arguments if (path := _existing(each)) and path.is_file()]
