@@ -13,7 +13,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 
 from scopa_agents.policy import PolicyAgent
 from scopa_env import Layout, ScopaError
-from scopa_env.checks import check_bool, wrong_type
+from scopa_env.checks import check_bool, check_path, wrong_type
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import MAX_PLAYERS, Array
 from scopa_env.observations import OBSERVATIONS
@@ -35,7 +35,7 @@ def model_agent(model: BaseAlgorithm, deterministic: bool = True, version: int =
 
 def load_model(path: str | Path, deterministic: bool = True, version: int = 0) -> PolicyAgent:
     """The agent in a file from `model.save`. This unpickles it: load only files that you trust."""
-    file = _find(Path(path).expanduser())
+    file = _find(check_path("the model's file", path))
     if not zipfile.is_zipfile(file):
         raise ScopaError(f"{file} is not a saved model: it is no zip file, or is cut short")
     try:
