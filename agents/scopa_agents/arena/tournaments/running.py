@@ -19,7 +19,7 @@ from scopa_agents.arena.tournaments.reports import PAGE, REPORT_FILES, write_rep
 from scopa_agents.arena.tournaments.results import GroupComparison, TournamentResult
 from scopa_agents.arena.tournaments.store import FILE_NAME, Store
 from scopa_agents.arena.tournaments.summary import Summary
-from scopa_agents.arena.tournaments.workers import Processes, ThisProcess, Workers, usable_cores
+from scopa_agents.arena.tournaments.workers import Processes, ThisProcess, Workers
 from scopa_agents.outside.agent import Limits
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import (
@@ -32,6 +32,7 @@ from scopa_env.checks import (
     show,
 )
 from scopa_env.rules import resolve_rules
+from scopa_env.threads import usable_cores
 
 MAX_WORKERS = 1024
 

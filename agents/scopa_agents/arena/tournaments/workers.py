@@ -5,12 +5,10 @@ caller's script again, which then needs a `__main__` guard.
 """
 
 import contextlib
-import os
 import pickle
 import subprocess
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor
-from pathlib import Path
 from typing import IO, Protocol, cast
 
 from scopa_agents.arena.tournaments.jobs import Done, Job, Room
@@ -28,16 +26,6 @@ class Workers(Protocol):
 
     def close(self) -> None:
         """Drop the jobs under way, and end every process."""
-
-
-def usable_cores() -> int:
-    """Those that this process may run on, within its container's share."""
-    has_affinity = hasattr(os, "sched_getaffinity")
-    cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    with contextlib.suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, max(1, quota // period))
-    return cores
 
 
 class ThisProcess:
