@@ -5,7 +5,7 @@ import os
 import sys
 import tomllib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,9 +47,9 @@ def gather_settings(
         except tomllib.TOMLDecodeError:
             raise ScopaError("write the layers' widths as in hidden=256,64") from None
     given |= {name: value for name, value in flags.items() if value is not None}
-    settings = merge_settings(read_settings(config) if config else {}, given)
     check_keys(given)  # before a stray key can pass for an argument of `train`
-    return merge_settings(settings, {"rules": rules})
+    given = merge_settings({"rules": rules}, given)
+    return read_settings(config, given) if config else given
 
 
 @contextmanager
@@ -58,7 +58,7 @@ def training_progress() -> Iterator[Callable[[dict[str, float]], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-    from scopa_train.trainer import Interrupted
+    from scopa_train.stopping import Interrupted
 
     console = Console(stderr=True, highlight=False, markup=False)
     columns = BarColumn(), TextColumn("{task.description},"), TimeRemainingColumn(), "left"
@@ -77,14 +77,15 @@ def training_progress() -> Iterator[Callable[[dict[str, float]], None]]:
                 f"wins {row['win_rate']:.0%}"
             )
 
-    try:
-        yield report
-    except Interrupted as stop:
-        console.print(f"Stopped: {printable(str(stop))}", soft_wrap=True)
-        raise
-    finally:
-        if console.is_terminal:
-            bar.stop()
+    with redirect_stdout(sys.stderr):  # what a user's bot or network prints is no result
+        try:
+            yield report
+        except Interrupted as stop:
+            console.print(f"Stopped: {printable(str(stop))}", soft_wrap=True)
+            raise
+        finally:
+            if console.is_terminal:
+                bar.stop()
 
 
 def print_result(result: Any, as_json: bool, lines: list[str]) -> None:

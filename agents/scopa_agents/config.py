@@ -111,7 +111,7 @@ def check_type(name: str, value: Any, annotation: Any) -> Any:
         if isinstance(value, kind) and (kind is bool or not isinstance(value, bool)):
             return value
     if float in kinds and type(value) is int:
-        return float(value)
+        return float(str(value))  # too large for a float, it is infinite
     if Path in kinds and isinstance(value, str):
         return Path(value)
     expected = " or ".join(_TYPE_NAMES[kind] for kind in kinds if kind in _TYPE_NAMES)

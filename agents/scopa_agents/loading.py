@@ -41,7 +41,7 @@ def _load_run(spec: Spec) -> Agent:
     from scopa_agents.trained import load_run
 
     options = check_arguments(load_run, spec.options, "option of a training run")
-    return load_run(Path(spec.target).expanduser(), **options)
+    return load_run(Path(spec.target), **options)
 
 
 def _load_sb3(spec: Spec) -> Agent:

@@ -51,12 +51,14 @@ class PackedNetwork:
         return self
 
 
-def checked_tensor(tensors: dict[str, Array], name: str, shape: tuple[int, ...]) -> Array:
+def checked_tensor(
+    tensors: dict[str, Array], name: str, shape: tuple[int, ...], finite: bool = True
+) -> Array:
     if name not in tensors:
         raise ScopaError(f"it has no tensor {name!r}")
     if tensors[name].shape != shape:
         raise ScopaError(f"{name!r} has the shape {tensors[name].shape}, not {shape}")
-    if not np.isfinite(tensors[name]).all():
+    if finite and not np.isfinite(tensors[name]).all():
         raise ScopaError(f"{name!r} holds values that are not finite")
     return tensors[name]
 

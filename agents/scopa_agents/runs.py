@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ import safetensors.numpy
 from scopa_agents.config import check_arguments, read_text
 from scopa_agents.kernels.features import FEATURES_VERSION
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_choice
+from scopa_env.checks import check_choice, check_path, wrong_type
 from scopa_env.engine.state import Array
 from scopa_env.observations import VERSIONS
 
@@ -58,7 +59,8 @@ class Run:
     info: RunInfo
 
     @classmethod
-    def open(cls, folder: Path) -> Self:
+    def open(cls, folder: Path | str) -> Self:
+        folder = check_path("a run's folder", folder)
         path = folder / RUN_FILE
         if not path.is_file():
             raise ScopaError(f"{folder} is not a training run: it has no {RUN_FILE}")
@@ -72,7 +74,7 @@ class Run:
             raise ScopaError(f"{path} was trained on inputs of a later scopa-env: upgrade it")
         return cls(folder, info)
 
-    @property
+    @cached_property
     def rules(self) -> Rules:
         return Rules(**self.info.rules)
 
@@ -139,11 +141,13 @@ def _digest(checkpoint: Checkpoint) -> str:
 def _parse(path: Path, text: str, expected: str) -> dict[str, Any]:
     try:
         fields = json.loads(text)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise ScopaError(f"{path} is damaged, or not a {expected} file: {error}") from None
     if not isinstance(fields, dict) or fields.pop("format", None) != expected:
         raise ScopaError(f"{path} is not a {expected} file")
     version = fields.pop("version", None)
+    if not isinstance(version, int):
+        raise ScopaError(f"{path} is damaged: {wrong_type('version', 'an integer', version)}")
     if version != FORMAT_VERSION:
         raise ScopaError(
             f"{path} has format version {version!r}, and this scopa-env reads {FORMAT_VERSION}: "

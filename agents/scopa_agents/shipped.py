@@ -41,7 +41,7 @@ class NetworkChoice:
     def __init__(self, folder: Path | None) -> None:
         self._own = None
         if folder is not None:
-            run = Run.open(Path(folder).expanduser())
+            run = Run.open(folder)
             if run.info.network != "moves":
                 raise ScopaError(f"{folder} has the network {run.info.network!r}, not 'moves'")
             self._own = run, _pack(run)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from scopa_agents.packing import PackedNetwork, checked_tensor
 from scopa_agents.policy import PolicyAgent
 from scopa_agents.runs import NETWORK_PREFIX, Run
 from scopa_agents.scorers import ScoringAgent, check_temperature
-from scopa_agents.torch_networks import OwnNetwork
+from scopa_agents.torch_networks import OwnNetwork, own_network_maker
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array, States
@@ -27,12 +28,18 @@ def load_run(folder: Path, /, checkpoint: str = "latest", temperature: float = 0
         return agent_of(run, tensors, temperature)
 
 
-def agent_of(run: Run, tensors: dict[str, Array], temperature: float = 0.0) -> Agent:
+def agent_of(
+    run: Run,
+    tensors: dict[str, Array],
+    temperature: float = 0.0,
+    make_network: Callable[[], Any] | None = None,
+) -> Agent:
+    """Without `make_network`, a user's own network is looked up in its file anew."""
     if run.info.network == "moves":
         return _MoveAgent(run, pack_run(run, tensors), temperature)
     if run.info.network == "mlp":
         return _ActionAgent(run, _Mlp(run, tensors), temperature)
-    network = OwnNetwork(run, tensors)
+    network = OwnNetwork(run, (make_network or own_network_maker(run))(), tensors)
     if network.sees == "moves":
         return _MoveAgent(run, network.score_moves, temperature)
     return _ActionAgent(run, network.score_actions, temperature)
@@ -43,7 +50,7 @@ def pack_run(run: Run, tensors: dict[str, Array]) -> PackedNetwork:
 
 
 def check_players(run: Run, rules: Rules) -> None:
-    if rules.players != run.info.rules["players"]:
+    if rules.players != run.rules.players:
         raise ScopaError(
             f"{run.folder} was trained for {run.rules.players} players, "
             f"and cannot play with {rules.players}"

@@ -35,6 +35,32 @@ class SharedTrunk(nn.Module):
         return self.values(self.trunk(observation))
 
 
+class Normalized(nn.Module):
+    """With running statistics, an integer buffer, dropout, and a mask that holds -inf."""
+
+    sees = "moves"
+
+    def __init__(self, sizes, hidden):
+        super().__init__()
+        self.position = nn.Sequential(nn.BatchNorm1d(sizes.position), nn.Linear(sizes.position, 8))
+        self.move = nn.Linear(sizes.move, 8)
+        self.score = nn.Sequential(nn.Dropout(0.2), nn.Linear(8, 1))
+        self.judge = nn.Sequential(nn.Dropout(0.2), nn.Linear(sizes.state, sizes.players))
+        self.register_buffer("mask", torch.tensor([0] * 7 + [-torch.inf]))
+
+    def policy(self, position, moves, owner):
+        hidden = self.position(position)[owner] + self.move(moves) + self.mask
+        return self.score(hidden.relu())[:, 0]
+
+    def value(self, state):
+        return self.judge(state)
+
+
+class WrongInput(LinearMoves):
+    def policy(self, position, moves, owner):
+        return self.score(position)[:, 0]
+
+
 class WrongShape(LinearMoves):
     def policy(self, position, moves, owner):
         return self.score(moves)

@@ -48,6 +48,7 @@ def run(tmp_path):
         {"threads": 2, "epochs": 2},
         {"opponent": "pool", "pool_every": 1, "pool_size": 3},
         {"opponent": "random", "network": "mlp", "muon_rate": 0},
+        {"network": f"{NETWORKS}:Normalized", "threads": 2, "opponent": "pool"},
     ],
 )
 def test_ctrl_c_saves_and_resuming_ends_bit_for_bit(tmp_path, settings):
@@ -111,6 +112,23 @@ def test_two_gloo_ranks_train_one_network(tmp_path, unused_port):
     assert scopa_agents.arena.match(two, "random", deals=300, seed=1).interval[0] > 1
 
 
+@pytest.mark.slow
+def test_a_mistake_that_the_first_rank_meets_ends_every_rank_with_one_line(run, unused_port):
+    world = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(unused_port)}
+    ranks = [
+        subprocess.Popen(
+            [*SCOPA, "train", f"--out={run}"],
+            env=ENVIRONMENT | world | {"RANK": rank, "GLOO_SOCKET_IFNAME": "lo"},
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        for rank in "01"
+    ]
+    for process in ranks:
+        assert "already holds a run" in process.communicate()[1].splitlines()[-1]
+        assert process.returncode == 2
+
+
 @pytest.fixture
 def unused_port():
     with socket.socket() as probe:
@@ -140,8 +158,25 @@ def test_resuming_takes_a_new_budget_and_no_other_change(run):
         train(out=run, resume=True, clip=0.1)
     with pytest.raises(ScopaError, match="cannot resume with rules"):
         train(out=run, resume=True, rules={"napola": True})
-    assert train(out=run, resume=True).steps == 2 * BATCH
+    with pytest.raises(ScopaError, match=r"budget is for the whole run.* already had 1,152 steps"):
+        train(out=run, resume=True, steps=BATCH)
+    finished = train(out=run, resume=True)
+    assert (finished.steps, type(finished.interval)) == (2 * BATCH, tuple)
     assert train(out=run, resume=True, steps=4 * BATCH).steps == 4 * BATCH
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"device": "cuda:99"}, "'cuda:99' is not available"),
+        ({"games": 0}, r"run\.json is damaged: games must be"),
+    ],
+)
+def test_resuming_goes_by_the_settings_in_the_folder(run, change, message):
+    stored = json.loads((run / "run.json").read_text())
+    (run / "run.json").write_text(json.dumps(stored | {"config": stored["config"] | change}))
+    with pytest.raises(ScopaError, match=message):
+        train(out=run, resume=True)
 
 
 @pytest.mark.parametrize(
@@ -180,6 +215,7 @@ def test_another_runs_checkpoint_is_refused_by_name(run, tmp_path):
     ("change", "message"),
     [
         ({"version": 2}, "format version 2.*upgrade"),
+        ({"version": "1"}, r"run\.json is damaged: version must be an integer"),
         ({"features_version": 2}, "later scopa-env"),
         ({"hidden": [16, 9]}, r"latest\.safetensors.*has the shape"),
         ({"hidden": "wide"}, r"run\.json is damaged: hidden must be a list"),

@@ -4,6 +4,7 @@ import csv
 import random
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from PIL import Image
@@ -19,6 +20,7 @@ from scopa_train.networks import MoveNetwork
 from scopa_train.optimizers import Optimizer
 from scopa_train.ppo import DIAGNOSTICS
 from scopa_train.selfplay import SelfPlay
+from tests.support.arena import unruly
 from tests.support.games import played
 from tests.support.setups import random_rules
 from tests.support.training import BATCH, NETWORKS, TINY, tensors_of
@@ -89,10 +91,67 @@ def test_a_users_network_trains_and_loads(tmp_path, name):
     assert arena.match(f"{tmp_path}:temperature=1", "random", deals=5, seed=1).games == 10
 
 
-def test_a_users_network_of_the_wrong_shape_is_named_before_anything_is_written(tmp_path):
-    with pytest.raises(ScopaError, match=r"policy\(\) returned the shape \(\d+, 1\)"):
-        train(out=tmp_path / "run", network=f"{NETWORKS}:WrongShape", steps=1, **TINY)
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("WrongShape", r"policy\(\) returned the shape \(\d+, 1\)"),
+        ("WrongInput", r"policy\(\) failed: RuntimeError.*networks\.py, line \d+"),
+        ("LinearMoves:gian=3", "cannot build .*TypeError.*gian"),
+    ],
+)
+def test_a_fault_of_a_users_network_is_named_before_anything_is_written(tmp_path, name, message):
+    with pytest.raises(ScopaError, match=message):
+        train(out=tmp_path / "run", network=f"{NETWORKS}:{name}", steps=1, **TINY)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_users_network_file_may_be_edited_while_it_trains(tmp_path):
+    file = tmp_path / "net.py"
+    file.write_text(f"from {NETWORKS} import LinearMoves")
+    settings = TINY | {"network": f"{file}:LinearMoves", "steps": 2 * BATCH}
+    result = train(out=tmp_path / "run", progress=lambda _: file.write_text("half ("), **settings)
+    assert result.steps == 2 * BATCH
+
+
+class Counting:
+    moves = 0
+
+    def __init__(self, broken=False):
+        self.broken = broken
+
+    def act(self, view):
+        Counting.moves += 1
+        return view.legal_moves[40 * self.broken]
+
+
+def test_the_opponent_plays_the_other_side_of_its_share_of_the_games(tmp_path):
+    counts = []
+    settings = TINY | {"opponent": f"{__name__}:Counting", "opponent_share": 0.25}
+    train(
+        out=tmp_path, steps=2 * BATCH, progress=lambda _: counts.append(Counting.moves), **settings
+    )
+    assert counts[1] - counts[0] == 4 * 18
+
+
+def test_a_fault_of_the_opponent_is_named_as_its_own(tmp_path):
+    with pytest.raises(ScopaError, match="the opponent failed: IndexError"):
+        train(out=tmp_path, steps=1, opponent=f"{__name__}:Counting:broken=true", **TINY)
+
+
+def test_an_exec_opponents_processes_are_few_and_end_with_the_run(tmp_path):
+    with pytest.raises(ScopaError, match="add --set games=32"):
+        train(out=tmp_path, steps=1, opponent=unruly("behave"))
+    before, during = psutil.Process().children(), []
+    settings = TINY | {"opponent": unruly("behave"), "games": 2, "minibatches": 1}
+    train(
+        out=tmp_path,
+        steps=1,
+        progress=lambda _: during.extend(psutil.Process().children()),
+        **settings,
+    )
+    bots = [each for each in during if each not in before]
+    assert len(bots) >= 4
+    assert sum(each.is_running() for each in bots) <= len(bots) - 4
 
 
 def test_a_run_refuses_another_number_of_players(run):
@@ -101,7 +160,7 @@ def test_a_run_refuses_another_number_of_players(run):
 
 
 def test_init_starts_from_a_runs_weights(run, tmp_path):
-    frozen = {"steps": 1, "learning_rate": 1e-9, "muon_rate": 0, "init": str(run.folder)}
+    frozen = {"steps": 1, "learning_rate": 1e-9, "muon_rate": 0, "init": run.folder}
     train(out=tmp_path / "on", **TINY | frozen | {"hidden": None})
     name = "network.move.weight"
     assert tensors_of(tmp_path / "on")[name] == pytest.approx(
@@ -114,6 +173,8 @@ def test_init_starts_from_a_runs_weights(run, tmp_path):
 def test_a_best_response_beats_what_it_was_trained_against(tmp_path):
     result = exploit("heuristic", deals=1500, out=tmp_path, steps=20_000, seed=1, evaluations=1)
     assert 0 < result.interval[0] < result.margin < result.interval[1]
+    trained = scopa_agents.runs.Run.open(tmp_path).info.config
+    assert (trained["opponent"], trained["init"]) == ("heuristic", "ppo")
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(players=3), Rules(players=4, misere=True)])

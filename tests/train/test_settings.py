@@ -4,6 +4,7 @@ import dataclasses
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -25,6 +26,8 @@ TOML = "steps = 500\nhidden = [16, 8]\ngames = 16\neval_deals = 4\n\n[rules]\nna
         ({"hidden": [64, 0]}, "each of hidden must be from 1 to 1024"),
         ({"steps": 0}, "steps must be at least 1"),
         ({"minutes": float("nan")}, "minutes must be a finite number"),
+        ({"minutes": 10**400}, "minutes must be a finite number"),
+        ({"init": "~no-such-user/run"}, "~no-such-user/run is not a training run"),
         ({"minutes": -1}, "minutes must be above 0"),
         ({"minutes": 1, "steps": 1}, "minutes or steps, not both"),
         ({"gae_lambda": 1.5}, "gae_lambda must be from 0 to 1"),
@@ -54,6 +57,22 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
         steps=500, hidden=(16, 8), games=16, eval_deals=4, rules={"napola": True}
     )
     assert TrainConfig.from_toml(tmp_path / "run.toml") == expected
+
+
+def test_a_file_needs_to_make_sense_only_with_its_overrides(tmp_path):
+    path = tmp_path / "run.toml"
+    path.write_text("opponent_share = 0.25\n[rules]\nteams = true\n")
+    assert TrainConfig.from_toml(path, variant="scopone", opponent="pool").opponent_share == 0.25
+    with pytest.raises(ScopaError, match=r"run\.toml: teams need four players"):
+        TrainConfig.from_toml(path)
+    with pytest.raises(ScopaError, match=r"^games must be"):
+        TrainConfig.from_toml(path, variant="scopone", games=0)
+
+
+@pytest.mark.parametrize("rules", [Rules(players=3), {"players": np.int64(3)}])
+def test_rules_may_be_given_as_python_has_them(rules):
+    config = TrainConfig(**json.loads(json.dumps(TrainConfig(rules=rules).settings())))
+    assert config.game_rules == Rules(players=3)
 
 
 def test_flags_override_the_file(tmp_path, monkeypatch, capsys):

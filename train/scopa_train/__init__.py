@@ -3,6 +3,7 @@
 from scopa_env.checks import require
 
 require("torch", "train")
+require("tensorboard", "train")
 
 from scopa_train.best_response import ExploitResult, exploit  # noqa: E402
 from scopa_train.config import TrainConfig  # noqa: E402

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scopa_agents import arena
+from scopa_agents.arena.matches import MAX_DEALS
 from scopa_agents.runs import Run
 from scopa_agents.specs import parse_spec
 from scopa_env.checks import check_int, public_seed, seed_bits
@@ -27,7 +28,7 @@ class ExploitResult:
 
 
 def exploit(
-    agent: str,
+    agent: str | Path,
     deals: int = 10_000,
     *,
     resume: bool = False,
@@ -39,7 +40,7 @@ def exploit(
     `settings` are those of `train`. Unless they name a network, it starts from the shipped `ppo`.
     """
     parse_spec(agent)
-    check_int("deals", deals, 2)
+    check_int("deals", deals, 2, MAX_DEALS)
     defaults: dict[str, Any] = {"opponent": agent, "eval_opponent": agent}
     if not resume and not settings.keys() & {"init", "network", "hidden"}:
         defaults |= {"init": "ppo", "muon_rate": 0.005}
@@ -48,4 +49,6 @@ def exploit(
     seed = public_seed(derive(seed_bits(run.info.config["seed"]), -3))
     result = arena.match(trained.folder, agent, run.rules, deals, seed)
     low, high = result.interval
-    return ExploitResult(agent, run.folder, trained.steps, result.margin, (low, high), deals, seed)
+    return ExploitResult(
+        str(agent), run.folder, trained.steps, result.margin, (low, high), deals, seed
+    )

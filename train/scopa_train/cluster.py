@@ -1,10 +1,10 @@
 """The processes that train one network together: several under `torchrun`, otherwise one."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 import torch.distributed
@@ -12,6 +12,7 @@ from torch import Tensor
 
 from scopa_env import ScopaError
 from scopa_env.checks import show
+from scopa_env.threads import usable_cores
 
 Value = TypeVar("Value")
 
@@ -39,6 +40,26 @@ class Cluster:
             torch.distributed.broadcast_object_list(box, src=0)
         return box[0]
 
+    def on_leader(self, task: Callable[[], Value]) -> Value:
+        """Only the leader runs the task. All get its result, or the mistake that it met."""
+        outcome: Any = None
+        if self.is_leader:
+            try:
+                outcome = task()
+            except (ScopaError, OSError) as error:
+                self.leaders(error)
+                raise
+        shared: Value = self.leaders(outcome)
+        if isinstance(shared, Exception):
+            raise shared
+        return shared
+
+    def follow_leader(self, tensors: Iterable[Tensor]) -> None:
+        """Overwrite each tensor with the leader's."""
+        if self.size > 1:
+            for values in tensors:
+                torch.distributed.broadcast(values.detach(), src=0)
+
 
 @contextmanager
 def join_cluster(device_name: str) -> Iterator[Cluster]:
@@ -58,8 +79,7 @@ def join_cluster(device_name: str) -> Iterator[Cluster]:
 
 def default_threads() -> int:
     """This process's share of the cores. Beyond four, threads mostly wait for each other."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, min(4, (cores or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))))
+    return max(1, min(4, usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))))
 
 
 def _usable_device(name: str) -> torch.device:

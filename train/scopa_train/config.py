@@ -9,7 +9,7 @@ from typing import Any, Self
 from scopa_agents.config import check_type, read_toml
 from scopa_agents.kernels.dense import MAX_WIDTH
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_int, unknown
+from scopa_env.checks import check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError
 from scopa_env.rules import resolve_rules
 
@@ -20,6 +20,7 @@ ADJUSTABLE = ("out", "minutes", "steps", "device", "checkpoint_seconds")
 
 _AT_LEAST_ONE = ("steps", "games", "minibatches", "epochs", "threads", "pool_size", "pool_every")
 _POSITIVE = ("minutes", "learning_rate", "clip", "max_grad_norm")
+_PATH_OR_NAME = ("init", "opponent", "eval_opponent")
 _SHARES = ("gae_lambda", "value_lambda", "opponent_share")
 
 
@@ -69,11 +70,12 @@ class TrainConfig:
 
     def __post_init__(self) -> None:
         for each in fields(self):
-            value = check_type(each.name, getattr(self, each.name), each.type)
+            value = check_type(each.name, _plain(each.name, getattr(self, each.name)), each.type)
             object.__setattr__(self, each.name, value)
             if isinstance(value, int | float):
                 _check_number(each.name, value)
-        self.game_rules  # noqa: B018 - building them checks them
+        rules = self.game_rules  # checked, and as values that JSON holds
+        object.__setattr__(self, "rules", {name: getattr(rules, name) for name in self.rules})
         if self.minutes is not None and self.steps is not None:
             raise ScopaError("give minutes or steps, not both")
         if self.hidden == ():
@@ -92,7 +94,7 @@ class TrainConfig:
 
     @classmethod
     def from_toml(cls, path: Path | str, **overrides: Any) -> Self:
-        return cls(**merge_settings(read_settings(Path(path)), overrides))
+        return cls(**read_settings(path, overrides))
 
     @property
     def game_rules(self) -> Rules:
@@ -113,13 +115,15 @@ def check_keys(names: Iterable[str]) -> None:
             raise WrongTypeError(unknown("key", name, TrainConfig.__dataclass_fields__))
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    """The settings that a TOML file gives, checked."""
-    settings = read_toml(path)
-    try:
-        TrainConfig(**settings)
-    except ScopaError as error:
-        raise type(error)(f"{path}: {error}") from None
+def read_settings(path: Path | str, overrides: dict[str, Any]) -> dict[str, Any]:
+    """A TOML file's settings with others laid over them. The two need only make sense together."""
+    in_file = read_toml(check_path("the config file", path))
+    if not isinstance(in_file.get("rules", {}), dict):
+        raise ScopaError(f"{path}: rules must be a table; a preset is named by variant")
+    settings = merge_settings(in_file, overrides)
+    if error := _fault_of(settings):
+        is_the_files = str(_fault_of(in_file)) == str(error)
+        raise type(error)(f"{path}: {error}") if is_the_files else error
     return settings
 
 
@@ -128,8 +132,25 @@ def merge_settings(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str,
     merged = dict(base)
     if overrides.get("minutes") is not None or overrides.get("steps") is not None:
         merged |= {"minutes": None, "steps": None}
-    rules = check_type("rules", overrides.get("rules", {}), dict)
+    rules = check_type("rules", _plain("rules", overrides.get("rules", {})), dict)
     return merged | overrides | {"rules": base.get("rules", {}) | rules}
+
+
+def _fault_of(settings: dict[str, Any]) -> ScopaError | None:
+    try:
+        TrainConfig(**settings)
+    except ScopaError as error:
+        return error
+    return None
+
+
+def _plain(name: str, value: Any) -> Any:
+    """Python callers may give `Rules` for the table of rules, and a run's folder as a `Path`."""
+    if name == "rules" and isinstance(value, Rules):
+        return asdict(value)
+    if name in _PATH_OR_NAME and isinstance(value, Path):
+        return str(value.absolute())  # so that a folder named ppo stays a folder
+    return value
 
 
 def _check_number(name: str, value: float) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from scopa_agents.torch_networks import check_output
+from scopa_agents.torch_networks import ask
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array
 
@@ -60,12 +60,12 @@ def option_logits(network: Any, context: Array, options: Array, owner: Tensor) -
     """[M], from a network of either kind."""
     seen, offered = tensor(context, owner.device), tensor(options, owner.device)
     if network.sees == "moves":
-        by_move: Tensor = network.policy(seen, offered, owner)
-        return check_output("policy", by_move, (len(owner),))
-    by_action: Tensor = network.policy(seen.float())
-    return check_output("policy", by_action, (len(seen), DECK_SIZE))[owner, offered]
+        by_move: Tensor = ask(network, "policy", (len(owner),), seen, offered, owner)
+        return by_move
+    by_action: Tensor = ask(network, "policy", (len(seen), DECK_SIZE), seen.float())
+    return by_action[owner, offered]
 
 
 def estimate(network: Any, inputs: Tensor, players: int) -> Tensor:
-    values: Tensor = check_output("value", network.value(inputs), (len(inputs), players))
+    values: Tensor = ask(network, "value", (len(inputs), players), inputs)
     return values

@@ -13,7 +13,7 @@ import filelock
 
 from scopa_agents.runs import RUN_FILE, Run, RunInfo
 from scopa_env import ScopaError
-from scopa_env.checks import check_seed
+from scopa_env.checks import check_path, check_seed
 from scopa_train.cluster import default_threads
 from scopa_train.config import (
     ADJUSTABLE,
@@ -27,9 +27,14 @@ from scopa_train.weights import initial_run
 _LOCK_FILE = ".lock"
 
 
-def plan_run(settings: dict[str, Any], resume: bool, processes: int) -> tuple[TrainConfig, Run]:
-    """The full config and the run that these settings mean. Nothing is written yet."""
-    config = _resumed(settings, processes) if resume else _fresh(TrainConfig(**settings))
+def requested_config(settings: dict[str, Any], resume: bool) -> TrainConfig:
+    """The settings alone or, on resuming, laid over the run's own."""
+    return _resumed(settings) if resume else TrainConfig(**settings)
+
+
+def plan_run(config: TrainConfig, resume: bool, processes: int) -> tuple[TrainConfig, Run]:
+    """The full config and the run that a requested config means. Nothing is written yet."""
+    config = config if resume else _fresh(config)
     fixed = {key: value for key, value in config.settings().items() if key not in ADJUSTABLE}
     identity = json.dumps([fixed, processes], sort_keys=True).encode()
     info = RunInfo(
@@ -41,16 +46,19 @@ def plan_run(settings: dict[str, Any], resume: bool, processes: int) -> tuple[Tr
         processes=processes,
     )
     folder = config.out or Path("runs", f"{config.variant}-{time.strftime('%Y%m%d-%H%M%S')}")
-    folder = folder.expanduser()
+    folder = check_path("out", folder)
     if resume:
-        return config, Run(folder, replace(info, id=Run.open(folder).info.id))
+        stored = Run.open(folder).info
+        if stored.processes != processes:
+            raise ScopaError(f"this run was made by {stored.processes} processes, not {processes}")
+        return config, Run(folder, replace(info, id=stored.id))
     _refuse_to_overwrite(folder)
     return config, Run(folder, info)
 
 
 @contextmanager
 def occupy(run: Run, resume: bool) -> Iterator[None]:
-    """Write `run.json`, and keep any other trainer out of the folder meanwhile."""
+    """Keep any other trainer out of the folder meanwhile."""
     run.folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(run.folder / _LOCK_FILE)
     try:
@@ -60,7 +68,6 @@ def occupy(run: Run, resume: bool) -> Iterator[None]:
     try:
         if not resume:
             _refuse_to_overwrite(run.folder)
-        run.save()
         yield
     finally:
         lock.release()
@@ -84,14 +91,16 @@ def _fresh(config: TrainConfig) -> TrainConfig:
     )
 
 
-def _resumed(settings: dict[str, Any], processes: int) -> TrainConfig:
+def _resumed(settings: dict[str, Any]) -> TrainConfig:
     given = {key: value for key, value in settings.items() if value is not None}
     if "out" not in given:
         raise ScopaError("to resume, name the run's folder with --out")
-    info = Run.open(Path(given["out"]).expanduser()).info
-    if info.processes != processes:
-        raise ScopaError(f"this run was made by {info.processes} processes, not {processes}")
-    before, config = TrainConfig(**info.config), TrainConfig(**merge_settings(info.config, given))
+    run = Run.open(given["out"])
+    try:
+        before = TrainConfig(**run.info.config)
+    except ScopaError as error:
+        raise ScopaError(f"{run.folder / RUN_FILE} is damaged: {error}") from None
+    config = TrainConfig(**merge_settings(run.info.config, given))
     old, new = before.settings(), config.settings()
     old["rules"], new["rules"] = before.game_rules, config.game_rules
     for key in old:

@@ -2,9 +2,11 @@
 
 The batch is split into shards, one to a thread, each with single-threaded torch: these matrices
 are too small for torch's own threads to pay. Gradients are added in a fixed order.
+The network is in training mode for its gradient steps alone.
 """
 
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from scopa_agents.torch_networks import load_state
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.chance import derive
@@ -24,6 +27,7 @@ from scopa_train.optimizers import Optimizer
 from scopa_train.ppo import DIAGNOSTICS, loss_of
 from scopa_train.rivals import Rivals
 from scopa_train.selfplay import SelfPlay
+from scopa_train.weights import weights_of
 
 # No margin is wider than 35, so a squared error beyond this is no estimate at all.
 _WORST_VALUE_LOSS = 1e4
@@ -39,7 +43,9 @@ class Learner:
         self.optimizer = Optimizer(network, use_muon=config.muon_rate > 0)
         self._parameters = list(self.optimizer.parameters.values())
         self._games = np.diff(np.linspace(0, config.games, (config.threads or 1) + 1, dtype=int))
-        self._probe: list[Minibatch] = []
+        self._last_batches: list[Minibatch] = []
+        self._takes_turns = False
+        network.eval()
 
     def iterate(self, iteration: int, done: float, rivals: Rivals) -> dict[str, float]:
         """`done` is the share of the budget that is spent. Returns the mean diagnostics."""
@@ -51,23 +57,34 @@ class Learner:
         pace = 1 - done
         entropy = config.final_entropy + pace * (config.entropy - config.final_entropy)
         steps = []
+        self.network.train()
         for _ in range(config.epochs):
-            for self._probe in map(list, zip(*shards, strict=True)):
-                steps.append(self._find_gradient(entropy))
+            for batches in zip(*shards, strict=True):
+                self._last_batches = list(batches)
+                steps.append(self._find_gradient(self._last_batches, entropy))
                 self.optimizer.step(pace * config.learning_rate, pace * config.muon_rate)
+        self.network.eval()
+        self.cluster.follow_leader(self.network.buffers())  # a checkpoint holds only the leader's
         means = dict(zip((*DIAGNOSTICS, "grad_norm"), np.mean(steps, axis=0).tolist(), strict=True))
         return means | {"learning_rate": pace * config.learning_rate}
 
     def check_last_step(self) -> None:
         """Each step is vetted by the loss of the next. Before saving, vet the last one too."""
-        if self._probe:
-            self._find_gradient(0.0)
+        self._find_gradient(self._last_batches, 0.0)
 
     def warm_up(self, rivals: Rivals) -> None:
         """Compile, and meet any fault of the network or the opponent before a file is written."""
         if self.config.lookahead and self.network.sees != "moves":
             raise ScopaError("lookahead needs a network that sees moves")
-        SelfPlay(self.config, self.network, 2, 0, *rivals.for_shard(0, 2, 0)).run()
+        rounds = SelfPlay(self.config, self.network, 2, 0, *rivals.for_shard(0, 2, 0)).run()
+        (batch,) = minibatches(rounds, replace(self.config, minibatches=1))
+        weights, chance = weights_of(self.network), torch.get_rng_state()
+        self.network.train()
+        self._pool.submit(self._shard_gradient, 0.0, batch).result()
+        load_state(self.network.eval(), weights)
+        # Threads would race for dropout's draws and for running statistics.
+        draws_numbers = not torch.equal(chance, torch.get_rng_state())
+        self._takes_turns = draws_numbers or bool(list(self.network.buffers()))
 
     def _play(self, seed: int, rivals: Rivals, shard: int) -> list[Minibatch]:
         games, own_seed = int(self._games[shard]), derive(seed, shard)
@@ -80,9 +97,13 @@ class Learner:
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         return torch.cat([diagnostics, *(each.reshape(-1) for each in gradients)])
 
-    def _find_gradient(self, entropy: float) -> Array:
-        first, *others = self._pool.map(partial(self._shard_gradient, entropy), self._probe)
-        mean = self.cluster.average(sum(others, first) / len(self._probe))
+    def _find_gradient(self, batches: list[Minibatch], entropy: float) -> Array:
+        of_shard = partial(self._shard_gradient, entropy)
+        if self._takes_turns:
+            first, *others = (self._pool.submit(of_shard, batch).result() for batch in batches)
+        else:
+            first, *others = self._pool.map(of_shard, batches)
+        mean = self.cluster.average(sum(others, first) / len(batches))
         diagnostics, gradient = mean[: len(DIAGNOSTICS)], mean[len(DIAGNOSTICS) :]
         norm = float(gradient.norm())
         figures = np.array([*diagnostics.tolist(), norm])

@@ -4,11 +4,11 @@ import csv
 import io
 import time
 from pathlib import Path
-from typing import Any
+
+from torch.utils.tensorboard import SummaryWriter
 
 from scopa_agents.runs import write_atomically
 from scopa_env import ScopaError
-from scopa_env.checks import require
 from scopa_train.ppo import DIAGNOSTICS
 
 LEARNING = (*DIAGNOSTICS, "grad_norm", "learning_rate")
@@ -33,8 +33,7 @@ class Logs:
         write_atomically(path, text.getvalue().encode())
         self._file = path.open("a", newline="", buffering=1)
         self._csv = csv.DictWriter(self._file, COLUMNS)
-        writer: Any = require("torch.utils.tensorboard", "train").SummaryWriter
-        self._board = writer(str(folder / "tensorboard"), purge_step=steps + 1 if steps else None)
+        self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
 
     def add(self, row: dict[str, float]) -> None:
         self._csv.writerow(_formatted(row))
@@ -43,10 +42,16 @@ class Logs:
             self._board.add_scalar(f"{group}/{name}", row[name], row["steps"])
         if "margin" in row:
             self._evaluated.append(row)
+            if time.monotonic() - self._drawn_at >= _SECONDS_BETWEEN_PICTURES:
+                self._draw_curve()
 
-    def draw_curve(self, is_last: bool) -> None:
-        if not is_last and time.monotonic() - self._drawn_at < _SECONDS_BETWEEN_PICTURES:
-            return
+    def close(self) -> None:
+        self._file.close()
+        self._board.close()
+        if self._evaluated:
+            self._draw_curve()
+
+    def _draw_curve(self) -> None:
         self._drawn_at = time.monotonic()
         from matplotlib.figure import Figure
 
@@ -64,10 +69,6 @@ class Logs:
         picture = io.BytesIO()
         figure.savefig(picture, format="png", dpi=120)
         write_atomically(self._folder / "curve.png", picture.getvalue())
-
-    def close(self) -> None:
-        self._file.close()
-        self._board.close()
 
 
 def _formatted(row: dict[str, float]) -> dict[str, str]:

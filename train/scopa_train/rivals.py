@@ -1,26 +1,34 @@
 """Whom the learner plays besides itself: its own past versions, or any agent."""
 
 from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from scopa_agents import Agent
 from scopa_agents.crowd import Crowd
-from scopa_agents.runs import Run
-from scopa_agents.trained import agent_of
-from scopa_env.engine.state import Array
+from scopa_agents.outside.errors import describe_exception
+from scopa_agents.specs import parse_spec
+from scopa_env import ScopaError
+from scopa_env.engine.state import Array, States
 from scopa_train.config import TrainConfig
 
 Weights = dict[str, Array]
+_MOST_PROCESSES = 64
 
 
 class Rivals:
-    def __init__(self, config: TrainConfig, run: Run) -> None:
-        self._config, self._run, self._rules = config, run, config.game_rules
+    """`as_agent` makes an agent of a past version's weights, to play at a temperature."""
+
+    def __init__(self, config: TrainConfig, as_agent: Callable[[Weights, float], Agent]) -> None:
+        self._config, self._as_agent, self._rules = config, as_agent, config.game_rules
         self._pool: deque[tuple[Weights, Agent]] = deque(maxlen=config.pool_size)
         self._crowds: list[Crowd] = []
         self._share = {"self": 0.0, "pool": 0.5}.get(config.opponent, 1.0)
         if config.opponent_share is not None:
             self._share = config.opponent_share
         if config.opponent not in ("self", "pool"):
+            self._limit_processes()
             self._crowds = [self._crowd(config.opponent) for _ in range(config.threads or 1)]
 
     def for_shard(self, shard: int, games: int, seed: int) -> tuple[Crowd | None, int]:
@@ -36,10 +44,45 @@ class Rivals:
         return self._config.opponent == "pool" and iteration % self._config.pool_every == 0
 
     def remember(self, weights: Weights) -> None:
-        self._pool.append((weights, agent_of(self._run, weights, temperature=1.0)))
+        self._pool.append((weights, self._as_agent(weights, 1.0)))
 
     def snapshots(self) -> list[Weights]:
         return [weights for weights, _ in self._pool]
 
+    def close(self) -> None:
+        for crowd in self._crowds:
+            crowd.close()
+
     def _crowd(self, agent: Agent | str) -> Crowd:
-        return Crowd(agent, self._rules, max(2, self._config.games) * self._rules.players)
+        return _Opponent(agent, self._rules, max(2, self._config.games) * self._rules.players)
+
+    def _limit_processes(self) -> None:
+        per_game = self._share * self._rules.players
+        is_program = parse_spec(self._config.opponent).kind == "exec"
+        if is_program and per_game * self._config.games > _MOST_PROCESSES:
+            raise ScopaError(
+                f"an exec: opponent takes a process for each seat of each of {self._config.games} "
+                f"games: add --set games={int(_MOST_PROCESSES / per_game)}, or fewer"
+            )
+
+
+class _Opponent(Crowd):
+    """A user's Python bot plays in this process, where its faults must not pass for ours."""
+
+    def begin(self, slots: Array, seeds: Array) -> None:
+        with _blaming_the_opponent():
+            super().begin(slots, seeds)
+
+    def moves(self, states: States, rows: Array, slots: Array) -> Array:
+        with _blaming_the_opponent():
+            return super().moves(states, rows, slots)
+
+
+@contextmanager
+def _blaming_the_opponent() -> Iterator[None]:
+    try:
+        yield
+    except ScopaError as error:
+        raise ScopaError(f"the opponent failed: {error}") from error
+    except Exception as error:
+        raise ScopaError(f"the opponent failed: {describe_exception(error, Path.cwd())}") from error

@@ -1,14 +1,14 @@
 """A training run from start to end: iterations, evaluations and checkpoints."""
 
-import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import torch
 
@@ -20,11 +20,12 @@ from scopa_env.checks import public_seed, seed_bits, wrong_type
 from scopa_env.engine.chance import derive
 from scopa_train.cluster import Cluster, join_cluster
 from scopa_train.config import TrainConfig, merge_settings
-from scopa_train.folder import occupy, plan_run
+from scopa_train.folder import occupy, plan_run, requested_config
 from scopa_train.learner import DivergedError, Learner
 from scopa_train.logs import Logs
 from scopa_train.rivals import Rivals
-from scopa_train.weights import load_weights, new_network, start_from, weights_of
+from scopa_train.stopping import Interrupted, stop_requests
+from scopa_train.weights import load_weights, network_maker, start_from, weights_of
 
 Report = Callable[[dict[str, float]], None]
 
@@ -38,10 +39,6 @@ class TrainResult:
     seconds: float
     margin: float | None
     interval: tuple[float, float] | None
-
-
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C or SIGTERM stopped a run, and its checkpoint has been saved."""
 
 
 @dataclass
@@ -69,10 +66,9 @@ def train(
     if config is not None and not isinstance(config, TrainConfig):
         raise wrong_type("config", "a TrainConfig", config)
     settings = merge_settings(asdict(config) if config else {}, settings)
-    device = TrainConfig(**settings).device
-    with join_cluster(device) as cluster, ExitStack() as stack:
-        plan = plan_run(settings, resume, cluster.size) if cluster.is_leader else None
-        config, run = cast(tuple[TrainConfig, Run], cluster.leaders(plan))
+    requested = requested_config(settings, resume)
+    with join_cluster(requested.device) as cluster, ExitStack() as stack:
+        config, run = cluster.on_leader(partial(plan_run, requested, resume, cluster.size))
         return _Training(config, run, cluster, stack).complete(resume, progress)
 
 
@@ -82,44 +78,66 @@ class _Training:
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
         stack.enter_context(torch.random.fork_rng(devices=[]))
+        make_network = network_maker(run)  # once, since a user may edit its file meanwhile
+        self.as_agent = partial(agent_of, run, make_network=make_network)
+        torch.manual_seed(public_seed(seed_bits(config.seed or 0)))
+        network = make_network().to(cluster.device)
+        cluster.follow_leader([*network.parameters(), *network.buffers()])
+        self.rivals = stack.enter_context(closing(Rivals(config, self.as_agent)))
         pool = stack.enter_context(ThreadPoolExecutor(config.threads, initializer=_prepare_thread))
-        self.learner = Learner(config, new_network(config, run).to(cluster.device), cluster, pool)
-        self.rivals = Rivals(config, run)
+        self.learner = Learner(config, network, cluster, pool)
+        self.logs: Logs | None = None  # the leader's
         self.state = _Progress()
         self.saved_steps = 0
 
     def complete(self, resume: bool, report: Report | None) -> TrainResult:
+        if resume:  # before the checkpoint is read, which another trainer might still replace
+            self.cluster.on_leader(lambda: self.stack.enter_context(occupy(self.run, resume)))
         self._prepare(resume)
-        logs = None
-        if self.cluster.is_leader:
-            self.stack.enter_context(occupy(self.run, resume))
-            logs = Logs(self.run.folder, self.state.steps, self.config.eval_opponent)
-            self.stack.enter_context(closing(logs))
+        self.cluster.on_leader(partial(self._open_folder, resume))
         try:
-            with _stop_requests() as stop:
-                self._loop(logs, report, stop)
+            with stop_requests() as stop:
+                self._loop(report, stop)
         except DivergedError as error:
             raise DivergedError(
                 f"training diverged after {self.state.steps:,} steps ({error}). "
                 f"{self.run.checkpoint_path('latest')} holds the last good checkpoint, from step "
-                f"{self.saved_steps:,}; try a lower learning_rate and muon_rate"
+                f"{self.saved_steps:,}; start a new run from it with --init, and a lower "
+                "learning_rate and muon_rate"
             ) from None
-        state = self.state
-        return TrainResult(
-            self.run.folder, state.steps, state.seconds, state.margin, state.interval
-        )
+        # The others wait here for the leader's last evaluation and checkpoint.
+        state = self.cluster.leaders(self.state)
+        interval = state.interval and (state.interval[0], state.interval[1])  # JSON made a list
+        return TrainResult(self.run.folder, state.steps, state.seconds, state.margin, interval)
 
     def _prepare(self, resume: bool) -> None:
         has_checkpoints = resume and any(self.run.folder.glob("*.safetensors"))
         if has_checkpoints:
             self._restore(self.run.read("latest"))
+            self._check_budget()
         elif self.config.init:
             start_from(self.learner.network, self.config)
         self.learner.warm_up(self.rivals)
         self._evaluate(deals=2)
 
-    def _loop(self, logs: Logs | None, report: Report | None, stop: threading.Event) -> None:
-        config, state = self.config, self.state
+    def _check_budget(self) -> None:
+        stored = Run.open(self.run.folder).info.config
+        is_new = any(stored.get(key) != getattr(self.config, key) for key in ("minutes", "steps"))
+        if is_new and self._done() == 1:
+            raise ScopaError(
+                f"the budget is for the whole run, which has already had {self.state.steps:,} "
+                f"steps in {self.state.seconds / 60:.1f} minutes: give a larger one"
+            )
+
+    def _open_folder(self, resume: bool) -> None:
+        if not resume:
+            self.stack.enter_context(occupy(self.run, resume))
+        self.run.save()
+        logs = Logs(self.run.folder, self.state.steps, self.config.eval_opponent)
+        self.logs = self.stack.enter_context(closing(logs))
+
+    def _loop(self, report: Report | None, stop: threading.Event) -> None:
+        config, state, logs = self.config, self.state, self.logs
         if state.iteration == 0:
             self._save("latest")
         batch = config.games * config.game_rules.plays_per_round * self.cluster.size
@@ -145,8 +163,6 @@ class _Training:
             if must_save:
                 self._save("latest")
                 saved_at = state.seconds
-            if logs and (is_due or must_stop):
-                logs.draw_curve(is_last=must_stop or self._done() == 1)
             if logs and report:
                 report(row | {"done": self._done()})
             if must_stop:
@@ -161,7 +177,7 @@ class _Training:
 
     def _evaluate(self, deals: int) -> arena.MatchResult:
         config = self.config
-        agent = agent_of(self.run, weights_of(self.learner.network))
+        agent = self.as_agent(weights_of(self.learner.network))
         seed = public_seed(derive(seed_bits(config.seed or 0), -1))
         return arena.match(agent, config.eval_opponent, config.game_rules, deals, seed)
 
@@ -207,26 +223,3 @@ class _Training:
 def _prepare_thread() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # the gradients of hopeless moves would crawl otherwise
-
-
-@contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Turn the first Ctrl-C or SIGTERM into a flag. A second one acts as it always does."""
-    requested = threading.Event()
-    is_main = threading.current_thread() is threading.main_thread()
-    usual = {each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM) if is_main}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def request(*_details: object) -> None:
-        requested.set()
-        restore()
-
-    for number in usual:
-        signal.signal(number, request)
-    try:
-        yield requested
-    finally:
-        restore()

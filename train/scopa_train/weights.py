@@ -1,34 +1,32 @@
 """Building a run's network, and moving weights in and out of it."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
-
-import torch
 
 from scopa_agents.features import feature_sizes
 from scopa_agents.runs import NETWORK_PREFIX, Run
 from scopa_agents.shipped import shipped_run
-from scopa_agents.torch_networks import build_own_network, load_state
+from scopa_agents.torch_networks import load_state, own_network_maker
 from scopa_agents.trained import reading
 from scopa_env import ScopaError
-from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.state import Array
 from scopa_train.config import TrainConfig
 from scopa_train.networks import BUILT_IN
 
 
-def new_network(config: TrainConfig, run: Run) -> Any:
-    torch.manual_seed(public_seed(seed_bits(config.seed or 0)))
-    if config.network in BUILT_IN:
-        return BUILT_IN[config.network](feature_sizes(run.rules), run.info.hidden)
-    return build_own_network(run)
+def network_maker(run: Run) -> Callable[[], Any]:
+    if run.info.network in BUILT_IN:
+        return partial(BUILT_IN[run.info.network], feature_sizes(run.rules), run.info.hidden)
+    return own_network_maker(run)
 
 
 def initial_run(config: TrainConfig) -> Run:
     """The run that the setting `init` names."""
     if config.init == "ppo":
         return shipped_run(config.game_rules)[0]
-    return Run.open(Path(config.init or "").expanduser())
+    return Run.open(config.init or "")
 
 
 def start_from(network: Any, config: TrainConfig) -> None:
