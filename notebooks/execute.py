@@ -13,7 +13,8 @@ WARNING = re.compile(r"^.+:\d+: (\w*Warning: .*\n)(?:  .*\n)?", re.MULTILINE)
 
 def execute(path: Path) -> None:
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute()
+    client = NotebookClient(notebook, record_timing=False, coalesce_streams=True)
+    client.execute(cwd=path.parent)
     for cell in notebook.cells:
         for output in cell.get("outputs", []):
             if output.get("name") == "stderr":
