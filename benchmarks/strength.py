@@ -79,13 +79,13 @@ def plan() -> dict[Match, int]:
     def deals(pair: tuple[str, str], fast: int, search: int, champion: int) -> int:
         return champion if "champion" in pair else search if "ismcts" in pair else fast
 
-    matches = {PAPER: 400}
+    matches = {PAPER: 300}
     for variant in MAIN:
         for pair in combinations(LADDER, 2):
-            slowest = 400 if variant == "scopa" else 150
-            matches[Match(variant, None, *pair[::-1])] = deals(pair, 20_000, 500, slowest)
+            slowest = 300 if variant == "scopa" else 100
+            matches[Match(variant, None, *pair[::-1])] = deals(pair, 10_000, 300, slowest)
         for pair in RUNGS:
-            matches[Match(variant, 11, *pair[::-1])] = deals(pair, 2000, 150, 50)
+            matches[Match(variant, 11, *pair[::-1])] = deals(pair, 1000, 80, 30)
     for variant in OTHERS:
         matches |= {Match(variant, None, "ppo", rival): 5000 for rival in ("greedy", "heuristic")}
     return matches | HEADLINES | dict.fromkeys(EXPLOITS, 10_000)

@@ -95,7 +95,9 @@ class _Trial:
         self.is_late = left <= _LATE
         self._view, self._network = view, (network.weights, network.layers)
         self._search = np.zeros(1, SEARCH)[0]
-        self._search["horizon"] = 0 if self.is_late else left - rules.players - 1
+        # Among more than two sides the critic can judge only the seat that is to move.
+        depth = rules.players + (rules.sides == 2)
+        self._search["horizon"] = 0 if self.is_late else left - depth
         self._search["for_the_game"] = for_the_game and self.is_late
         memo, stack = np.zeros(MEMO_SIZE, MEMO), np.empty(STACK_DEPTH, STATE)
         self._working = self._search, memo, stack, np.array([seed], np.int64)

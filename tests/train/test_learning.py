@@ -64,6 +64,12 @@ def test_compiled_inference_gives_torchs_probabilities(run):
         assert chances == pytest.approx(logits.softmax(0).tolist(), abs=1e-4)
 
 
+def test_three_individuals_learn_to_win_cards_and_not_just_scope(tmp_path):
+    settings = {"games": 64, "seed": 1, "threads": 1, "evaluations": 1, "eval_deals": 2}
+    train(out=tmp_path, rules={"players": 3}, steps=300_000, **settings)
+    assert arena.match(tmp_path, "greedy", Rules(players=3), deals=1000, seed=7).interval[0] > 0.1
+
+
 def test_the_plain_mlp_learns_from_the_compact_observation(tmp_path):
     settings = {"games": 128, "seed": 1, "threads": 1, "evaluations": 1, "eval_deals": 2}
     train(out=tmp_path, network="mlp", steps=600_000, **settings)
@@ -75,7 +81,7 @@ def test_the_plain_mlp_learns_from_the_compact_observation(tmp_path):
 def test_any_rules_can_be_trained(tmp_path, network, seed):
     rules = random_rules(random.Random(seed))
     opponent = ["self", "pool", "greedy"][seed % 3]
-    lookahead = opponent == "self" and network == "moves"
+    lookahead = opponent == "self" and network == "moves" and rules.sides == 2
     settings = {"rules": changed_fields(rules), "opponent": opponent, "lookahead": lookahead}
     result = train(out=tmp_path, network=network, steps=1000, **settings, **TINY)
     assert result.steps >= 1000

@@ -87,6 +87,10 @@ class TrainConfig:
         check_int("threads", self.threads or 1, 1, self.games // self.minibatches)
         if self.opponent == "self" and self.opponent_share:
             raise ScopaError("opponent_share needs an opponent: pool, or an agent")
+        if self.lookahead and self.game_rules.sides > 2:
+            raise ScopaError(
+                "lookahead needs two sides: among more, the critic judges the mover only"
+            )
         if self.opponent != "self" and self.lookahead:
             raise ScopaError("lookahead needs opponent = 'self': the critic must judge both sides")
         check_int("eval_deals", self.eval_deals, 2)

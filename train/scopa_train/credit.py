@@ -13,11 +13,12 @@ def minibatches(rounds: Rounds, config: TrainConfig) -> list[Minibatch]:
     """Each holds whole games. They are independent, so there is nothing to shuffle."""
     _, games, players = rounds.to_come.shape
     values = rounds.margins[:-1] + _rotated(rounds.to_come, 1)
-    returns = _lambda_returns(rounds, values, config.gae_lambda)
+    is_judged = _judged(rounds, config.game_rules.sides)
+    returns = _lambda_returns(rounds, values, is_judged, config.gae_lambda)
     for turn in rounds.turns:
         surprise = returns[turn.play] - values[turn.play + turn.looked_ahead]
         turn.decisions.advantages[turn.chosen] += surprise[turn.rows, turn.play % players]
-    targets = _lambda_returns(rounds, values, config.value_lambda) - rounds.margins[:-1]
+    targets = _lambda_returns(rounds, values, is_judged, config.value_lambda) - rounds.margins[:-1]
     targets = _rotated(targets, -1)
     batches = []
     for first, end in pairwise(np.linspace(0, games, config.minibatches + 1, dtype=int)):
@@ -36,11 +37,23 @@ def _rotated(values: Array, direction: int) -> Array:
     return rotated
 
 
-def _lambda_returns(rounds: Rounds, values: Array, trust: float) -> Array:
-    """[T, B, P]: the margin expected after each play, judged at the learner's later turns."""
+def _judged(rounds: Rounds, sides: int) -> Array:
+    """[T, B, P]: where the critic's estimate for a seat may stand in for the outcome.
+
+    It sees the mover against the best of the others, so among three or four sides it can judge
+    the mover alone.
+    """
+    plays, _, players = rounds.to_come.shape
+    is_mover = np.arange(plays)[:, None, None] % players == np.arange(players)
+    is_judged: Array = rounds.by_learner[:, :, None] & (is_mover | (sides == 2))
+    return is_judged
+
+
+def _lambda_returns(rounds: Rounds, values: Array, is_judged: Array, trust: float) -> Array:
+    """[T, B, P]: the margin expected after each play."""
     returns = np.empty_like(values)
     ahead = rounds.margins[-1]
-    pull = np.float32(1 - trust) * rounds.by_learner[:, :, None]
+    pull = np.float32(1 - trust) * is_judged
     for play in reversed(range(len(values))):
         returns[play] = ahead
         ahead = ahead + pull[play] * (values[play] - ahead)
