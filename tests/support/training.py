@@ -4,7 +4,15 @@ import numpy as np
 
 from scopa_agents.runs import Run
 
-TINY = {"games": 16, "hidden": (16, 8), "seed": 1, "threads": 1, "eval_deals": 4, "evaluations": 2}
+TINY = {
+    "games": 16,
+    "minibatches": 4,
+    "hidden": (16, 8),
+    "seed": 1,
+    "threads": 1,
+    "eval_deals": 4,
+    "evaluations": 2,
+}
 BATCH = 16 * 36
 NETWORKS = "tests.support.networks"
 

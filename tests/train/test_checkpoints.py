@@ -21,7 +21,13 @@ from tests.support.games import played
 from tests.support.training import BATCH, NETWORKS, TINY, assert_same_tensors, tensors_of
 
 STORED = Path(__file__).parents[1] / "data" / "run-v1"
-FLAGS = ["--seed=1", "--set=games=16", "--set=hidden=16,8", "--set=eval_deals=4"]
+FLAGS = [
+    "--seed=1",
+    "--set=games=16",
+    "--set=minibatches=4",
+    "--set=hidden=16,8",
+    "--set=eval_deals=4",
+]
 
 
 def interrupt_at(steps):

@@ -2,6 +2,7 @@
 
 import csv
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -52,7 +53,7 @@ def test_the_folder_holds_logs_and_a_picture(run):
 
 
 def test_compiled_inference_gives_torchs_probabilities(run):
-    network = MoveNetwork(scopa_agents.feature_sizes(), (128, 64))
+    network = MoveNetwork(scopa_agents.feature_sizes(), (96, 64))
     stored = tensors_of(run.folder)
     network.load_state_dict({k: torch.tensor(stored[f"network.{k}"]) for k in network.state_dict()})
     agent = scopa_agents.load(run.folder)
@@ -210,7 +211,8 @@ def test_muon_steps_as_torchs_own_does():
     for _ in range(5):
         ours.weight.grad = torch.randn(30, 12)
         theirs.weight.grad = ours.weight.grad.clone()
-        optimizer.step(0.0, 0.02)
+        with ThreadPoolExecutor(2) as pool:
+            optimizer.step(0.0, 0.02, pool)
         reference.step()
     gap, moved = (ours.weight - theirs.weight).detach(), (ours.weight - start).detach()
     assert np.linalg.norm(gap) < 0.05 * np.linalg.norm(moved)

@@ -14,7 +14,7 @@ from scopa_env.errors import WrongTypeError
 from scopa_env.rules import resolve_rules
 
 DEFAULT_MINUTES = 5.0
-DEFAULT_HIDDEN = (128, 64)
+DEFAULT_HIDDEN = (96, 64)
 # These may differ when a run is resumed. The others make it the run that it is.
 ADJUSTABLE = ("out", "minutes", "steps", "device", "checkpoint_seconds")
 
@@ -44,8 +44,8 @@ class TrainConfig:
     pool_size: int = 8
     pool_every: int = 50
 
-    games: int = 512
-    minibatches: int = 4
+    games: int = 1024
+    minibatches: int = 6
     epochs: int = 1
     learning_rate: float = 3e-3
     muon_rate: float = 0.02

@@ -62,7 +62,9 @@ class Learner:
             for batches in zip(*shards, strict=True):
                 self._last_batches = list(batches)
                 steps.append(self._find_gradient(self._last_batches, entropy))
-                self.optimizer.step(pace * config.learning_rate, pace * config.muon_rate)
+                self.optimizer.step(
+                    pace * config.learning_rate, pace * config.muon_rate, self._pool
+                )
         self.network.eval()
         self.cluster.follow_leader(self.network.buffers())  # a checkpoint holds only the leader's
         means = dict(zip((*DIAGNOSTICS, "grad_norm"), np.mean(steps, axis=0).tolist(), strict=True))

@@ -1,5 +1,6 @@
 """Muon for the hidden layers' matrices, and Adam for everything else."""
 
+from concurrent.futures import Executor
 from typing import Any
 
 import torch
@@ -24,17 +25,21 @@ class Optimizer:
         self._others = {name: p for name, p in self.parameters.items() if name not in self._momenta}
         self._adam = torch.optim.Adam([{"params": list(self._others.values())}], betas=(0.9, 0.99))
 
-    @torch.no_grad()
-    def step(self, adam_rate: float, muon_rate: float) -> None:
+    def step(self, adam_rate: float, muon_rate: float, pool: Executor) -> None:
+        """The parts are independent, so the pool's threads share them."""
         self._adam.param_groups[0]["lr"] = adam_rate
-        self._adam.step()
-        for name, momentum in self._momenta.items():
-            parameter = self.parameters[name]
-            gradient: Any = parameter.grad
-            momentum.lerp_(gradient, 1 - _MOMENTUM)
-            rows, columns = parameter.shape
-            step = _orthogonalize(gradient.lerp(momentum, _MOMENTUM))
-            parameter.sub_(step, alpha=muon_rate * max(1, rows / columns) ** 0.5)
+        parts = [pool.submit(self._muon_step, name, muon_rate) for name in self._momenta]
+        for part in (*parts, pool.submit(self._adam.step)):
+            part.result()
+
+    @torch.no_grad()
+    def _muon_step(self, name: str, rate: float) -> None:
+        parameter, momentum = self.parameters[name], self._momenta[name]
+        gradient: Any = parameter.grad
+        momentum.lerp_(gradient, 1 - _MOMENTUM)
+        rows, columns = parameter.shape
+        step = _orthogonalize(gradient.lerp(momentum, _MOMENTUM))
+        parameter.sub_(step, alpha=rate * max(1, rows / columns) ** 0.5)
 
     def tensors(self) -> dict[str, Tensor]:
         saved = {f"{name}.momentum": momentum for name, momentum in self._momenta.items()}
