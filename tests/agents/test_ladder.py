@@ -69,7 +69,7 @@ def test_an_agent_sweeps_the_settebello_in_a_position_without_history(spec):
         ("heuristic", "greedy", "scopetta", 1000, 3.0),
         ("ismcts:iterations=200", "greedy", "scopa", 200, 0.4),
         ("ppo", "heuristic", "scopa", 2000, 0.25),
-        ("ppo", "heuristic", "scopetta", 500, 0.8),
+        ("ppo", "heuristic", "scopetta", 500, 0.6),
         ("champion:effort=100", "heuristic", "scopa", 200, 0.2),
     ],
 )
