@@ -133,7 +133,7 @@ def load() -> dict[Match, dict[str, Any]]:
 
 
 def _margin(row: dict[str, Any]) -> str:
-    return f"{row['margin']:+.2f} ± {row['interval'][1] - row['margin']:.2f}"
+    return f"{row['margin']:+z.2f} ± {row['interval'][1] - row['margin']:.2f}"
 
 
 def _table(heading: list[str], rows: list[list[str]]) -> str:
