@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from scopa_agents.base import state_on_turn
-from scopa_agents.kernels import features as kernels
+from scopa_agents.kernels import exchanges, features, inputs
 from scopa_agents.kernels.choices import count_moves, list_all_moves, next_actions
 from scopa_env import BatchEnv, Layout, Move, Rules, ScopaError, View
 from scopa_env.cards import decode_move
@@ -20,7 +20,7 @@ Games: TypeAlias = BatchEnv | View | Iterable[View]
 
 
 class Sizes(NamedTuple):
-    """The lengths of a network's inputs. They depend on the number of players alone."""
+    """The lengths of a network's inputs. They depend on the players and the features' version."""
 
     players: int
     position: int
@@ -44,13 +44,15 @@ class MoveFeatures:
         return decode_move(int(self._codes[index]))
 
 
-def feature_sizes(rules: Rules | str | None = None) -> Sizes:
-    players = resolve_rules(rules).players
+def feature_sizes(rules: Rules | str | None = None, version: int = 1) -> Sizes:
+    if version not in inputs.FEATURES_VERSIONS:
+        raise ScopaError(unknown("features version", version, inputs.FEATURES_VERSIONS))
+    players, is_extended = resolve_rules(rules).players, version == 2
     return Sizes(
         players,
-        kernels.position_size(players),
-        kernels.move_size(players),
-        kernels.state_size(players),
+        features.position_size(players) + is_extended * exchanges.POSITION_EXTRA,
+        features.move_size(players) + is_extended * exchanges.MOVE_EXTRA,
+        features.state_size(players) + is_extended * exchanges.STATE_EXTRA,
         Layout(players).size,
     )
 
@@ -60,10 +62,9 @@ def move_features(games: Games, version: int = 1) -> MoveFeatures:
 
     Where a `BatchEnv` game is in the middle of a capture, only the moves still open are listed.
     """
-    _check_version(version)
     rules, states = _rules_and_states(games)
     starts, codes = list_moves(states)
-    position, moves = describe(feature_sizes(rules), states, starts, codes)
+    position, moves = describe(feature_sizes(rules, version), states, starts, codes)
     owner = owners(starts)
     actions = np.empty_like(codes)
     next_actions(states, owner, codes, actions)
@@ -77,10 +78,9 @@ def move_features(games: Games, version: int = 1) -> MoveFeatures:
 
 def state_features(batch: BatchEnv, version: int = 1) -> Array:
     """[B, sizes.state] float32: each position with all hands open, as the critic sees it."""
-    _check_version(version)
     if not isinstance(batch, BatchEnv):
         raise wrong_type("batch", "a BatchEnv", batch)
-    return describe_states(feature_sizes(batch.rules), batch._started())
+    return describe_states(feature_sizes(batch.rules, version), batch._started())
 
 
 def list_moves(states: States) -> tuple[Array, Array]:
@@ -99,19 +99,14 @@ def owners(starts: Array) -> Array:
 def describe(sizes: Sizes, states: States, starts: Array, codes: Array) -> tuple[Array, Array]:
     position = np.empty((len(states), sizes.position), np.float32)
     moves = np.empty((len(codes), sizes.move), np.float32)
-    kernels.describe_moves(states, starts, codes, position, moves)
+    inputs.describe_moves(states, starts, codes, position, moves)
     return position, moves
 
 
 def describe_states(sizes: Sizes, states: States) -> Array:
     values = np.empty((len(states), sizes.state), np.float32)
-    kernels.describe_states(states, values)
+    inputs.describe_states(states, values)
     return values
-
-
-def _check_version(version: int) -> None:
-    if version != kernels.FEATURES_VERSION:
-        raise ScopaError(unknown("features version", version, [kernels.FEATURES_VERSION]))
 
 
 def _rules_and_states(games: Games) -> tuple[Rules, States]:

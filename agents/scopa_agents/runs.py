@@ -13,7 +13,8 @@ import safetensors
 import safetensors.numpy
 
 from scopa_agents.config import check_arguments, read_text
-from scopa_agents.kernels.features import FEATURES_VERSION
+from scopa_agents.features import Sizes, feature_sizes
+from scopa_agents.kernels.inputs import FEATURES_VERSIONS
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_choice, check_path, wrong_type
 from scopa_env.engine.state import Array
@@ -50,7 +51,7 @@ class RunInfo:
     config: dict[str, Any]
     processes: int = 1
     environment_version: int = VERSIONS[0]
-    features_version: int = FEATURES_VERSION
+    features_version: int = FEATURES_VERSIONS[0]
 
 
 @dataclass(frozen=True)
@@ -70,13 +71,18 @@ class Run:
             Rules(**info.rules)
         except (ScopaError, TypeError) as error:
             raise ScopaError(f"{path} is damaged: {error}") from None
-        if info.environment_version not in VERSIONS or info.features_version != FEATURES_VERSION:
+        knows_features = info.features_version in FEATURES_VERSIONS
+        if info.environment_version not in VERSIONS or not knows_features:
             raise ScopaError(f"{path} was trained on inputs of a later scopa-env: upgrade it")
         return cls(folder, info)
 
     @cached_property
     def rules(self) -> Rules:
         return Rules(**self.info.rules)
+
+    @property
+    def sizes(self) -> Sizes:
+        return feature_sizes(self.rules, self.info.features_version)
 
     def save(self) -> None:
         fields = {"format": RUN_FORMAT, "version": FORMAT_VERSION, **asdict(self.info)}

@@ -63,15 +63,25 @@ class NetworkChoice:
 
 
 @cache
-def shipped_run(rules: Rules) -> tuple[Run, bool]:
-    """The nearest shipped run, and whether it was trained for these very rules."""
+def shipped_run(
+    rules: Rules, hidden: tuple[int, ...] | None = None, features: int | None = None
+) -> tuple[Run, bool]:
+    """The nearest shipped run, and whether it was trained for these very rules.
+
+    `hidden` and `features` pass over runs of another shape, if any of this shape can play.
+    """
     wanted = {name: value for name, value in asdict(rules).items() if name not in _BEYOND_THE_ROUND}
 
     def distance(run: Run) -> int:
         trained = asdict(run.rules)  # with the default of any field that is newer than the run
         return sum(_IMPORTANCE.get(name, 1) for name in wanted if wanted[name] != trained[name])
 
-    nearest = min((Run.open(folder) for folder in sorted(WEIGHTS.glob("*/"))), key=distance)
+    def rank(run: Run) -> tuple[bool, bool, int, int]:
+        version = run.info.features_version
+        fits = hidden in (None, tuple(run.info.hidden)) and features in (None, version)
+        return run.rules.players != rules.players, not fits, distance(run), -version
+
+    nearest = min((Run.open(folder) for folder in sorted(WEIGHTS.glob("*/"))), key=rank)
     check_players(nearest, rules)
     return nearest, distance(nearest) == 0
 

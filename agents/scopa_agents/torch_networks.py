@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.features import describe, feature_sizes, owners
+from scopa_agents.features import describe, owners
 from scopa_agents.outside.errors import describe_exception
 from scopa_agents.outside.python import find_class
 from scopa_agents.packing import checked_tensor
@@ -30,7 +30,7 @@ def own_network_maker(run: Run) -> Callable[[], Any]:
 
     def make() -> Any:
         try:
-            network = kind(feature_sizes(run.rules), tuple(run.info.hidden), **options)
+            network = kind(run.sizes, tuple(run.info.hidden), **options)
         except Exception as error:
             raise ScopaError(f"cannot build {name}: {_describe(error, kind)}") from error
         has_methods = all(callable(getattr(network, each, None)) for each in ("policy", "value"))
@@ -80,7 +80,7 @@ def _describe(error: Exception, kind: Any) -> str:
 
 class OwnNetwork:
     def __init__(self, run: Run, network: Any, tensors: dict[str, Array]) -> None:
-        self._sizes = feature_sizes(run.rules)
+        self._sizes = run.sizes
         self._network = network.eval().requires_grad_(False)
         load_state(network, tensors)
         self.sees: str = network.sees

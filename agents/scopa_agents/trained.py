@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.base import Agent
-from scopa_agents.features import feature_sizes
 from scopa_agents.packing import PackedNetwork, checked_tensor
 from scopa_agents.policy import PolicyAgent
 from scopa_agents.runs import NETWORK_PREFIX, Run
@@ -46,7 +45,7 @@ def agent_of(
 
 
 def pack_run(run: Run, tensors: dict[str, Array]) -> PackedNetwork:
-    return PackedNetwork.pack(tensors, feature_sizes(run.rules), run.info.hidden)
+    return PackedNetwork.pack(tensors, run.sizes, run.info.hidden)
 
 
 def check_players(run: Run, rules: Rules) -> None:
@@ -97,7 +96,7 @@ class _ActionAgent(PolicyAgent):
 
 class _Mlp:
     def __init__(self, run: Run, tensors: dict[str, Array]) -> None:
-        widths = feature_sizes(run.rules).observation, *run.info.hidden, DECK_SIZE
+        widths = run.sizes.observation, *run.info.hidden, DECK_SIZE
         self._scale = checked_tensor(tensors, "scale", widths[:1])
         self._layers = [
             (

@@ -8,13 +8,16 @@ import numpy as np
 import pytest
 
 from scopa_agents import feature_sizes, load, move_features, state_features
-from scopa_agents.kernels import belief, features
+from scopa_agents.kernels import belief, exchanges, features
+from scopa_agents.kernels.outlook import outlook
 from scopa_env import BatchEnv, Card, Game, Rules, ScopaError, view_from_position
+from scopa_env.engine.scoring import round_margin, score_piles
 from scopa_env.snapshot import state_of
 from tests.support.games import played
 from tests.support.setups import random_rules
 
-STORED = Path(__file__).parents[1] / "data" / "features-v1.json"
+DATA = Path(__file__).parents[1] / "data"
+every_version = pytest.mark.parametrize("version", [1, 2])
 
 
 def chances_in(view):
@@ -23,25 +26,25 @@ def chances_in(view):
     return chances.reshape(4, 40)
 
 
-def fingerprints():
+def fingerprints(version):
     """A weighted sum of each kind of input, over random play under random rules."""
     sums = []
     for seed in range(12):
         batch = BatchEnv(8, random_rules(random.Random(seed)), seed=seed)
         out, totals = batch.reset(), np.zeros(3)
         for _ in range(45):
-            seen = move_features(batch)
-            for index, values in enumerate((seen.position, seen.moves, state_features(batch))):
+            seen, open_hands = move_features(batch, version), state_features(batch, version)
+            for index, values in enumerate((seen.position, seen.moves, open_hands)):
                 totals[index] += (values @ np.sin(np.arange(values.shape[1]) + 1.0)).sum()
             out = batch.step(out.action_mask.argmax(axis=1))
         sums.append(totals.tolist())
     return sums
 
 
-def test_version_1_is_what_stored_networks_were_trained_on():
-    assert np.array(fingerprints()) == pytest.approx(
-        np.array(json.loads(STORED.read_text())), abs=0.02
-    )
+@every_version
+def test_each_version_is_what_stored_networks_were_trained_on(version):
+    stored = json.loads((DATA / f"features-v{version}.json").read_text())
+    assert np.array(fingerprints(version)) == pytest.approx(np.array(stored), abs=0.02)
 
 
 @pytest.mark.parametrize("players", [2, 3, 4])
@@ -55,15 +58,54 @@ def test_the_writers_fill_exactly_the_stated_sizes(players):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_batchs_features_are_those_of_its_views(seed):
+def test_version_2_adds_exactly_its_stated_sizes_to_version_1(seed):
+    rules = random_rules(random.Random(seed))
+    short, long = feature_sizes(rules), feature_sizes(rules, 2)
+    game, worths = Game(rules, seed), np.full(40, np.nan, np.float32)
+    while not game.rounds:
+        view, holds = state_of(game.view())[0], np.zeros(belief.HOLDS_COUNT, np.float32)
+        rooms, move = np.full((3, 400), np.nan, np.float32), game.legal_moves()[-1]
+        added = [
+            exchanges.extend_position(view, worths, rooms[0], 0),
+            exchanges.extend_move(view, holds, worths, move._code, rooms[1], 0),
+            exchanges.extend_state(game._state[0], rooms[2], 0),
+        ]
+        assert added == np.isfinite(rooms).sum(axis=1).tolist()
+        assert added == np.subtract(long, short)[1:4].tolist()
+        old, new = move_features(game.view()), move_features(game.view(), 2)
+        assert np.array_equal(new.position[:, : short.position], old.position)
+        assert np.array_equal(new.moves[:, : short.move], old.moves)
+        game.play(move)
+
+
+def test_the_outlook_is_near_the_mean_score_of_sharing_the_rest_by_chance():
+    rng, errors = np.random.default_rng(1), []
+    state = Game(seed=1)._state[0]
+    for settled in range(0, 41):
+        cards = 1 << rng.permutation(40)
+        rest, is_own = cards[settled:], rng.random(settled) < 0.5
+        own, rival = cards[:settled][is_own].sum(), cards[:settled][~is_own].sum()
+        margins = []
+        for share in (rng.random((300, len(rest))) < 0.5) @ rest:
+            state["piles"][:2] = own + share, rival + rest.sum() - share
+            score_piles(state)
+            margins.append(round_margin(state, 0))
+        errors.append(outlook(own, rival, rest.sum()) - np.mean(margins))
+    assert errors[-1] == pytest.approx(0, abs=0.01)
+    assert np.abs(errors).mean() < 0.15
+
+
+@every_version
+@pytest.mark.parametrize("seed", range(8))
+def test_a_batchs_features_are_those_of_its_views(seed, version):
     batch = BatchEnv(6, random_rules(random.Random(seed)), seed=seed)
     out = batch.reset()
     for _ in range(60):
-        seen = move_features(batch)
-        assert np.abs(seen.moves).max() < 10
+        seen = move_features(batch, version)
+        assert np.abs(seen.moves).max() < 40
         for row in np.flatnonzero(~out.choosing):
             view, own = batch.view(row), slice(seen.starts[row], seen.starts[row + 1])
-            alone = move_features(view)
+            alone = move_features(view, version)
             assert tuple(map(seen.move, range(own.start, own.stop))) == view.legal_moves
             assert np.array_equal(alone.position[0], seen.position[row])
             assert np.array_equal(alone.moves, seen.moves[own])
@@ -115,3 +157,5 @@ def test_bad_input_is_refused():
         move_features([Game(seed=1).view(), Game("scopone", seed=1).view()])
     with pytest.raises(ScopaError, match="call reset"):
         state_features(BatchEnv(2))
+    with pytest.raises(ScopaError, match="features version 3"):
+        move_features(Game(seed=1).view(), 3)

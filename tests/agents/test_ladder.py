@@ -95,7 +95,8 @@ def test_shipped_networks_are_small_and_come_with_their_configs():
     assert sum(path.stat().st_size for path in WEIGHTS.rglob("*.*")) < 5_000_000
     assert {path.name for path in WEIGHTS.iterdir()} == {path.stem for path in CONFIGS.iterdir()}
     for path in CONFIGS.iterdir():
-        trained = TrainConfig(**Run.open(WEIGHTS / path.stem).info.config)
+        info = Run.open(WEIGHTS / path.stem).info
+        trained = TrainConfig(**info.config | {"features": info.features_version})
         assert trained == TrainConfig.from_toml(path)
 
 

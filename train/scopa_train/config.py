@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from scopa_agents.config import check_type, read_toml
 from scopa_agents.kernels.dense import MAX_WIDTH
+from scopa_agents.kernels.inputs import FEATURES_VERSIONS
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError
@@ -17,6 +18,7 @@ DEFAULT_MINUTES = 5.0
 DEFAULT_HIDDEN = (96, 64)
 # These may differ when a run is resumed. The others make it the run that it is.
 ADJUSTABLE = ("out", "minutes", "steps", "device", "checkpoint_seconds")
+JUDGES_OF_EVERY_MOVE = ("lookahead", "playouts")
 
 _AT_LEAST_ONE = ("steps", "games", "minibatches", "epochs", "threads", "pool_size", "pool_every")
 _POSITIVE = ("minutes", "learning_rate", "clip", "max_grad_norm")
@@ -37,6 +39,7 @@ class TrainConfig:
 
     network: str = "moves"
     hidden: tuple[int, ...] | None = None
+    features: int | None = None
     init: str | None = None
 
     opponent: str = "self"
@@ -49,12 +52,14 @@ class TrainConfig:
     epochs: int = 1
     learning_rate: float = 3e-3
     muon_rate: float = 0.02
+    weight_decay: float = 0.0
     entropy: float = 0.03
     final_entropy: float = 0.005
     clip: float = 0.2
     gae_lambda: float = 0.5
     value_lambda: float = 0.7
     lookahead: bool = False
+    playouts: bool = False
     max_grad_norm: float = 1.0
 
     eval_opponent: str = "greedy"
@@ -62,6 +67,7 @@ class TrainConfig:
     evaluations: int = 10
     checkpoint_seconds: float = 20.0
     device: str = "cpu"
+    bfloat16: bool = False
     threads: int | None = None
 
     def __new__(cls, /, **given: Any) -> Self:
@@ -87,14 +93,24 @@ class TrainConfig:
         check_int("threads", self.threads or 1, 1, self.games // self.minibatches)
         if self.opponent == "self" and self.opponent_share:
             raise ScopaError("opponent_share needs an opponent: pool, or an agent")
-        if self.lookahead and self.game_rules.sides > 2:
-            raise ScopaError(
-                "lookahead needs two sides: among more, the critic judges the mover only"
-            )
-        if self.opponent != "self" and self.lookahead:
-            raise ScopaError("lookahead needs opponent = 'self': the critic must judge both sides")
+        if self.features is not None and self.features not in FEATURES_VERSIONS:
+            raise ScopaError(unknown("features version", self.features, FEATURES_VERSIONS))
+        self._check_judges()
         check_int("eval_deals", self.eval_deals, 2)
         check_int("evaluations", self.evaluations, 1)
+
+    def _check_judges(self) -> None:
+        if self.lookahead and self.playouts:
+            raise ScopaError("give lookahead or playouts, not both")
+        for name in JUDGES_OF_EVERY_MOVE:
+            if getattr(self, name) and self.game_rules.sides > 2:
+                raise ScopaError(
+                    f"{name} needs two sides: among more, the critic judges the mover only"
+                )
+            if getattr(self, name) and self.opponent != "self":
+                raise ScopaError(
+                    f"{name} needs opponent = 'self': the critic must judge both sides"
+                )
 
     @classmethod
     def from_toml(cls, path: Path | str, **overrides: Any) -> Self:

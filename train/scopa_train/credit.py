@@ -1,5 +1,6 @@
 """From played rounds to what is learned: advantages, the critic's targets, and minibatches."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -21,11 +22,15 @@ def minibatches(rounds: Rounds, config: TrainConfig) -> list[Minibatch]:
     targets = _lambda_returns(rounds, values, is_judged, config.value_lambda) - rounds.margins[:-1]
     targets = _rotated(targets, -1)
     batches = []
-    for first, end in pairwise(np.linspace(0, games, config.minibatches + 1, dtype=int)):
+    for first, end in game_ranges(games, config):
         own = rounds.by_learner[:, first:end]
         inputs, wanted = rounds.critic_inputs[:, first:end][own], targets[:, first:end][own]
-        batches.append(Minibatch(_decisions_in(rounds.turns, first, end), inputs, wanted))
+        batches.append(Minibatch(decisions_in(rounds.turns, first, end), inputs, wanted))
     return batches
+
+
+def game_ranges(games: int, config: TrainConfig) -> Iterator[tuple[int, int]]:
+    return pairwise(np.linspace(0, games, config.minibatches + 1, dtype=int))
 
 
 def _rotated(values: Array, direction: int) -> Array:
@@ -60,7 +65,7 @@ def _lambda_returns(rounds: Rounds, values: Array, is_judged: Array, trust: floa
     return returns
 
 
-def _decisions_in(turns: list[Turn], first_game: int, end_game: int) -> Decisions | None:
+def decisions_in(turns: list[Turn], first_game: int, end_game: int) -> Decisions | None:
     parts = []
     for turn in turns:
         first, end = turn.rows.searchsorted((first_game, end_game)).tolist()

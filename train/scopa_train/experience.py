@@ -7,6 +7,7 @@ observation, a legal action. T is the plays in a round, B the games and P the pl
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -34,6 +35,12 @@ class Turn:
     chosen: Array  # [N]: indices of options
     decisions: Decisions
     looked_ahead: bool = False
+
+    def credit(self, values: Array) -> None:
+        """Add the advantages that follow from a value for every option [M]."""
+        chances = self.decisions.chances
+        expected = np.add.reduceat(chances * values, self.starts[:-1])
+        self.decisions.advantages += chances * (values - expected.repeat(self.decisions.counts))
 
 
 @dataclass

@@ -44,6 +44,7 @@ def plan_run(config: TrainConfig, resume: bool, processes: int) -> tuple[TrainCo
         rules=asdict(config.game_rules),
         config=config.settings(),
         processes=processes,
+        features_version=config.features or 1,
     )
     folder = config.out or Path("runs", f"{config.variant}-{time.strftime('%Y%m%d-%H%M%S')}")
     folder = check_path("out", folder)
@@ -81,10 +82,11 @@ def _refuse_to_overwrite(folder: Path) -> None:
 
 
 def _fresh(config: TrainConfig) -> TrainConfig:
-    hidden = initial_run(config).info.hidden if config.init else DEFAULT_HIDDEN
+    initial = initial_run(config).info if config.init else None
     return replace(
         config,
-        hidden=config.hidden or tuple(hidden),
+        hidden=config.hidden or tuple(initial.hidden if initial else DEFAULT_HIDDEN),
+        features=config.features or (initial.features_version if initial else 1),
         seed=check_seed(config.seed),
         threads=config.threads or min(default_threads(), config.games // config.minibatches),
         minutes=config.minutes or (None if config.steps else DEFAULT_MINUTES),
@@ -96,11 +98,12 @@ def _resumed(settings: dict[str, Any]) -> TrainConfig:
     if "out" not in given:
         raise ScopaError("to resume, name the run's folder with --out")
     run = Run.open(given["out"])
+    stored = run.info.config | {"features": run.info.features_version}
     try:
-        before = TrainConfig(**run.info.config)
+        before = TrainConfig(**stored)
     except ScopaError as error:
         raise ScopaError(f"{run.folder / RUN_FILE} is damaged: {error}") from None
-    config = TrainConfig(**merge_settings(run.info.config, given))
+    config = TrainConfig(**merge_settings(stored, given))
     old, new = before.settings(), config.settings()
     old["rules"], new["rules"] = before.game_rules, config.game_rules
     for key in old:

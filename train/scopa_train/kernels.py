@@ -1,12 +1,17 @@
 """Compiled steps of self-play. All games of a batch are at the same play of one round."""
 
-from scopa_agents.kernels.features import write_state
+import numpy as np
+
+from scopa_agents.kernels.endgame import solve
+from scopa_agents.kernels.inputs import describe_state
 from scopa_agents.kernels.network import scope_margin
+from scopa_env.engine.dealing import deal_hands
+from scopa_env.engine.hidden import redraw_hidden
 from scopa_env.engine.jit import kernel
-from scopa_env.engine.machine import copy_record, local_record
-from scopa_env.engine.scoring import round_margin
-from scopa_env.engine.state import Array, State, States, side_of
-from scopa_env.engine.turns import make_move
+from scopa_env.engine.machine import copy_record, local_array, local_record
+from scopa_env.engine.scoring import round_margin, settle_round
+from scopa_env.engine.state import Array, State, States, plays_left, side_of
+from scopa_env.engine.turns import lay_card, make_move
 
 
 @kernel
@@ -37,5 +42,50 @@ def describe_outcomes(
         after = local_record(state)
         copy_record(after, state)
         make_move(after, codes[index])
-        write_state(after, features[index])
+        describe_state(after, features[index])
         margins[index] = scope_margin(after, state.seat)
+
+
+@kernel
+def lay_cards(states: States, moves: Array) -> None:
+    """As `make_moves`, but the next hand is left undealt."""
+    for row in range(len(states)):
+        state: State = states[row]
+        lay_card(state, moves[row])
+        if plays_left(state) == 0:
+            settle_round(state)
+
+
+@kernel
+def deal_next_hands(states: States) -> None:
+    for row in range(len(states)):
+        deal_hands(states[row])
+
+
+@kernel
+def solve_moves(states: States, owner: Array, codes: Array, stack: States, values: Array) -> None:
+    """For each move [M] of a solvable hand: the mover's margin under best play."""
+    for index in range(len(codes)):
+        state: State = states[owner[index]]
+        after = local_record(state)
+        copy_record(after, state)
+        if make_move(after, codes[index]):
+            values[index] = round_margin(after, side_of(state, state.seat))
+        else:
+            values[index] = -solve(after, np.bool_(0), stack)
+
+
+@kernel
+def solve_last_deals(states: States, seeds: Array, stack: States, values: Array) -> None:
+    """The leader's margin [B, deals] under best play, were the last hand dealt anew."""
+    stream = local_array(1, np.int64)
+    for row in range(len(states)):
+        world = local_record(states[row])
+        stream[0] = seeds[row]
+        for attempt in range(values.shape[1]):
+            copy_record(world, states[row])
+            world.hands[0] = world.hands[1] = 0
+            world.dealt -= 2 * world.hand_size
+            redraw_hidden(world, world.seat, stream)
+            deal_hands(world)
+            values[row, attempt] = solve(world, np.bool_(0), stack)

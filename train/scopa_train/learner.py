@@ -6,6 +6,7 @@ The network is in training mode for its gradient steps alone.
 """
 
 from concurrent.futures import Executor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,16 +15,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from scopa_agents.crowd import Crowd
 from scopa_agents.torch_networks import load_state
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.chance import derive
 from scopa_env.engine.state import Array
 from scopa_train.cluster import Cluster
-from scopa_train.config import TrainConfig
+from scopa_train.config import JUDGES_OF_EVERY_MOVE, TrainConfig
 from scopa_train.credit import minibatches
 from scopa_train.experience import Minibatch
 from scopa_train.optimizers import Optimizer
+from scopa_train.playouts import Playouts
 from scopa_train.ppo import DIAGNOSTICS, loss_of
 from scopa_train.rivals import Rivals
 from scopa_train.selfplay import SelfPlay
@@ -40,7 +43,9 @@ class DivergedError(ScopaError):
 class Learner:
     def __init__(self, config: TrainConfig, network: Any, cluster: Cluster, pool: Executor) -> None:
         self.config, self.network, self.cluster, self._pool = config, network, cluster, pool
-        self.optimizer = Optimizer(network, use_muon=config.muon_rate > 0)
+        self.optimizer = Optimizer(
+            network, config.muon_rate > 0, config.weight_decay, config.bfloat16
+        )
         self._parameters = list(self.optimizer.parameters.values())
         self._games = np.diff(np.linspace(0, config.games, (config.threads or 1) + 1, dtype=int))
         self._last_batches: list[Minibatch] = []
@@ -76,10 +81,11 @@ class Learner:
 
     def warm_up(self, rivals: Rivals) -> None:
         """Compile, and meet any fault of the network or the opponent before a file is written."""
-        if self.config.lookahead and self.network.sees != "moves":
-            raise ScopaError("lookahead needs a network that sees moves")
-        rounds = SelfPlay(self.config, self.network, 2, 0, *rivals.for_shard(0, 2, 0)).run()
-        (batch,) = minibatches(rounds, replace(self.config, minibatches=1))
+        for name in JUDGES_OF_EVERY_MOVE:
+            if getattr(self.config, name) and self.network.sees != "moves":
+                raise ScopaError(f"{name} needs a network that sees moves")
+        config = replace(self.config, minibatches=1)
+        (batch,) = self._gather(config, 2, 0, *rivals.for_shard(0, 2, 0))
         weights, chance = weights_of(self.network), torch.get_rng_state()
         self.network.train()
         self._pool.submit(self._shard_gradient, 0.0, batch).result()
@@ -91,11 +97,25 @@ class Learner:
     def _play(self, seed: int, rivals: Rivals, shard: int) -> list[Minibatch]:
         games, own_seed = int(self._games[shard]), derive(seed, shard)
         crowd, contested = rivals.for_shard(shard, games, derive(own_seed, -1))
-        rounds = SelfPlay(self.config, self.network, games, own_seed, crowd, contested).run()
-        return minibatches(rounds, self.config)
+        return self._gather(self.config, games, own_seed, crowd, contested)
+
+    def _gather(
+        self, config: TrainConfig, games: int, seed: int, rival: Crowd | None, contested: int
+    ) -> list[Minibatch]:
+        with self._precision():
+            if config.playouts:
+                return Playouts(config, self.network, games, seed).run()
+            rounds = SelfPlay(config, self.network, games, seed, rival, contested).run()
+        return minibatches(rounds, config)
+
+    def _precision(self) -> AbstractContextManager[Any]:
+        if not self.config.bfloat16:
+            return nullcontext()
+        return torch.autocast(self.cluster.device.type, torch.bfloat16)
 
     def _shard_gradient(self, entropy: float, batch: Minibatch) -> Tensor:
-        loss, diagnostics = loss_of(self.network, batch, self.config.clip, entropy)
+        with self._precision():
+            loss, diagnostics = loss_of(self.network, batch, self.config.clip, entropy)
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         return torch.cat([diagnostics, *(each.reshape(-1) for each in gradients)])
 

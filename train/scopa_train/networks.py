@@ -5,6 +5,7 @@ N decisions have M legal moves in all; B is a number of positions, and P of play
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -12,6 +13,19 @@ from torch import Tensor, nn
 from scopa_agents.features import Sizes
 from scopa_env import Layout
 from scopa_env.engine.cards import DECK_SIZE
+
+_ROWS_AT_A_TIME = 256
+
+
+def _for_autocast(values: Tensor) -> Tensor:
+    """Under autocast, add rows of zeros: torch compiles a kernel for each new shape of bfloat16."""
+    if not torch.is_autocast_enabled(values.device.type):
+        return values
+    shape = len(values) + -len(values) % _ROWS_AT_A_TIME, *values.shape[1:]
+    padded = values.new_empty(shape, dtype=torch.bfloat16 if values.is_floating_point() else None)
+    padded[: len(values)] = values
+    padded[len(values) :] = 0
+    return padded
 
 
 class Layers(nn.ModuleList):
@@ -24,9 +38,13 @@ class Layers(nn.ModuleList):
             layers[-1].weight *= 0.1
 
     def forward(self, values: Tensor) -> Tensor:
-        for index, layer in enumerate(self):
-            values = layer(values.relu_() if index else values)
-        return values
+        *hidden, last = self
+        for layer in hidden:
+            values = layer(values).relu_()
+        if values.dtype == last.weight.dtype:
+            return cast(Tensor, last(values))
+        with torch.autocast(values.device.type, enabled=False):  # bfloat16 would blur close moves
+            return cast(Tensor, last(values.float()))
 
 
 class MoveNetwork(nn.Module):
@@ -43,14 +61,16 @@ class MoveNetwork(nn.Module):
 
     def policy(self, position: Tensor, moves: Tensor, owner: Tensor) -> Tensor:
         """[N, position], [M, move] and each move's decision [M] -> a logit for each move [M]."""
-        shared = (self.position(position) + self.move.bias).index_select(0, owner)
-        logits: Tensor = self.scorer(shared.addmm_(moves, self.move.weight.T).relu_())
-        return logits.squeeze(1)
+        shared, moves = self.position(_for_autocast(position)), _for_autocast(moves)
+        shared = (shared + self.move.bias.to(moves.dtype)).index_select(0, _for_autocast(owner))
+        shared.addmm_(moves, self.move.weight.T.to(moves.dtype))
+        logits: Tensor = self.scorer(shared.relu_())
+        return logits[: len(owner), 0]
 
     def value(self, state: Tensor) -> Tensor:
         """[B, state] -> the margin still to come for each seat, counted from the mover [B, P]."""
-        values: Tensor = self.critic(state)
-        return values
+        values: Tensor = self.critic(_for_autocast(state))
+        return values[: len(state)]
 
 
 class MlpNetwork(nn.Module):

@@ -13,9 +13,13 @@ _QUINTIC = (3.4445, -4.775, 2.0315)
 
 
 class Optimizer:
-    """torch.optim.Muon works in bfloat16, which took a quarter of a run's time on a CPU."""
+    """torch.optim.Muon works in bfloat16 alone, which crawls on a CPU that lacks it."""
 
-    def __init__(self, network: nn.Module, use_muon: bool) -> None:
+    def __init__(
+        self, network: nn.Module, use_muon: bool, weight_decay: float = 0.0, bfloat16: bool = False
+    ) -> None:
+        self._precision = torch.bfloat16 if bfloat16 else None
+        self._weight_decay = weight_decay
         self.parameters = {name: p for name, p in network.named_parameters() if p.requires_grad}
         self._momenta = {
             name: torch.zeros_like(parameter)
@@ -38,7 +42,9 @@ class Optimizer:
         gradient: Any = parameter.grad
         momentum.lerp_(gradient, 1 - _MOMENTUM)
         rows, columns = parameter.shape
-        step = _orthogonalize(gradient.lerp(momentum, _MOMENTUM))
+        step = _orthogonalize(gradient.lerp(momentum, _MOMENTUM).to(self._precision))
+        if self._weight_decay:
+            parameter.mul_(1 - rate * self._weight_decay)
         parameter.sub_(step, alpha=rate * max(1, rows / columns) ** 0.5)
 
     def tensors(self) -> dict[str, Tensor]:

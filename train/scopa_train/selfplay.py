@@ -1,7 +1,6 @@
 """Playing a batch of rounds from the first card to the last.
 
-Every round has the same number of plays, so the games move in step and nothing is carried from
-one batch to the next. T is the plays in a round, B the games and P the players.
+T is the plays in a round, B the games and P the players.
 """
 
 from typing import Any
@@ -11,20 +10,17 @@ import torch
 
 from scopa_agents import features
 from scopa_agents.crowd import Crowd
-from scopa_agents.kernels.choices import draw_options
-from scopa_agents.kernels.features import describe_states
+from scopa_agents.kernels.inputs import describe_states
 from scopa_agents.kernels.policy import name_cards, observe_rows
-from scopa_env.engine.batched import start_games
 from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
-from scopa_env.engine.chance import derive, derive_many
 from scopa_env.engine.state import Array, States
-from scopa_env.rules import blank_states
 from scopa_train import kernels
 from scopa_train.config import TrainConfig
-from scopa_train.experience import Decisions, Rounds, Turn, estimate, option_logits, tensor
+from scopa_train.experience import Decisions, Rounds, Turn
+from scopa_train.table import Table
 
 
-class SelfPlay:
+class SelfPlay(Table):
     """One batch. `rival` plays the other sides of the first `contested` games."""
 
     def __init__(
@@ -36,14 +32,8 @@ class SelfPlay:
         rival: Crowd | None,
         contested: int,
     ) -> None:
-        self._network, self._rival, self._looks_ahead = network, rival, config.lookahead
-        self._rules = config.game_rules
-        self._sizes = features.feature_sizes(self._rules)
-        self._device = next(network.parameters()).device
-        self._seed, self._draws = seed, 0
-        self._states = blank_states(self._rules, games)
-        self._contested = np.arange(contested)
-        self._turns: list[Turn] = []
+        super().__init__(config, network, games, seed)
+        self._rival, self._contested = rival, np.arange(contested)
 
     @torch.no_grad()
     def run(self) -> Rounds:
@@ -72,20 +62,10 @@ class SelfPlay:
         to_come = np.concatenate([self._estimate(piece) for piece in pieces])
         return Rounds(self._turns, inputs, to_come.reshape(plays, games, -1), margins, by_learner)
 
-    def _seeds(self, count: int) -> Array:
-        self._draws += 1
-        seeds = np.empty(count, np.int64)
-        derive_many(derive(self._seed, self._draws), 0, seeds)
-        return seeds
-
     def _deal(self) -> None:
-        rules, games = self._rules, len(self._states)
-        start_games(self._states, self._seeds(games))
-        if rules.target:  # the observation shows the totals, so let the network meet them all
-            totals = self._seeds(games * rules.sides) % rules.target
-            self._states["totals"][:, : rules.sides] = totals.reshape(games, -1)
+        super()._deal()
         if self._rival:
-            slots = len(self._contested) * rules.players
+            slots = len(self._contested) * self._rules.players
             self._rival.begin(np.arange(slots), self._seeds(slots))
 
     def _let_rival_move(self, seat: int, moves: Array) -> Array:
@@ -109,7 +89,7 @@ class SelfPlay:
         position, options = features.describe(self._sizes, states, starts, codes)
         turn = self._decide(play, rows, starts, position, options)
         moves[rows] = codes[turn.chosen]
-        if self._looks_ahead and play + 1 < self._rules.plays_per_round:
+        if self._config.lookahead and play + 1 < self._rules.plays_per_round:
             self._look_ahead(turn, states, codes)
 
     def _choose_actions(self, play: int, rows: Array, moves: Array) -> None:
@@ -136,10 +116,7 @@ class SelfPlay:
     def _decide(
         self, play: int, rows: Array, starts: Array, context: Array, options: Array
     ) -> Turn:
-        owner = tensor(features.owners(starts), self._device)
-        logits = option_logits(self._network, context, options, owner).float().cpu().numpy()
-        chances, chosen = np.empty(len(options), np.float32), np.empty(len(rows), np.int64)
-        draw_options(logits, starts, 1.0, self._seeds(len(rows)), chances, chosen)
+        chances, chosen = self._draw(starts, context, options, self._seeds(len(rows)))
         decisions = Decisions(context, options, np.diff(starts), chances, np.zeros_like(chances))
         self._turns.append(Turn(play, rows, starts, chosen, decisions))
         return self._turns[-1]
@@ -150,15 +127,9 @@ class SelfPlay:
         The drawn move is later credited only with what the critic did not foresee. The gradient
         keeps its mean and loses much of its variance.
         """
-        owner, chances = features.owners(turn.starts), turn.decisions.chances
+        owner = features.owners(turn.starts)
         inputs = np.empty((len(codes), self._sizes.state), np.float32)
         values = np.empty(len(codes), np.float32)
         kernels.describe_outcomes(states, owner, codes, inputs, values)
-        values += self._estimate(inputs)[:, -1]
-        values -= np.add.reduceat(chances * values, turn.starts[:-1])[owner]
-        turn.decisions.advantages += chances * values
+        turn.credit(values + self._estimate(inputs)[:, -1])
         turn.looked_ahead = True
-
-    def _estimate(self, inputs: Array) -> Array:
-        values = estimate(self._network, tensor(inputs, self._device), self._rules.players)
-        return values.cpu().numpy()

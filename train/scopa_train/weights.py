@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from scopa_agents.features import feature_sizes
 from scopa_agents.runs import NETWORK_PREFIX, Run
 from scopa_agents.shipped import shipped_run
 from scopa_agents.torch_networks import load_state, own_network_maker
@@ -18,14 +17,14 @@ from scopa_train.networks import BUILT_IN
 
 def network_maker(run: Run) -> Callable[[], Any]:
     if run.info.network in BUILT_IN:
-        return partial(BUILT_IN[run.info.network], feature_sizes(run.rules), run.info.hidden)
+        return partial(BUILT_IN[run.info.network], run.sizes, run.info.hidden)
     return own_network_maker(run)
 
 
 def initial_run(config: TrainConfig) -> Run:
     """The run that the setting `init` names."""
     if config.init == "ppo":
-        return shipped_run(config.game_rules)[0]
+        return shipped_run(config.game_rules, config.hidden, config.features)[0]
     return Run.open(config.init or "")
 
 

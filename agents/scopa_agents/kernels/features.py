@@ -1,7 +1,7 @@
 """The network's inputs: the mover's position, each legal move, and (for the critic) every hand.
 
-Stored networks were trained on exactly these values: a change here is a new FEATURES_VERSION,
-beside this one. docs/training.md lists the features.
+These are version 1. Stored networks were trained on exactly these values: a change is a new
+version, beside this one. docs/training.md lists the features.
 """
 
 from typing import Any
@@ -11,7 +11,6 @@ import numpy as np
 from scopa_agents.kernels.baselines import worth
 from scopa_agents.kernels.belief import (
     CLUE_COUNT,
-    HOLDS_COUNT,
     LAID_RANK,
     ODDS_COUNT,
     PASSED_CAPTURE,
@@ -50,7 +49,6 @@ from scopa_env.engine.cards import (
     ranks_in,
     taken_by,
 )
-from scopa_env.engine.hidden import conceal
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import (
     copy_record,
@@ -59,10 +57,9 @@ from scopa_env.engine.machine import (
     local_record,
     lowest_card,
 )
-from scopa_env.engine.state import Array, State, States, side_of, unseen_by, wrap
+from scopa_env.engine.state import Array, State, side_of, unseen_by, wrap
 from scopa_env.engine.turns import lay_card
 
-FEATURES_VERSION = 1
 _START: Any = np.int64(0)  # a plain 0 would have numba compile each writer once more
 
 
@@ -201,24 +198,3 @@ def write_state(state: State, out: Array) -> int:
         at = put(out, at, count_cards(ranks & ranks_in(follower)) / 2)
         at = put(out, at, count_cards(ranks & ~ranks_in(follower) & ~capturing) / 2)
     return at
-
-
-@kernel
-def describe_moves(
-    states: States, starts: Array, codes: Array, positions: Array, moves: Array
-) -> None:
-    """For N games with M moves in all, fill `positions` [N, size] and `moves` [M, size]."""
-    holds = local_array(HOLDS_COUNT, np.float32)
-    for row in range(len(states)):
-        state: State = states[row]
-        view = local_record(state)
-        conceal(state, state.seat, view)
-        write_position(view, holds, positions[row])
-        for move in range(starts[row], starts[row + 1]):
-            write_move(view, holds, codes[move], moves[move])
-
-
-@kernel
-def describe_states(states: States, out: Array) -> None:
-    for row in range(len(states)):
-        write_state(states[row], out[row])

@@ -8,9 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.kernels.belief import HOLDS_COUNT
-from scopa_agents.kernels.dense import MAX_WIDTH, WIDTH, apply_hidden, apply_layer
-from scopa_agents.kernels.features import write_move, write_position, write_state
+from scopa_agents.kernels.dense import INPUTS, MAX_WIDTH, WIDTH, apply_hidden, apply_layer
+from scopa_agents.kernels.inputs import NOTES_SIZE, describe_move, describe_position, describe_state
 from scopa_env.engine.hidden import conceal
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import local_array, local_record
@@ -30,12 +29,12 @@ def score_moves(state: State, moves: Array, weights: Array, layers: Array, logit
     """The policy's logit for each of `moves`, from the mover's view alone."""
     view = local_record(state)
     conceal(state, state.seat, view)
-    holds = local_array(HOLDS_COUNT, np.float32)
+    notes = local_array(NOTES_SIZE, np.float32)
     shared, values = local_array(MAX_WIDTH, np.float32), local_array(MAX_WIDTH, np.float32)
-    write_position(view, holds, shared)
+    describe_position(view, notes, shared[: layers[_POSITION_LAYER, INPUTS]])
     apply_layer(weights, layers, _POSITION_LAYER, shared, -np.inf, shared)
     for index in range(len(moves)):
-        write_move(view, holds, moves[index], values)
+        describe_move(view, notes, moves[index], values[: layers[_MOVE_LAYER, INPUTS]])
         apply_layer(weights, layers, _MOVE_LAYER, values, -np.inf, values)
         for unit in range(layers[_MOVE_LAYER, WIDTH]):
             values[unit] += shared[unit]
@@ -65,8 +64,8 @@ def scope_margin(state: State, seat: int) -> Any:
 def expected_margin(world: State, seat: int, weights: Array, layers: Array) -> Any:
     """The critic's estimate of a seat's margin at the round's end, with every hand known."""
     values = local_array(MAX_WIDTH, np.float32)
-    write_state(world, values)
     first = _first_critic_layer(layers)
+    describe_state(world, values[: layers[first, INPUTS]])
     apply_layer(weights, layers, first, values, -np.inf, values)
     apply_hidden(weights, layers, first + 1, len(layers) - 1, values)
     row = wrap(seat - world.seat + world.players, world.players)
