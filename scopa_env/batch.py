@@ -14,6 +14,7 @@ from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.chance import advance_seeds, derive, derive_many
 from scopa_env.engine.observing import write_states
 from scopa_env.engine.state import Array, States
+from scopa_env.engine.stepping import step_games
 from scopa_env.errors import IllegalMove, ResetNeededError, ScopaError, WrongTypeError
 from scopa_env.options import Options, warn_of_forfeit
 from scopa_env.recycling import Recycler
@@ -162,7 +163,7 @@ class BatchEnv:
             forfeit=np.zeros(count, np.bool_),
         )
         given = states, self._legal, actions, self.options.pay_wins
-        run_on_rows(batched.step_games, count, self._threads, *given, *out)
+        run_on_rows(step_games, count, self._threads, *given, *out)
         return out
 
 

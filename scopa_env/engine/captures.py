@@ -18,8 +18,10 @@ from scopa_env.engine.cards import (
     taken_by,
 )
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import highest_card, lowest_card
+from scopa_env.engine.machine import count_cards, either, highest_card, lowest_card
 from scopa_env.engine.state import FIFTEEN, Array, State
+
+NOT_PLAIN = -1
 
 # The lowest card of an empty set is 64: its rank here is too high to be part of any sum.
 _RANK_OR_16 = np.pad(RANK, (0, 65 - DECK_SIZE), constant_values=16)
@@ -63,6 +65,11 @@ def ace_sweeps(state: State, table: int, rank: int) -> bool:
     if not state.ace_takes_all or rank != 1:
         return False
     return not (state.ace_blocked_by_ace and table & ACES)
+
+
+@inlined
+def _equal_comes_first(state: State) -> Any:
+    return (state.single_first != 0) & (state.capture != FIFTEEN)
 
 
 @inlined
@@ -124,7 +131,7 @@ def next_capture(state: State, table: int, rank: int, previous: int) -> int:
     if ace_sweeps(state, table, rank):
         return 0 if previous else table
     same_rank = table & of_rank(rank)
-    if same_rank and state.single_first and state.capture != FIFTEEN:
+    if same_rank and _equal_comes_first(state):
         later = same_rank & -(previous << 1) if previous else same_rank
         return later & -later
     return _next_set(table, sum_wanted(state, rank), previous)
@@ -140,6 +147,23 @@ def sole_capture(state: State, table: int, card: int, capturers: int) -> int:
     if (capturers & ~(ranks_in(equal) * ACES)) >> card & 1:  # it captures, but not its equal
         return next_capture(state, table, rank, 0)
     return equal
+
+
+@inlined
+def plain_capture(state: State, table: int, card: int) -> int:
+    """Without a branch: 0 for a discard, a lone equal that must be taken, or else NOT_PLAIN.
+
+    That is left for the search, as are a few discards beside a crowded table.
+    """
+    rank = RANK[np.uint64(card)]
+    wanted, equal = sum_wanted(state, rank), table & of_rank(rank)
+    sums, cards = 1, table & UP_TO_RANK[np.uint64(wanted)]
+    for _ in range(5):
+        sums |= sums << _RANK_OR_16[lowest_card(cards)]
+        cards &= cards - 1
+    takes_equal = _equal_comes_first(state) & (count_cards(equal) == 1)
+    taken = either(takes_equal, equal, either((cards | sums >> wanted & 1) == 0, 0, NOT_PLAIN))
+    return either((state.ace_takes_all != 0) & (rank == 1), NOT_PLAIN, taken)
 
 
 @kernel

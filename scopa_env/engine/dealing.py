@@ -23,7 +23,7 @@ from scopa_env.engine.state import (
 def deck_cards(state: State, start: int, count: int) -> int:
     cards = 0
     for position in range(start, start + count):
-        cards |= 1 << state.deck[position]
+        cards |= 1 << np.uint8(state.deck[np.uint8(position)])
     return cards
 
 
@@ -39,10 +39,12 @@ def shuffle(state: State) -> None:
     """Set the deck from the seed and the round's number alone."""
     stream = local_array(1, np.int64)
     stream[0] = derive(state.seed, state.round)
-    deck = state.deck
+    deck, positions = state.deck, local_array(DECK_SIZE, np.uint8)
     while True:
+        for card in range(DECK_SIZE):  # apart from the swaps, the draws go eight at a time
+            positions[card] = draw_below(stream, card + 1)
         for card in range(DECK_SIZE):
-            position = draw_below(stream, card + 1)
+            position = positions[card]
             deck[card] = deck[position]
             deck[position] = card
         if not _must_redeal(state, deck_cards(state, 0, state.table_size)):

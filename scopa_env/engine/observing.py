@@ -20,7 +20,8 @@ def _around(seat: int, players: int) -> Any:
 
 
 @inlined
-def _write_compact(state: State, observer: int, players: int, out: Array) -> None:
+def write_compact(state: State, observer: int, players: int, out: Array) -> None:
+    """`players` should be a constant: then every place in `out` is known when compiling."""
     # Read once: for all that the compiler knows, each write to `out` may change the state.
     to_move, plays, leader, sides = state.seat, state.plays, state.leader, state.sides
     last_capturer, running = state.last_capturer, state.over == 0
@@ -53,8 +54,13 @@ def _write_compact(state: State, observer: int, players: int, out: Array) -> Non
         out[start[layout.LAST_CAPTURER] + row] = side == last_capturer
 
 
+@inlined
+def shows_order_of_play(state: State, out: Array) -> Any:
+    return len(out) > _START[state.players, layout.PLAYED_AT]
+
+
 @kernel
-def _write_order_of_play(state: State, out: Array) -> None:
+def write_order_of_play(state: State, out: Array) -> None:
     played_at = _START[state.players, layout.PLAYED_AT]
     taken_at = _START[state.players, layout.TAKEN_AT]
     write_plane(out, played_at, 0)
@@ -72,15 +78,14 @@ def _write_order_of_play(state: State, out: Array) -> None:
 @kernel
 def write_observation(state: State, observer: int, out: Array) -> None:
     """Fill `out`, which has the length of a `compact` observation or of a longer layout."""
-    # With a constant number of players, every place in `out` is known when compiling.
     if state.players == 2:
-        _write_compact(state, observer, 2, out)
+        write_compact(state, observer, 2, out)
     elif state.players == 3:
-        _write_compact(state, observer, 3, out)
+        write_compact(state, observer, 3, out)
     else:
-        _write_compact(state, observer, 4, out)
-    if len(out) > _START[state.players, layout.PLAYED_AT]:
-        _write_order_of_play(state, out)
+        write_compact(state, observer, 4, out)
+    if shows_order_of_play(state, out):
+        write_order_of_play(state, out)
 
 
 @kernel

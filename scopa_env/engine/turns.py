@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from scopa_env.engine.captures import ace_sweeps, rank_sum, sum_wanted
 from scopa_env.engine.cards import DECK_SIZE, RANK, card_of, taken_by
 from scopa_env.engine.dealing import deal_hands
@@ -24,11 +26,11 @@ def sweep_scores(state: State, table: int, rank: int, is_last_card: bool) -> Any
 @inlined
 def lay_card(state: State, move: int) -> None:
     """The part of a legal move that everyone sees: it needs no knowledge of the stock."""
-    seat, card, taken = state.seat, card_of(move), taken_by(move)
-    side = side_of(state, seat)
+    seat, card, taken = np.uint8(state.seat), card_of(move), taken_by(move)
+    side = np.uint8(side_of(state, seat))
     state.hands[seat] ^= 1 << card
     state.played[seat] |= 1 << card
-    state.moves[state.plays] = move
+    state.moves[np.uint8(state.plays)] = move
     state.plays += 1
     state.seat = wrap(seat + 1, state.players)
     if taken == state.table and taken:
@@ -47,6 +49,12 @@ def lay_card(state: State, move: int) -> None:
 def make_move(state: State, move: int) -> bool:
     """Make a legal move. True if it ends the round, which is then scored but not cleared away."""
     lay_card(state, move)
+    return follow_up(state)
+
+
+@inlined
+def follow_up(state: State) -> bool:
+    """After a card is laid: deal if the hands are empty, or score. True if the round has ended."""
     if state.hands[state.seat]:
         return False
     if state.dealt < DECK_SIZE:

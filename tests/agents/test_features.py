@@ -81,7 +81,7 @@ def test_version_2_adds_exactly_its_stated_sizes_to_version_1(seed):
 def test_the_outlook_is_near_the_mean_score_of_sharing_the_rest_by_chance():
     rng, errors = np.random.default_rng(1), []
     state = Game(seed=1)._state[0]
-    for settled in range(0, 41):
+    for settled in range(41):
         cards = 1 << rng.permutation(40)
         rest, is_own = cards[settled:], rng.random(settled) < 0.5
         own, rival = cards[:settled][is_own].sum(), cards[:settled][~is_own].sum()

@@ -7,6 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scopa_env import PRESETS, Game, IllegalMove, Move, Rules, captures, score_round
+from scopa_env.engine.captures import NOT_PLAIN, plain_capture
+from scopa_env.engine.jit import kernel
+from scopa_env.rules import blank_states
 from tests.support import reference
 from tests.support.setups import any_rules, any_seed, play_out
 
@@ -75,6 +78,24 @@ def test_whole_games_agree_in_every_preset(preset):
 def test_captures_agree_on_any_table(rules, rng, table_size):
     card, *table = rng.sample(range(40), table_size + 1)
     assert captures(card, table, rules) == reference.captures(card, table, rules)
+
+
+@kernel
+def capture_without_search(state, table, card):
+    return plain_capture(state, table, card)
+
+
+@settings(seeded, max_examples=300)
+@given(any_rules, st.randoms(use_true_random=True), st.integers(0, 12))
+def test_a_capture_found_without_a_search_is_the_only_one(rules, rng, table_size):
+    table, state = rng.sample(range(40), table_size), blank_states(rules)[0]
+    for card in set(range(40)) - set(table):
+        taken = capture_without_search(state, sum(1 << each for each in table), card)
+        legal = [sum(1 << each for each in one) for one in reference.captures(card, table, rules)]
+        if taken != NOT_PLAIN:
+            assert [taken] == (legal or [0])
+        elif table_size <= 5 and not rules.ace_takes_all:
+            assert legal
 
 
 @settings(seeded, max_examples=300)

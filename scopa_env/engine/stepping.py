@@ -1,0 +1,172 @@
+"""One step of many games, as passes over a few rows at a time.
+
+Each pass does one job, with no branch that the cards decide, and lists the few rows that need more.
+Rows are unsigned, which spares each index a test for counting from the end.
+"""
+
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+from scopa_env.engine.actions import legal_actions, name_card
+from scopa_env.engine.captures import NOT_PLAIN, plain_capture
+from scopa_env.engine.cards import NO_CARD, NO_MOVE, pack_move
+from scopa_env.engine.chance import next_seed
+from scopa_env.engine.dealing import new_game, next_round
+from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.machine import claim, local_array, prefetch, write_plane
+from scopa_env.engine.observing import shows_order_of_play, write_compact, write_order_of_play
+from scopa_env.engine.rewards import forfeit_reward, round_reward
+from scopa_env.engine.state import STATE, Array, State, States
+from scopa_env.engine.turns import follow_up, lay_card
+
+Span: TypeAlias = tuple[Any, Any]  # the first row, and the one after the last
+
+ROWS_PER_CLAIM = 512
+
+_ROWS_PER_PASS = 32  # so few stay in the fastest cache from the first pass to the last
+_LINE = 64  # bytes that the processor's cache loads at once
+_PART = 4 * _LINE  # the first of a state holds all that most moves touch
+_STATE_SIZE = STATE.itemsize
+_FIRST_MOVE = cast(Any, STATE.fields)["moves"][1]
+
+
+@inlined
+def _place(row: Any) -> Any:
+    return row % np.uint64(_ROWS_PER_PASS)
+
+
+@inlined
+def _fetch_ahead(array: Array, row: Any, part: int) -> None:
+    """Have part of a later pass's row come from memory. Each pass asks for some, so none waits."""
+    start = (np.int64(row) + _ROWS_PER_PASS) * array.strides[0] + part * _PART
+    for offset in range(0, _PART, _LINE):
+        prefetch(array, start + offset)
+
+
+@kernel
+def _find_plain_moves(
+    states: States, rows: Span, legal: Array, actions: Array, moves: Array, others: Array
+) -> Any:
+    """Fill `moves` where an action is a whole move that needs no search. Counts `others`."""
+    count = np.uint64(0)
+    for row in range(*rows):
+        state: State = states[row]
+        _fetch_ahead(states, row, 0)
+        next_move, card = np.int64(row) * _STATE_SIZE + _FIRST_MOVE + 8 * state.plays, actions[row]
+        prefetch(states, next_move)
+        prefetch(states, next_move - 8 * (state.players - 1))
+        taken = plain_capture(state, state.table, card)
+        is_plain = (taken != NOT_PLAIN) & (state.pending == NO_CARD) & (legal[row] >> card & 1)
+        moves[_place(row)], others[count] = pack_move(card, taken), row
+        count += np.uint64(not is_plain)
+    return count
+
+
+@kernel
+def _lay_cards(states: States, rows: Span, moves: Array, emptied: Array, observation: Array) -> Any:
+    """Lists the rows in which no hand is left with a card, and returns their number."""
+    count = np.uint64(0)
+    for row in range(*rows):
+        state: State = states[row]
+        _fetch_ahead(observation, row, 0)
+        if moves[_place(row)] != NO_MOVE:
+            lay_card(state, moves[_place(row)])
+            emptied[count] = row
+            count += np.uint64(state.hands[np.uint8(state.seat)] == 0)
+    return count
+
+
+@inlined
+def _take_actions(
+    states: States, rows: Span, legal: Array, actions: Array, pay_wins: bool, out: Any
+) -> None:
+    observation, rewards, done, forfeit = out
+    moves, listed = local_array(_ROWS_PER_PASS, np.int64), local_array(_ROWS_PER_PASS, np.uint64)
+    for row in listed[: _find_plain_moves(states, rows, legal, actions, moves, listed)]:
+        state: State = states[row]
+        if legal[row] >> actions[row] & 1:
+            moves[_place(row)] = name_card(state, actions[row])
+            continue
+        for seat in range(state.players):
+            rewards[row, seat] = forfeit_reward(state, seat, pay_wins)
+        moves[_place(row)], done[row], forfeit[row] = NO_MOVE, True, True
+        new_game(state, next_seed(state.seed))
+    for row in listed[: _lay_cards(states, rows, moves, listed, observation)]:
+        state = states[row]
+        if not follow_up(state):
+            continue
+        for seat in range(state.players):
+            rewards[row, seat] = round_reward(state, seat, pay_wins)
+        done[row] = state.over
+        if state.over:
+            new_game(state, next_seed(state.seed))
+        else:
+            next_round(state)
+
+
+@kernel
+def _show_turns(
+    states: States, rows: Span, legal: Array, mask: Array, seat: Array, choosing: Array
+) -> None:
+    for row in range(*rows):
+        state: State = states[row]
+        legal[row], seat[row] = legal_actions(state), state.seat
+        choosing[row] = state.pending != NO_CARD
+        write_plane(mask[row], 0, legal[row])
+
+
+@inlined
+def _observe_among(players: int, states: States, rows: Span, observation: Array) -> None:
+    for row in range(*rows):
+        _fetch_ahead(observation, row, 1)
+        if players > 2:
+            _fetch_ahead(observation, row, 2)
+        write_compact(states[row], np.uint8(states[row].seat), players, observation[row])
+
+
+@kernel
+def _observe(states: States, rows: Span, observation: Array) -> None:
+    if states[0].players == 2:
+        _observe_among(2, states, rows, observation)
+    elif states[0].players == 3:
+        _observe_among(3, states, rows, observation)
+    else:
+        _observe_among(4, states, rows, observation)
+    if shows_order_of_play(states[0], observation[0]):
+        for row in range(*rows):
+            write_order_of_play(states[row], observation[row])
+
+
+@kernel
+def step_games(
+    next_row: Array,
+    states: States,
+    legal: Array,
+    actions: Array,
+    pay_wins: bool,
+    observation: Array,
+    mask: Array,
+    seat: Array,
+    choosing: Array,
+    rewards: Array,
+    done: Array,
+    forfeit: Array,
+) -> None:
+    """Take the actions, if any are given, and show every game. `legal` holds the masks as sets.
+
+    It works on the rows that it can claim from `next_row`, an array of one int64. So any number of
+    threads may run it together, and none waits for a slower one's share.
+    The last three arrays must hold zeros.
+    """
+    while True:
+        first = claim(next_row, ROWS_PER_CLAIM)
+        if first >= len(states):
+            return
+        for start in range(first, min(first + ROWS_PER_CLAIM, len(states)), _ROWS_PER_PASS):
+            rows = np.uint64(start), np.uint64(min(start + _ROWS_PER_PASS, len(states)))
+            if len(actions):
+                out = observation, rewards, done, forfeit
+                _take_actions(states, rows, legal, actions, pay_wins, out)
+            _show_turns(states, rows, legal, mask, seat, choosing)
+            _observe(states, rows, observation)
