@@ -45,7 +45,8 @@ def agent_of(
 
 
 def pack_run(run: Run, tensors: dict[str, Array]) -> PackedNetwork:
-    return PackedNetwork.pack(tensors, run.sizes, run.info.hidden)
+    by_playouts = run.info.config.get("playouts") is True
+    return PackedNetwork.pack(tensors, run.sizes, run.info.hidden, judges_undealt=by_playouts)
 
 
 def check_players(run: Run, rules: Rules) -> None:

@@ -18,7 +18,7 @@ from scopa_env.engine.cards import (
     taken_by,
 )
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import count_cards, either, highest_card, lowest_card
+from scopa_env.engine.machine import count_cards, either, highest_card, lowest_card, unsigned
 from scopa_env.engine.state import FIFTEEN, Array, State
 
 NOT_PLAIN = -1
@@ -150,14 +150,14 @@ def sole_capture(state: State, table: int, card: int, capturers: int) -> int:
 
 
 @inlined
-def plain_capture(state: State, table: int, card: int) -> int:
+def plain_capture(state: State, table: int, card: int) -> Any:
     """Without a branch: 0 for a discard, a lone equal that must be taken, or else NOT_PLAIN.
 
     That is left for the search, as are a few discards beside a crowded table.
     """
-    rank = RANK[np.uint64(card)]
+    rank = RANK[unsigned(card)]
     wanted, equal = sum_wanted(state, rank), table & of_rank(rank)
-    sums, cards = 1, table & UP_TO_RANK[np.uint64(wanted)]
+    sums, cards = 1, table & UP_TO_RANK[unsigned(wanted)]
     for _ in range(5):
         sums |= sums << _RANK_OR_16[lowest_card(cards)]
         cards &= cards - 1

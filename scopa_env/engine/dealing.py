@@ -7,7 +7,7 @@ import numpy as np
 from scopa_env.engine.cards import COINS, DECK_SIZE, KINGS, NO_CARD, NO_MOVE
 from scopa_env.engine.chance import derive, draw_below
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import count_cards, local_array
+from scopa_env.engine.machine import count_cards, local_array, unsigned
 from scopa_env.engine.state import (
     CATEGORY_COUNT,
     FOUR_OF_A_KIND,
@@ -23,7 +23,7 @@ from scopa_env.engine.state import (
 def deck_cards(state: State, start: int, count: int) -> int:
     cards = 0
     for position in range(start, start + count):
-        cards |= 1 << np.uint8(state.deck[np.uint8(position)])
+        cards |= 1 << unsigned(state.deck[unsigned(position)])
     return cards
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -11,6 +12,9 @@ from numba.np.numpy_support import from_dtype
 
 _WORD = ir.IntType(64)
 _BYTE = ir.IntType(8)
+
+# For a small index that is never negative: it spares the test for counting from the end.
+unsigned: Any = np.uint8
 
 
 def instruction(define: Callable[..., Any]) -> Callable[..., Any]:

@@ -14,7 +14,7 @@ from scopa_env.engine.cards import NO_CARD, NO_MOVE, pack_move
 from scopa_env.engine.chance import next_seed
 from scopa_env.engine.dealing import new_game, next_round
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import claim, local_array, prefetch, write_plane
+from scopa_env.engine.machine import claim, local_array, prefetch, unsigned, write_plane
 from scopa_env.engine.observing import shows_order_of_play, write_compact, write_order_of_play
 from scopa_env.engine.rewards import forfeit_reward, round_reward
 from scopa_env.engine.state import STATE, Array, State, States
@@ -73,7 +73,7 @@ def _lay_cards(states: States, rows: Span, moves: Array, emptied: Array, observa
         if moves[_place(row)] != NO_MOVE:
             lay_card(state, moves[_place(row)])
             emptied[count] = row
-            count += np.uint64(state.hands[np.uint8(state.seat)] == 0)
+            count += np.uint64(state.hands[unsigned(state.seat)] == 0)
     return count
 
 
@@ -122,7 +122,7 @@ def _observe_among(players: int, states: States, rows: Span, observation: Array)
         _fetch_ahead(observation, row, 1)
         if players > 2:
             _fetch_ahead(observation, row, 2)
-        write_compact(states[row], np.uint8(states[row].seat), players, observation[row])
+        write_compact(states[row], unsigned(states[row].seat), players, observation[row])
 
 
 @kernel

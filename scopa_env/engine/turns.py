@@ -2,13 +2,11 @@
 
 from typing import Any
 
-import numpy as np
-
 from scopa_env.engine.captures import ace_sweeps, rank_sum, sum_wanted
 from scopa_env.engine.cards import DECK_SIZE, RANK, card_of, taken_by
 from scopa_env.engine.dealing import deal_hands
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import either
+from scopa_env.engine.machine import either, unsigned
 from scopa_env.engine.scoring import settle_round
 from scopa_env.engine.state import NOBODY, State, plays_left, side_of, wrap
 
@@ -26,11 +24,11 @@ def sweep_scores(state: State, table: int, rank: int, is_last_card: bool) -> Any
 @inlined
 def lay_card(state: State, move: int) -> None:
     """The part of a legal move that everyone sees: it needs no knowledge of the stock."""
-    seat, card, taken = np.uint8(state.seat), card_of(move), taken_by(move)
-    side = np.uint8(side_of(state, seat))
+    seat, card, taken = unsigned(state.seat), card_of(move), taken_by(move)
+    side = unsigned(side_of(state, seat))
     state.hands[seat] ^= 1 << card
     state.played[seat] |= 1 << card
-    state.moves[np.uint8(state.plays)] = move
+    state.moves[unsigned(state.plays)] = move
     state.plays += 1
     state.seat = wrap(seat + 1, state.players)
     if taken == state.table and taken:

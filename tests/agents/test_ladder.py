@@ -26,7 +26,7 @@ from scopa_env import (
 )
 from scopa_train import TrainConfig
 from tests.support.arena import ENVIRONMENT
-from tests.support.games import played
+from tests.support.games import after, best_play, played
 from tests.support.setups import random_rules
 
 QUICK = ["heuristic", "ismcts:iterations=30", "ppo", "champion:effort=50"]
@@ -106,19 +106,6 @@ def test_under_untrained_rules_it_says_how_to_train(spec):
     assert shipped_run(rules)[0].folder.name == "scopone"
     with pytest.warns(UntrainedRulesWarning, match="scopa train .*hand_size=10 .*napola=true"):
         load(spec).act(Game(rules, seed=1).view())
-
-
-def best_play(game, side, payoff):
-    if game.over or game.rounds:
-        return payoff(game)
-    values = [best_play(after(game, move), side, payoff) for move in game.legal_moves()]
-    return max(values) if game.seat == side else min(values)
-
-
-def after(game, move):
-    twin = game.copy()
-    twin.play(move)
-    return twin
 
 
 @pytest.mark.parametrize("variant", ["scopa", "scopa_a_15", "scopa_a_perdere"])

@@ -3,6 +3,8 @@
 import numpy as np
 
 from scopa_agents.runs import Run
+from scopa_agents.torch_networks import load_state
+from scopa_train.networks import MoveNetwork
 
 TINY = {
     "games": 16,
@@ -26,3 +28,10 @@ def assert_same_tensors(folder, other, name="latest"):
     assert first.keys() == second.keys()
     for key, values in first.items():
         assert np.array_equal(values, second[key]), key
+
+
+def network_in(folder):
+    run = Run.open(folder)
+    network = MoveNetwork(run.sizes, run.info.hidden)
+    load_state(network, run.read().part("network."))
+    return network

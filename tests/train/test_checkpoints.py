@@ -51,6 +51,7 @@ def run(tmp_path):
     "settings",
     [
         {"lookahead": True},
+        {"playouts": True, "features": 2, "bfloat16": True, "weight_decay": 0.1, "threads": 2},
         {"threads": 2, "epochs": 2},
         {"opponent": "pool", "pool_every": 1, "pool_size": 3},
         {"opponent": "random", "network": "mlp", "muon_rate": 0},
@@ -222,7 +223,7 @@ def test_another_runs_checkpoint_is_refused_by_name(run, tmp_path):
     [
         ({"version": 2}, "format version 2.*upgrade"),
         ({"version": "1"}, r"run\.json is damaged: version must be an integer"),
-        ({"features_version": 2}, "later scopa-env"),
+        ({"features_version": 3}, "later scopa-env"),
         ({"hidden": [16, 9]}, r"latest\.safetensors.*has the shape"),
         ({"hidden": "wide"}, r"run\.json is damaged: hidden must be a list"),
         ({"rules": {"players": 5}}, r"run\.json is damaged: players"),

@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import scopa_agents
 from scopa_agents import arena
+from scopa_agents.shipped import WEIGHTS
 from scopa_env import Rules, ScopaError
 from scopa_env.rules import changed_fields
 from scopa_train import TrainConfig, exploit, train
@@ -24,7 +25,7 @@ from scopa_train.selfplay import SelfPlay
 from tests.support.arena import unruly
 from tests.support.games import played
 from tests.support.setups import random_rules
-from tests.support.training import BATCH, NETWORKS, TINY, tensors_of
+from tests.support.training import BATCH, NETWORKS, TINY, network_in, tensors_of
 
 
 @pytest.fixture(scope="module")
@@ -52,14 +53,13 @@ def test_the_folder_holds_logs_and_a_picture(run):
     assert scopa_agents.runs.Run.open(run.folder).read("best").progress["margin"] == max(margins)
 
 
-def test_compiled_inference_gives_torchs_probabilities(run):
-    network = MoveNetwork(scopa_agents.feature_sizes(), (96, 64))
-    stored = tensors_of(run.folder)
-    network.load_state_dict({k: torch.tensor(stored[f"network.{k}"]) for k in network.state_dict()})
-    agent = scopa_agents.load(run.folder)
+@pytest.mark.parametrize("version", [1, 2])
+def test_compiled_inference_gives_torchs_probabilities(run, version):
+    folder = run.folder if version == 1 else WEIGHTS / "scopa_large"
+    network, agent = network_in(folder), scopa_agents.load(folder)
     for moves in range(30):
         view = played(seed=moves, moves=moves).view()
-        seen = scopa_agents.move_features(view)
+        seen = scopa_agents.move_features(view, version)
         logits = network.policy(*map(torch.tensor, (seen.position, seen.moves, seen.owner)))
         chances = list(agent.move_probabilities(view).values())
         assert chances == pytest.approx(logits.softmax(0).tolist(), abs=1e-4)
@@ -177,11 +177,29 @@ def test_init_starts_from_a_runs_weights(run, tmp_path):
         train(out=tmp_path / "narrow", **TINY | frozen)
 
 
-def test_a_best_response_beats_what_it_was_trained_against(tmp_path):
-    result = exploit("heuristic", deals=1500, out=tmp_path, steps=20_000, seed=1, evaluations=1)
+@pytest.mark.parametrize(
+    ("shape", "name"),
+    [({}, "scopa_large"), ({"hidden": (128, 128)}, "scopa"), ({"features": 1}, "scopa")],
+)
+def test_init_ppo_takes_the_newest_shipped_network_of_the_given_shape(tmp_path, shape, name):
+    frozen = {"steps": 1, "learning_rate": 1e-9, "muon_rate": 0, "init": "ppo", "hidden": None}
+    train(out=tmp_path, **TINY | frozen | shape)
+    found, shipped = (
+        tensors_of(each)["network.move.weight"] for each in (tmp_path, WEIGHTS / name)
+    )
+    assert found == pytest.approx(shipped, abs=1e-6)
+
+
+def test_a_best_response_starts_from_ppo(tmp_path):
+    result = exploit("heuristic", deals=500, out=tmp_path, steps=1, games=64, seed=1, evaluations=1)
     assert 0 < result.interval[0] < result.margin < result.interval[1]
     trained = scopa_agents.runs.Run.open(tmp_path).info.config
     assert (trained["opponent"], trained["init"]) == ("heuristic", "ppo")
+
+
+def test_a_best_response_from_scratch_learns_to_beat_its_opponent(tmp_path):
+    settings = {"hidden": (32,), "games": 64, "threads": 1, "seed": 1, "evaluations": 1}
+    assert exploit("greedy", deals=1000, out=tmp_path, steps=200_000, **settings).interval[0] > 0.2
 
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(players=3), Rules(players=4, misere=True)])
@@ -201,13 +219,15 @@ def test_with_lambda_one_credit_is_the_final_margin_less_the_estimate(rules):
         assert batch.returns[5 * turn.play + turn.rows, 0] == pytest.approx(to_come, abs=1e-5)
 
 
-def test_muon_steps_as_torchs_own_does():
+@pytest.mark.parametrize("decay", [0.0, 2.0])
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_muon_steps_as_torchs_own_does(decay, bfloat16):
     torch.manual_seed(0)
     ours, theirs = torch.nn.Linear(12, 30, bias=False), torch.nn.Linear(12, 30, bias=False)
     theirs.load_state_dict(ours.state_dict())
     start = ours.weight.detach().clone()
-    optimizer = Optimizer(ours, use_muon=True)
-    reference = torch.optim.Muon(theirs.parameters(), lr=0.02, weight_decay=0, momentum=0.9)
+    optimizer = Optimizer(ours, use_muon=True, weight_decay=decay, bfloat16=bfloat16)
+    reference = torch.optim.Muon(theirs.parameters(), lr=0.02, weight_decay=decay, momentum=0.9)
     for _ in range(5):
         ours.weight.grad = torch.randn(30, 12)
         theirs.weight.grad = ours.weight.grad.clone()

@@ -41,6 +41,12 @@ TOML = "steps = 500\nhidden = [16, 8]\ngames = 16\neval_deals = 4\n\n[rules]\nna
         ({"device": "gpu"}, "unknown device 'gpu'"),
         ({"device": "cuda:99"}, "'cuda:99' is not available"),
         ({"lookahead": True, "network": "mlp"}, "lookahead needs a network that sees moves"),
+        ({"playouts": True, "network": "mlp"}, "playouts needs a network that sees moves"),
+        ({"playouts": True, "rules": {"players": 3}}, "playouts needs two sides"),
+        ({"playouts": True, "opponent": "pool"}, "playouts needs opponent = 'self'"),
+        ({"playouts": True, "lookahead": True}, "lookahead or playouts, not both"),
+        ({"features": 3}, "unknown features version 3"),
+        ({"weight_decay": -1}, "weight_decay must be 0 or more"),
         ({"resume": True}, "is not a training run"),
     ],
 )

@@ -68,11 +68,11 @@ def option_logits(network: Any, context: Array, options: Array, owner: Tensor) -
     seen, offered = tensor(context, owner.device), tensor(options, owner.device)
     if network.sees == "moves":
         by_move: Tensor = ask(network, "policy", (len(owner),), seen, offered, owner)
-        return by_move
+        return by_move.float()
     by_action: Tensor = ask(network, "policy", (len(seen), DECK_SIZE), seen.float())
-    return by_action[owner, offered]
+    return by_action[owner, offered].float()
 
 
 def estimate(network: Any, inputs: Tensor, players: int) -> Tensor:
     values: Tensor = ask(network, "value", (len(inputs), players), inputs)
-    return values
+    return values.float()

@@ -98,7 +98,7 @@ def _resumed(settings: dict[str, Any]) -> TrainConfig:
     if "out" not in given:
         raise ScopaError("to resume, name the run's folder with --out")
     run = Run.open(given["out"])
-    stored = run.info.config | {"features": run.info.features_version}
+    stored: dict[str, Any] = run.info.config | {"features": run.info.features_version}
     try:
         before = TrainConfig(**stored)
     except ScopaError as error:

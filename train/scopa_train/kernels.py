@@ -1,5 +1,7 @@
 """Compiled steps of self-play. All games of a batch are at the same play of one round."""
 
+from typing import Any
+
 import numpy as np
 
 from scopa_agents.kernels.endgame import solve
@@ -12,6 +14,8 @@ from scopa_env.engine.machine import copy_record, local_array, local_record
 from scopa_env.engine.scoring import round_margin, settle_round
 from scopa_env.engine.state import Array, State, States, plays_left, side_of
 from scopa_env.engine.turns import lay_card, make_move
+
+_FOR_THE_GAME: Any = np.bool_(False)  # the reward is the round's margin
 
 
 @kernel
@@ -72,7 +76,7 @@ def solve_moves(states: States, owner: Array, codes: Array, stack: States, value
         if make_move(after, codes[index]):
             values[index] = round_margin(after, side_of(state, state.seat))
         else:
-            values[index] = -solve(after, np.bool_(0), stack)
+            values[index] = -solve(after, _FOR_THE_GAME, stack)
 
 
 @kernel
@@ -88,4 +92,4 @@ def solve_last_deals(states: States, seeds: Array, stack: States, values: Array)
             world.dealt -= 2 * world.hand_size
             redraw_hidden(world, world.seat, stream)
             deal_hands(world)
-            values[row, attempt] = solve(world, np.bool_(0), stack)
+            values[row, attempt] = solve(world, _FOR_THE_GAME, stack)

@@ -109,7 +109,7 @@ class Playouts(Table):
                 kernels.solve_moves(states, owner, codes, self._stack, values)
                 turn.credit(values)
             kernels.lay_cards(states, moves)
-        return solved.mean(axis=1)
+        return np.asarray(solved.mean(axis=1))
 
     def _choose(self, play: int, lines: States, games: Array) -> tuple[Array, Turn | None, Array]:
         """A move for each line; and the main lines' decisions, with their options' codes."""

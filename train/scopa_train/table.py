@@ -43,11 +43,11 @@ class Table:
     ) -> tuple[Array, Array]:
         """The policy's chance of each option [M], and the index of each decision's draw [N]."""
         owner = tensor(features.owners(starts), self._device)
-        logits = option_logits(self._network, context, options, owner).float().cpu().numpy()
+        logits = option_logits(self._network, context, options, owner).cpu().numpy()
         chances, chosen = np.empty(len(options), np.float32), np.empty(len(seeds), np.int64)
         draw_options(logits, starts, 1.0, seeds, chances, chosen)
         return chances, chosen
 
     def _estimate(self, inputs: Array) -> Array:
         values = estimate(self._network, tensor(inputs, self._device), self._rules.players)
-        return values.float().cpu().numpy()
+        return values.cpu().numpy()

@@ -24,7 +24,9 @@ def network_maker(run: Run) -> Callable[[], Any]:
 def initial_run(config: TrainConfig) -> Run:
     """The run that the setting `init` names."""
     if config.init == "ppo":
-        return shipped_run(config.game_rules, config.hidden, config.features)[0]
+        # A user's class may have been written for the shape that goes with version 1.
+        features = config.features or (None if config.network == "moves" else 1)
+        return shipped_run(config.game_rules, config.hidden, features)[0]
     return Run.open(config.init or "")
 
 

@@ -37,7 +37,9 @@ _REPLY_SIZE = 13 + _ANSWERS * _ANSWER_SIZE
 POSITION_EXTRA = 20
 MOVE_EXTRA = 39 + _ANSWERS * _CARD_SIZE + _REPLIES * _REPLY_SIZE
 STATE_EXTRA = 56
+# As plain constants, these would have numba compile each kernel that takes them once more.
 _NEXT_SEAT: Any = np.int64(1)
+_NOT_LAST: Any = np.bool_(False)
 _TIE = 1e-4  # so that rounding, which differs between processors, decides no order
 
 
@@ -181,7 +183,7 @@ def _put_hand(
         cards ^= 1 << card
         gains[card] = 0
         if capturers >> card & 1:
-            gains[card] = _richest_capture(after, after.table, card, piles, np.bool_(0))[1] - now
+            gains[card] = _richest_capture(after, after.table, card, piles, _NOT_LAST)[1] - now
         out[by_rank + RANK[card] - 1] = 2 * gains[card]
     for index in range(len(answers)):
         best, cards = lowest_card(hand), hand
@@ -218,7 +220,7 @@ def _put_gains(
 
 @kernel
 def extend_move(view: State, holds: Array, worths: Array, move: int, out: Array, at: int) -> int:
-    after, seat = local_record(view), np.int64(view.seat)
+    after, seat = local_record(view), int(view.seat)
     copy_record(after, view)
     lay_card(after, move)
     own, theirs, in_play = _piles(after, seat)

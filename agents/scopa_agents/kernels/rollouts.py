@@ -33,11 +33,12 @@ from scopa_env.engine.state import (
     seat_of_play,
     side_of,
 )
-from scopa_env.engine.turns import make_move
+from scopa_env.engine.turns import follow_up, lay_card
 
 SEARCH = np.dtype(
     [
         ("horizon", np.int64),  # the critic takes over when this many plays are left
+        ("before_the_deal", np.bool_),  # and does so before the next hands are dealt
         ("for_the_game", np.bool_),
         ("scored", np.int64),  # moves that the network has scored so far: the cost
         ("guesses", np.int64),
@@ -47,13 +48,14 @@ SEARCH = np.dtype(
     ],
     align=True,
 )
-MEMO = np.dtype([("key", np.int64), ("move", np.int64)])
+MEMO = np.dtype([("key", np.int64), ("move", np.int64), ("likelihood", np.float64)])
 MEMO_SIZE = 1 << 14
 # The network judges so many of the latest plays, and the clues stand in for the earlier ones.
 _RECALL = 4
 # Other players are not this network: its verdict on their moves is softened, and never final.
 _TEMPERATURE = 2.0
 _ANY_MOVE = 0.1
+_HANDS_ALONE: Any = np.int64(-1)  # sets the keys of likelihoods apart from those of moves
 
 
 @inlined
@@ -103,7 +105,12 @@ def _play_out(
     weights, layers = network
     moves, logits = local_array(MAX_MOVES, np.int64), local_array(MAX_MOVES, np.float32)
     seat, line = world.seat, 0
-    while not make_move(world, move):
+    while True:
+        lay_card(world, move)
+        if search.before_the_deal and plays_left(world) == search.horizon:
+            return expected_margin(world, seat, weights, layers)
+        if follow_up(world):
+            return payoff(world, seat, search.for_the_game)
         if is_solvable(world):
             value = solve(world, search.for_the_game, stack)
             return value if world.seat == seat else -value
@@ -121,7 +128,6 @@ def _play_out(
                 search.scored += count
                 known.key, known.move = key, moves[highest(logits[:count])]
             move = known.move
-    return payoff(world, seat, search.for_the_game)
 
 
 @kernel
@@ -140,6 +146,7 @@ def try_moves(
 
     Adds to `sums` [C, 3], weighted: the payoff, its excess over the first move's, and its square.
     """
+    weights, layers = network
     clues, chances = local_array(CLUE_COUNT, np.int64), local_array(ODDS_COUNT, np.float32)
     first = first_play_of_hand(view)
     since = max(first, view.plays - _RECALL)
@@ -150,7 +157,13 @@ def try_moves(
         redraw_hidden(guess, view.seat, stream)
         if since > first:
             deal_by_chances(guess, chances, stream)
-        weight = likelihood(guess, since, network[0], network[1], search)
+        key = _HANDS_ALONE
+        for seat in range(view.players):
+            key = derive(key, guess.hands[seat])
+        known = memo[key & (MEMO_SIZE - 1)]
+        if known.key != key:
+            known.key, known.likelihood = key, likelihood(guess, since, weights, layers, search)
+        weight = known.likelihood
         search.guesses += 1
         search.likelihood += weight
         # An unlikely guess is seldom played out, and counts for more when it is.

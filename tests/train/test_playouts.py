@@ -1,0 +1,92 @@
+"""Training by playing out every move."""
+
+import random
+
+import numpy as np
+import pytest
+import torch
+
+from scopa_agents import arena, feature_sizes
+from scopa_agents.features import list_moves
+from scopa_agents.kernels.endgame import STACK_DEPTH
+from scopa_agents.shipped import WEIGHTS
+from scopa_env import Rules
+from scopa_env.engine.state import STATE
+from scopa_env.rules import changed_fields
+from scopa_train import TrainConfig, kernels, playouts, train
+from scopa_train.networks import MoveNetwork
+from tests.support.games import after, best_play, played
+from tests.support.setups import random_rules
+from tests.support.training import NETWORKS, TINY, network_in
+
+
+def test_a_short_run_beats_greedy(tmp_path):
+    settings = TINY | {"games": 64, "hidden": (64, 64), "features": 2, "playouts": True}
+    train(out=tmp_path, steps=100_000, **settings)
+    assert arena.match(tmp_path, "greedy", deals=1000, seed=7).interval[0] > 0.6
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_rules_of_two_sides_can_be_trained(tmp_path, seed):
+    rng = random.Random(seed)
+    rules = next(each for each in iter(lambda: random_rules(rng), None) if each.sides == 2)
+    network = f"{NETWORKS}:LinearMoves" if seed % 4 == 0 else "moves"
+    settings = {"rules": changed_fields(rules), "features": 1 + seed % 2, "bfloat16": seed < 6}
+    train(out=tmp_path, network=network, steps=1, playouts=True, **settings, **TINY)
+    spec = f"champion:effort=50,run={tmp_path}" if network == "moves" else tmp_path
+    assert arena.match(spec, "random", rules, deals=1, seed=1).games == 2
+
+
+@pytest.mark.parametrize("variant", ["scopa", "scopa_a_perdere"])
+def test_the_last_hands_moves_get_their_exact_values(variant):
+    for seed in range(24):
+        game = played(variant, seed, moves=30 + seed % 6)
+        codes, side = list_moves(game._state)[1], game.seat
+        values, stack = np.empty(len(codes), np.float32), np.empty(STACK_DEPTH, STATE)
+        kernels.solve_moves(game._state, np.zeros_like(codes), codes, stack, values)
+        assert values.tolist() == [
+            best_play(after(game, move), side, lambda end, side=side: end.margins[side])
+            for move in game.legal_moves()
+        ]
+
+
+def test_trying_unlikely_moves_seldom_leaves_advantages_right_on_average(monkeypatch):
+    config = TrainConfig(playouts=True, minibatches=1)
+    torch.manual_seed(0)
+    network, found = MoveNetwork(feature_sizes(), (8,)), []
+    for always_tried in (1e-6, 1.0):
+        monkeypatch.setattr(playouts, "_ALWAYS_TRIED", always_tried)
+        (batch,) = playouts.Playouts(config, network, 1500, 1).run()
+        found.append(batch.decisions.advantages)
+    every, sampled = found
+    assert not np.allclose(every, sampled)
+    assert every @ sampled / (every @ every) == pytest.approx(1, abs=0.04)
+
+
+def test_with_lambda_one_the_critic_is_taught_the_final_margin():
+    rules = Rules.preset("scopa_a_coppie")
+    config = TrainConfig(rules=rules, playouts=True, value_lambda=1, minibatches=1)
+    table = playouts.Playouts(config, MoveNetwork(feature_sizes(rules), (8,)), 12, 1)
+    (batch,) = table.run()
+    points = table._states["points"].sum(axis=2)
+    lead = points[:, 0] - points[:, 1]
+    # Game n gives its nth play of each hand, and nobody has made a scopa before the first two.
+    assert lead.any()
+    assert batch.returns[0] == pytest.approx([lead[0], -lead[0]] * 2, abs=1e-5)
+    assert batch.returns[1] == pytest.approx([-lead[1], lead[1]] * 2, abs=1e-5)
+
+
+def test_bfloat16_changes_a_networks_answers_only_slightly():
+    network, answers = network_in(WEIGHTS / "scopa"), []
+    sizes, owner = feature_sizes(), torch.arange(7).repeat_interleave(3)
+    generator = torch.Generator().manual_seed(0)
+    position, moves, state = (
+        torch.rand(rows, size, generator=generator) / 4
+        for rows, size in ((7, sizes.position), (21, sizes.move), (5, sizes.state))
+    )
+    for enabled in (False, True):
+        with torch.no_grad(), torch.autocast("cpu", enabled=enabled):
+            answers.append((network.policy(position, moves, owner), network.value(state)))
+    for exact, rough in zip(*answers, strict=True):
+        assert (rough.shape, rough.dtype) == (exact.shape, exact.dtype)
+        assert 0 < (rough - exact).norm() < 0.05 * exact.norm()
