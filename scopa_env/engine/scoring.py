@@ -93,7 +93,8 @@ def round_points(state: State, side: int) -> int:
 
 
 @inlined
-def _margin(state: State, own: int, everyones: int) -> Any:
+def margin_of(state: State, own: int, everyones: int) -> Any:
+    """The margin of a side with `own` of everyone's points."""
     lead = own * state.sides - everyones
     return (-lead if state.misere else lead) / (state.sides - 1)
 
@@ -104,7 +105,7 @@ def round_margin(state: State, side: int) -> Any:
     everyones = 0
     for other in range(state.sides):
         everyones += round_points(state, other)
-    return _margin(state, round_points(state, side), everyones)
+    return margin_of(state, round_points(state, side), everyones)
 
 
 @kernel
@@ -113,7 +114,7 @@ def game_margin(state: State, side: int) -> Any:
     everyones = 0
     for other in range(state.sides):
         everyones += state.totals[other]
-    return _margin(state, state.totals[side], everyones)
+    return margin_of(state, state.totals[side], everyones)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.captures import can_capture, sum_wanted
+from scopa_env.engine.captures import capturing_cards, sum_wanted
 from scopa_env.engine.cards import (
     ACES,
     ALL_CARDS,
@@ -83,7 +83,7 @@ def _openings(state: State, table: int) -> tuple[int, int, int, int]:
         prize_sums |= (sums if PRIZES >> card & 1 else prize_sums) << RANK[card] & 0xFFFF
         sums |= sums << RANK[card] & 0xFFFF
         total += RANK[card]
-    capturing = _cards_wanting(state, sums) | (ACES if can_capture(state, table, sums, 1) else 0)
+    capturing = capturing_cards(state, table)[0]
     winning = capturing & (_cards_wanting(state, prize_sums) | PRIZES)
     return capturing, winning, _cards_wanting(state, 1 << min(total, 16)), total
 

@@ -13,6 +13,7 @@ from scopa_agents.kernels.inputs import NOTES_SIZE, describe_move, describe_posi
 from scopa_env.engine.hidden import conceal
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import local_array, local_record
+from scopa_env.engine.scoring import margin_of
 from scopa_env.engine.state import Array, State, States, side_of, wrap
 
 _POSITION_LAYER: Any = np.int64(0)
@@ -56,8 +57,7 @@ def score_batch(
 def scope_margin(state: State, seat: int) -> Any:
     """The part of a seat's margin that is already made: the critic estimates the rest."""
     everyones = state.scope[0] + state.scope[1] + state.scope[2] + state.scope[3]
-    lead = (state.scope[side_of(state, seat)] * state.sides - everyones) / (state.sides - 1)
-    return -lead if state.misere else lead
+    return margin_of(state, state.scope[side_of(state, seat)], everyones)
 
 
 @kernel
