@@ -60,8 +60,8 @@ class Match(NamedTuple):
 HEADLINES = {
     Match("scopa", None, "heuristic", "greedy"): 20_000,
     Match("scopa", None, "ismcts", "greedy"): 4000,
-    Match("scopa", None, "ppo", "ismcts"): 4000,
-    Match("scopa", None, "champion", "ismcts:iterations=10000"): 1000,
+    Match("scopa", None, "ppo", "ismcts"): 10_000,
+    Match("scopa", None, "champion", "ismcts:iterations=10000"): 2500,
     Match("scopetta", None, "heuristic", "greedy"): 20_000,
     Match("scopetta", None, "ismcts", "greedy"): 2400,
     Match("scopetta", None, "ppo", "ismcts"): 1600,
@@ -82,10 +82,9 @@ def plan() -> dict[Match, int]:
     matches = {PAPER: 300}
     for variant in MAIN:
         for pair in combinations(LADDER, 2):
-            slowest = 300 if variant == "scopa" else 100
-            matches[Match(variant, None, *pair[::-1])] = deals(pair, 10_000, 300, slowest)
+            matches[Match(variant, None, *pair[::-1])] = deals(pair, 10_000, 1500, 400)
         for pair in RUNGS:
-            matches[Match(variant, 11, *pair[::-1])] = deals(pair, 1000, 80, 30)
+            matches[Match(variant, 11, *pair[::-1])] = deals(pair, 1000, 300, 80)
     for variant in OTHERS:
         matches |= {Match(variant, None, "ppo", rival): 5000 for rival in ("greedy", "heuristic")}
     return matches | HEADLINES | dict.fromkeys(EXPLOITS, 10_000)

@@ -8,7 +8,6 @@ from scopa_agents.base import BatchAgent, state_on_turn
 from scopa_agents.features import list_moves
 from scopa_agents.kernels.endgame import STACK_DEPTH
 from scopa_agents.kernels.rollouts import MEMO, MEMO_SIZE, SEARCH, try_moves
-from scopa_agents.packing import PackedNetwork
 from scopa_agents.shipped import NetworkChoice
 from scopa_env import Move, Rules, View
 from scopa_env.checks import check_int
@@ -41,24 +40,24 @@ class ChampionAgent(BatchAgent):
         """Each legal move's expected margin for the round, with the effort spread evenly."""
         views = state_on_turn(view)
         codes = list_moves(views)[1]
-        network = self._networks.packed(view.rules)
-        trial = _Trial(network, view.rules, views[0], self._next_seeds()[0], for_the_game=False)
+        trial = _Trial(
+            self._networks, view.rules, views[0], self._next_seeds()[0], for_the_game=False
+        )
         sums = np.zeros((len(codes), 3))
         while trial.cost < self.effort:
             trial.play_out(codes, sums)
         return dict(zip(view.legal_moves, (sums[:, 0] / trial.weight).tolist(), strict=True))
 
     def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
-        network = self._networks.packed(rules)
         starts, codes = list_moves(views)
-        logits = network(views, starts, codes)
+        logits = self._networks.packed(rules)(views, starts, codes)
         chosen = codes.take(starts[:-1])
         for row in np.flatnonzero(np.diff(starts) > 1):
             view, first = views[row], starts[row]
             ranked = first + np.argsort(-logits[first : starts[row + 1]], kind="stable")
             chosen[row] = codes[ranked[0]]
             if int(view["hands"].sum()).bit_count() <= _LONGEST_HAND:
-                trial = _Trial(network, rules, view, seeds[row], rules.target is not None)
+                trial = _Trial(self._networks, rules, view, seeds[row], rules.target is not None)
                 ranked = ranked if trial.is_late else ranked[:_CANDIDATES]
                 chosen[row] = self._race(trial, codes[ranked], logits[ranked])
         return chosen
@@ -90,8 +89,9 @@ class _Trial:
     """The running search for one decision."""
 
     def __init__(
-        self, network: PackedNetwork, rules: Rules, view: np.void, seed: int, for_the_game: bool
+        self, networks: NetworkChoice, rules: Rules, view: np.void, seed: int, for_the_game: bool
     ) -> None:
+        network = networks.packed(rules)
         left = rules.plays_per_round - int(view["plays"])
         self.is_late = left <= _LATE
         after_the_hand = DECK_SIZE - int(view["dealt"])
@@ -100,7 +100,7 @@ class _Trial:
         # Among more than two sides the critic can judge only the seat that is to move.
         depth = rules.players + (rules.sides == 2)
         self._search["horizon"] = 0 if self.is_late else left - depth
-        if network.judges_undealt and not self.is_late and after_the_hand:
+        if networks.judges_undealt(rules) and not self.is_late and after_the_hand:
             self._search["horizon"], self._search["before_the_deal"] = after_the_hand, True
         self._search["for_the_game"] = for_the_game and self.is_late
         memo, stack = np.zeros(MEMO_SIZE, MEMO), np.empty(STACK_DEPTH, STATE)

@@ -20,12 +20,9 @@ _CACHE_LINE = 64
 class PackedNetwork:
     weights: Array
     layers: Array
-    judges_undealt: bool  # its critic has learned the positions between two hands
 
     @classmethod
-    def pack(
-        cls, tensors: dict[str, Array], sizes: Sizes, hidden: list[int], judges_undealt: bool
-    ) -> Self:
+    def pack(cls, tensors: dict[str, Array], sizes: Sizes, hidden: list[int]) -> Self:
         """Kernels trust these shapes, so every one is checked."""
         if not hidden or not all(0 < width <= MAX_WIDTH for width in hidden):
             raise ScopaError(f"hidden layers must be from 1 to {MAX_WIDTH} wide, not {hidden}")
@@ -43,7 +40,7 @@ class PackedNetwork:
             block[1:, :outputs] = checked_tensor(tensors, f"{name}.weight", (outputs, inputs)).T
             layers.append((sum(map(len, blocks)), inputs, block.shape[1]))
             blocks.append(block.ravel())
-        return cls(_aligned(np.concatenate(blocks)), np.array(layers, np.int64), judges_undealt)
+        return cls(_aligned(np.concatenate(blocks)), np.array(layers, np.int64))
 
     def __call__(self, views: States, starts: Array, codes: Array) -> Array:
         logits = np.zeros(len(codes), np.float32)

@@ -46,6 +46,11 @@ class NetworkChoice:
                 raise ScopaError(f"{folder} has the network {run.info.network!r}, not 'moves'")
             self._own = run, _pack(run)
 
+    def judges_undealt(self, rules: Rules) -> bool:
+        """Whether the critic has learned the positions between two hands."""
+        run = self._own[0] if self._own else shipped_run(rules)[0]
+        return run.info.config.get("playouts") is True
+
     def packed(self, rules: Rules) -> PackedNetwork:
         if self._own:
             check_players(self._own[0], rules)
@@ -63,12 +68,10 @@ class NetworkChoice:
 
 
 @cache
-def shipped_run(
-    rules: Rules, hidden: tuple[int, ...] | None = None, features: int | None = None
-) -> tuple[Run, bool]:
+def shipped_run(rules: Rules, features: int | None = None) -> tuple[Run, bool]:
     """The nearest shipped run, and whether it was trained for these very rules.
 
-    `hidden` and `features` pass over runs of another shape, if any of this shape can play.
+    Of two equally near, the one with later features. `features` asks for one version if possible.
     """
     wanted = {name: value for name, value in asdict(rules).items() if name not in _BEYOND_THE_ROUND}
 
@@ -78,7 +81,7 @@ def shipped_run(
 
     def rank(run: Run) -> tuple[bool, bool, int, int]:
         version = run.info.features_version
-        fits = hidden in (None, tuple(run.info.hidden)) and features in (None, version)
+        fits = features in (None, version)
         return run.rules.players != rules.players, not fits, distance(run), -version
 
     nearest = min((Run.open(folder) for folder in sorted(WEIGHTS.glob("*/"))), key=rank)

@@ -45,8 +45,7 @@ def agent_of(
 
 
 def pack_run(run: Run, tensors: dict[str, Array]) -> PackedNetwork:
-    by_playouts = run.info.config.get("playouts") is True
-    return PackedNetwork.pack(tensors, run.sizes, run.info.hidden, judges_undealt=by_playouts)
+    return PackedNetwork.pack(tensors, run.sizes, run.info.hidden)
 
 
 def check_players(run: Run, rules: Rules) -> None:

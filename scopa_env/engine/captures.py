@@ -153,7 +153,7 @@ def sole_capture(state: State, table: int, card: int, capturers: int) -> int:
 def plain_capture(state: State, table: int, card: int) -> Any:
     """Without a branch: 0 for a discard, a lone equal that must be taken, or else NOT_PLAIN.
 
-    That is left for the search, as are a few discards beside a crowded table.
+    A few discards beside a crowded table give NOT_PLAIN too, which only means: search.
     """
     rank = RANK[unsigned(card)]
     wanted, equal = sum_wanted(state, rank), table & of_rank(rank)

@@ -41,7 +41,7 @@ def shuffle(state: State) -> None:
     stream[0] = derive(state.seed, state.round)
     deck, positions = state.deck, local_array(DECK_SIZE, np.uint8)
     while True:
-        for card in range(DECK_SIZE):  # apart from the swaps, the draws go eight at a time
+        for card in range(DECK_SIZE):  # in a loop of their own, the draws become SIMD code
             positions[card] = draw_below(stream, card + 1)
         for card in range(DECK_SIZE):
             position = positions[card]

@@ -1,7 +1,7 @@
 """One step of many games, as passes over a few rows at a time.
 
-Each pass does one job, with no branch that the cards decide, and lists the few rows that need more.
-Rows are unsigned, which spares each index a test for counting from the end.
+Each pass does one job, with hardly a branch that the cards decide, and lists the few rows that
+need more. Rows are unsigned, which spares each index a test for counting from the end.
 """
 
 from typing import Any, TypeAlias, cast
@@ -26,7 +26,7 @@ ROWS_PER_CLAIM = 512
 
 _ROWS_PER_PASS = 32  # so few stay in the fastest cache from the first pass to the last
 _LINE = 64  # bytes that the processor's cache loads at once
-_PART = 4 * _LINE  # the first of a state holds all that most moves touch
+_PART = 4 * _LINE  # a state's first part holds all that most moves touch
 _STATE_SIZE = STATE.itemsize
 _FIRST_MOVE = cast(Any, STATE.fields)["moves"][1]
 

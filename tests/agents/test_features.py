@@ -61,8 +61,9 @@ def test_the_writers_fill_exactly_the_stated_sizes(players):
 def test_version_2_adds_exactly_its_stated_sizes_to_version_1(seed):
     rules = random_rules(random.Random(seed))
     short, long = feature_sizes(rules), feature_sizes(rules, 2)
-    game, worths = Game(rules, seed), np.full(40, np.nan, np.float32)
+    game = Game(rules, seed)
     while not game.rounds:
+        worths = np.full(40, np.nan, np.float32)
         view, holds = state_of(game.view())[0], np.zeros(belief.HOLDS_COUNT, np.float32)
         rooms, move = np.full((3, 400), np.nan, np.float32), game.legal_moves()[-1]
         added = [
@@ -102,7 +103,7 @@ def test_a_batchs_features_are_those_of_its_views(seed, version):
     out = batch.reset()
     for _ in range(60):
         seen = move_features(batch, version)
-        assert np.abs(seen.moves).max() < 40
+        assert np.abs(seen.moves).max() < {1: 10, 2: 40}[version]
         for row in np.flatnonzero(~out.choosing):
             view, own = batch.view(row), slice(seen.starts[row], seen.starts[row + 1])
             alone = move_features(view, version)

@@ -122,6 +122,14 @@ def test_champion_solves_the_last_hand_exactly(variant):
         assert exact[champion.act(game.view())] == max(exact.values())
 
 
+def test_champions_value_of_a_hands_last_card_does_not_depend_on_the_next_deal():
+    view = played(seed=1, moves=5).view()
+    values = [load(f"champion:effort=50,seed={seed}").move_values(view) for seed in range(2)]
+    assert values[0] == pytest.approx(values[1])
+    small = [load(f"champion:effort=50,seed={seed},run={WEIGHTS / 'scopa'}") for seed in range(2)]
+    assert small[0].move_values(view) != pytest.approx(small[1].move_values(view))
+
+
 def test_champion_plays_for_the_game_and_not_just_the_round():
     champion, sacrifices = load("champion"), 0
     for seed in range(300):

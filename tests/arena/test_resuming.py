@@ -138,6 +138,23 @@ def test_a_bot_is_its_file_and_the_neighbours_it_imports(spec, files, tmp_path, 
     assert len(seen) == len(files) + 1
 
 
+@pytest.mark.parametrize(
+    ("agent", "in_version_0_1", "variant", "is_the_same"),
+    [
+        ("heuristic", "5075213c08af", "scopa", True),
+        ("ismcts", "24afa1611427", "scopa", True),
+        ("ppo", "683d26dac4f0", "scopone", True),
+        ("ppo", "683d26dac4f0", "scopa", False),
+        ("champion", "57d72abf819c", "scopone", False),
+    ],
+)
+def test_an_upgrade_changes_only_agents_that_play_otherwise(
+    agent, in_version_0_1, variant, is_the_same
+):
+    entrant = read_entrants([agent, "greedy"], Rules.preset(variant))[0]
+    assert entrant.fingerprint.startswith(in_version_0_1) == is_the_same
+
+
 def test_a_program_is_watched_though_an_installed_one_has_its_name(tmp_path):
     program, seen = tmp_path / "sh", set()
     for source in ("#!/bin/sh\n", "#!/bin/sh\n# edited\n"):

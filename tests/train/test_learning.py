@@ -112,6 +112,13 @@ def test_a_fault_of_a_users_network_is_named_before_anything_is_written(tmp_path
     assert not (tmp_path / "run").exists()
 
 
+def test_bfloat16_leaves_a_torch_opponent_alone(tmp_path):
+    settings = {"network": f"{NETWORKS}:LinearMoves", "opponent": "pool", "pool_every": 1}
+    assert (
+        train(out=tmp_path, steps=2 * BATCH, bfloat16=True, **settings, **TINY).steps == 2 * BATCH
+    )
+
+
 def test_a_users_network_file_may_be_edited_while_it_trains(tmp_path):
     file = tmp_path / "net.py"
     file.write_text(f"from {NETWORKS} import LinearMoves")
@@ -179,9 +186,9 @@ def test_init_starts_from_a_runs_weights(run, tmp_path):
 
 @pytest.mark.parametrize(
     ("shape", "name"),
-    [({}, "scopa_large"), ({"hidden": (128, 128)}, "scopa"), ({"features": 1}, "scopa")],
+    [({}, "scopa"), ({"hidden": (128, 128)}, "scopa"), ({"features": 2}, "scopa_large")],
 )
-def test_init_ppo_takes_the_newest_shipped_network_of_the_given_shape(tmp_path, shape, name):
+def test_init_ppo_takes_the_shipped_network_of_the_given_features(tmp_path, shape, name):
     frozen = {"steps": 1, "learning_rate": 1e-9, "muon_rate": 0, "init": "ppo", "hidden": None}
     train(out=tmp_path, **TINY | frozen | shape)
     found, shipped = (
@@ -194,7 +201,7 @@ def test_a_best_response_starts_from_ppo(tmp_path):
     result = exploit("heuristic", deals=500, out=tmp_path, steps=1, games=64, seed=1, evaluations=1)
     assert 0 < result.interval[0] < result.margin < result.interval[1]
     trained = scopa_agents.runs.Run.open(tmp_path).info.config
-    assert (trained["opponent"], trained["init"]) == ("heuristic", "ppo")
+    assert (trained["opponent"], trained["init"], trained["features"]) == ("heuristic", "ppo", 2)
 
 
 def test_a_best_response_from_scratch_learns_to_beat_its_opponent(tmp_path):

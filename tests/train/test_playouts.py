@@ -1,6 +1,7 @@
 """Training by playing out every move."""
 
 import random
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from scopa_agents import arena, feature_sizes
 from scopa_agents.features import list_moves
 from scopa_agents.kernels.endgame import STACK_DEPTH
 from scopa_agents.shipped import WEIGHTS
-from scopa_env import Rules
+from scopa_env import Rules, game_from_position, to_position
 from scopa_env.engine.state import STATE
 from scopa_env.rules import changed_fields
 from scopa_train import TrainConfig, kernels, playouts, train
@@ -50,6 +51,29 @@ def test_the_last_hands_moves_get_their_exact_values(variant):
         ]
 
 
+def test_the_last_cards_are_solved_for_each_way_to_deal_them():
+    game, values = played(seed=3, moves=30), np.empty((1, 300), np.float32)
+    line, exact = to_position(game), set()
+    kernels.solve_last_deals(game._state, np.array([1]), np.empty(STACK_DEPTH, STATE), values)
+    cards = [*game.view(0).hand, *game.view(1).hand]
+    for hand in combinations(cards, 3):
+        other = game_from_position(line)
+        leaders = sum(1 << card for card in hand)
+        other._state["hands"][0, :2] = leaders, sum(1 << card for card in cards) - leaders
+        exact.add(best_play(other.copy(), 0, lambda end: end.margins[0]))
+    assert len(exact) > 1
+    assert set(values[0].tolist()) == exact
+
+
+def test_the_shipped_critic_foretells_the_targets_of_its_lessons():
+    config = TrainConfig(playouts=True, features=2, value_lambda=1, minibatches=1)
+    network = network_in(WEIGHTS / "scopa_large")
+    (batch,) = playouts.Playouts(config, network, 600, 1).run()
+    judged = network.value(torch.from_numpy(batch.critic_inputs)).detach().numpy()[:, 0]
+    slope, offset = np.polyfit(judged, batch.returns[:, 0], 1)
+    assert (slope, offset) == pytest.approx((1, 0), abs=0.15)
+
+
 def test_trying_unlikely_moves_seldom_leaves_advantages_right_on_average(monkeypatch):
     config = TrainConfig(playouts=True, minibatches=1)
     torch.manual_seed(0)
@@ -66,9 +90,9 @@ def test_trying_unlikely_moves_seldom_leaves_advantages_right_on_average(monkeyp
 def test_with_lambda_one_the_critic_is_taught_the_final_margin():
     rules = Rules.preset("scopa_a_coppie")
     config = TrainConfig(rules=rules, playouts=True, value_lambda=1, minibatches=1)
-    table = playouts.Playouts(config, MoveNetwork(feature_sizes(rules), (8,)), 12, 1)
-    (batch,) = table.run()
-    points = table._states["points"].sum(axis=2)
+    rounds = playouts.Playouts(config, MoveNetwork(feature_sizes(rules), (8,)), 12, 1)
+    (batch,) = rounds.run()
+    points = rounds._states["points"].sum(axis=2)
     lead = points[:, 0] - points[:, 1]
     # Game n gives its nth play of each hand, and nobody has made a scopa before the first two.
     assert lead.any()

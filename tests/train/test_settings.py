@@ -45,6 +45,7 @@ TOML = "steps = 500\nhidden = [16, 8]\ngames = 16\neval_deals = 4\n\n[rules]\nna
         ({"playouts": True, "rules": {"players": 3}}, "playouts needs two sides"),
         ({"playouts": True, "opponent": "pool"}, "playouts needs opponent = 'self'"),
         ({"playouts": True, "lookahead": True}, "lookahead or playouts, not both"),
+        ({"variant": "scopone", "init": "ppo", "features": 2}, "with features = 1, not 2"),
         ({"features": 3}, "unknown features version 3"),
         ({"weight_decay": -1}, "weight_decay must be 0 or more"),
         ({"resume": True}, "is not a training run"),

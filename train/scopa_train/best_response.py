@@ -7,10 +7,11 @@ from typing import Any
 from scopa_agents import arena
 from scopa_agents.arena.matches import MAX_DEALS
 from scopa_agents.runs import Run
+from scopa_agents.shipped import shipped_run
 from scopa_agents.specs import parse_spec
 from scopa_env.checks import check_int, public_seed, seed_bits
 from scopa_env.engine.chance import derive
-from scopa_train.config import merge_settings
+from scopa_train.config import TrainConfig, merge_settings
 from scopa_train.trainer import Report, train
 
 
@@ -43,7 +44,9 @@ def exploit(
     check_int("deals", deals, 2, MAX_DEALS)
     defaults: dict[str, Any] = {"opponent": agent, "eval_opponent": agent}
     if not resume and not settings.keys() & {"init", "network", "hidden"}:
-        defaults |= {"init": "ppo", "muon_rate": 0.005}
+        rules = TrainConfig(**merge_settings(defaults, settings)).game_rules
+        features = shipped_run(rules)[0].info.features_version
+        defaults |= {"init": "ppo", "features": features, "muon_rate": 0.005}
     trained = train(resume=resume, progress=progress, **merge_settings(defaults, settings))
     run = Run.open(trained.folder)
     seed = public_seed(derive(seed_bits(run.info.config["seed"]), -3))

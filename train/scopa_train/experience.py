@@ -4,6 +4,7 @@ N decisions have M options in all. An option is a legal move or, for a network t
 observation, a legal action. T is the plays in a round, B the games and P the players.
 """
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from torch import Tensor
 from scopa_agents.torch_networks import ask
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array
+from scopa_train.config import TrainConfig
 
 
 @dataclass
@@ -57,6 +59,11 @@ class Minibatch:
     decisions: Decisions | None
     critic_inputs: Array  # [rows, size]
     returns: Array  # [rows, P]: the margin still to come, by seat counted from the mover
+
+
+def precision(config: TrainConfig, device: torch.device) -> AbstractContextManager[Any]:
+    """For the learner's network alone: an opponent's must play as it always does."""
+    return torch.autocast(device.type, torch.bfloat16) if config.bfloat16 else nullcontext()
 
 
 def tensor(values: Array, device: torch.device) -> Tensor:

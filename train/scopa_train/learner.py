@@ -6,7 +6,6 @@ The network is in training mode for its gradient steps alone.
 """
 
 from concurrent.futures import Executor
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -24,7 +23,7 @@ from scopa_env.engine.state import Array
 from scopa_train.cluster import Cluster
 from scopa_train.config import JUDGES_OF_EVERY_MOVE, TrainConfig
 from scopa_train.credit import minibatches
-from scopa_train.experience import Minibatch
+from scopa_train.experience import Minibatch, precision
 from scopa_train.optimizers import Optimizer
 from scopa_train.playouts import Playouts
 from scopa_train.ppo import DIAGNOSTICS, loss_of
@@ -102,19 +101,13 @@ class Learner:
     def _gather(
         self, config: TrainConfig, games: int, seed: int, rival: Crowd | None, contested: int
     ) -> list[Minibatch]:
-        with self._precision():
-            if config.playouts:
-                return Playouts(config, self.network, games, seed).run()
-            rounds = SelfPlay(config, self.network, games, seed, rival, contested).run()
+        if config.playouts:
+            return Playouts(config, self.network, games, seed).run()
+        rounds = SelfPlay(config, self.network, games, seed, rival, contested).run()
         return minibatches(rounds, config)
 
-    def _precision(self) -> AbstractContextManager[Any]:
-        if not self.config.bfloat16:
-            return nullcontext()
-        return torch.autocast(self.cluster.device.type, torch.bfloat16)
-
     def _shard_gradient(self, entropy: float, batch: Minibatch) -> Tensor:
-        with self._precision():
+        with precision(self.config, self.cluster.device):
             loss, diagnostics = loss_of(self.network, batch, self.config.clip, entropy)
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         return torch.cat([diagnostics, *(each.reshape(-1) for each in gradients)])

@@ -2,7 +2,7 @@
 
 A game's main line goes on with the move that was drawn, and each other move starts a side line on
 the same cards. The critic judges all lines before the next hand is dealt, so the luck of later
-deals is in no advantage. Two players' last hand is solved instead.
+deals is in no advantage. Two players' last hand of up to three cards is solved instead.
 B is the games, and P the players. Seat 0 leads.
 """
 
@@ -18,7 +18,7 @@ from scopa_train import kernels
 from scopa_train.config import TrainConfig
 from scopa_train.credit import decisions_in, game_ranges
 from scopa_train.experience import Decisions, Minibatch, Turn
-from scopa_train.table import Table
+from scopa_train.lockstep import Lockstep
 
 _LAST_DEALS_SOLVED = 4
 # A move that is less likely than this is played out less often, and then counts for more.
@@ -39,7 +39,7 @@ class _Lessons(NamedTuple):
     outcome: Array  # [N]: the row of `_outcomes` that tells how they end
 
 
-class Playouts(Table):
+class Playouts(Lockstep):
     def __init__(self, config: TrainConfig, network: Any, games: int, seed: int) -> None:
         super().__init__(config, network, games, seed)
         self._games = np.arange(games)
@@ -70,7 +70,7 @@ class Playouts(Table):
         lines, games, count = self._states, self._games, len(self._games)
         forks: list[tuple[Turn, Array]] = []
         for play in range(hand * self._hand_plays, (hand + 1) * self._hand_plays):
-            self._note(self._games[play % self._hand_plays :: self._hand_plays], hand)
+            self._note(self._games_taught_at(play), hand)
             moves, turn, codes = self._choose(play, lines, games)
             if turn:
                 line_of = turn.rows.repeat(turn.decisions.counts)
@@ -101,7 +101,7 @@ class Playouts(Table):
         solved = np.empty((len(states), _LAST_DEALS_SOLVED), np.float32)
         kernels.solve_last_deals(states, self._seeds(len(states)), self._stack, solved)
         for play in range(plays - self._hand_plays, plays):
-            self._note(self._games[play % self._hand_plays :: self._hand_plays], self._hands)
+            self._note(self._games_taught_at(play), self._hands)
             moves, turn, codes = self._choose(play, states, self._games)
             if turn:
                 owner = turn.rows.repeat(turn.decisions.counts)
@@ -146,6 +146,11 @@ class Playouts(Table):
         margins = np.empty((len(states), self._rules.players), np.float32)
         kernels.write_margins(states, bool(is_scored), margins)
         return margins[:, 0]
+
+    def _games_taught_at(self, play: int) -> Array:
+        """The critic learns one play of each hand of each game. A few games must take turns."""
+        first = play + self._seed if len(self._games) < self._hand_plays else play
+        return self._games[first % self._hand_plays :: self._hand_plays]
 
     def _note(self, games: Array, outcome: int) -> None:
         """Keep the present position of some games for the critic."""

@@ -17,10 +17,10 @@ from scopa_env.engine.state import Array, States
 from scopa_train import kernels
 from scopa_train.config import TrainConfig
 from scopa_train.experience import Decisions, Rounds, Turn
-from scopa_train.table import Table
+from scopa_train.lockstep import Lockstep
 
 
-class SelfPlay(Table):
+class SelfPlay(Lockstep):
     """One batch. `rival` plays the other sides of the first `contested` games."""
 
     def __init__(

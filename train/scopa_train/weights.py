@@ -24,9 +24,7 @@ def network_maker(run: Run) -> Callable[[], Any]:
 def initial_run(config: TrainConfig) -> Run:
     """The run that the setting `init` names."""
     if config.init == "ppo":
-        # A user's class may have been written for the shape that goes with version 1.
-        features = config.features or (None if config.network == "moves" else 1)
-        return shipped_run(config.game_rules, config.hidden, features)[0]
+        return shipped_run(config.game_rules, config.features or 1)[0]
     return Run.open(config.init or "")
 
 
@@ -37,6 +35,11 @@ def start_from(network: Any, config: TrainConfig) -> None:
         raise ScopaError(
             f"init = {config.init!r} has the network {run.info.network!r}, "
             f"whose weights do not fit {config.network!r}"
+        )
+    if network.sees == "moves" and config.features != run.info.features_version:
+        raise ScopaError(
+            f"init = {config.init!r} gives a network with features = {run.info.features_version}, "
+            f"not {config.features}"
         )
     load_weights(network, weights, run.checkpoint_path("latest"))
 

@@ -1,8 +1,9 @@
 """What version 2 adds to the network's inputs: cards' worth in points, and likely exchanges.
 
-An exchange is a move, one reply to it, and the answer of each of two cards in hand. Exchanges are
-described side by side and never compared: weighing them is left to the network. "They" are the
-next seat. Stored networks were trained on exactly these values.
+An exchange is a move, a reply by the next seat ("they"), and the answer of a card in hand, as if no
+other seat came between. Replies are picked by their chance and their immediate gain. How the
+exchanges turn out is only described: weighing that is left to the network.
+Stored networks were trained on exactly these values.
 """
 
 from typing import Any
@@ -235,11 +236,11 @@ def extend_move(view: State, holds: Array, worths: Array, move: int, out: Array,
     answers = local_array(_ANSWERS, np.int64)[: min(count_cards(hand), _ANSWERS)]
     at = _put_hand(out, at, after, seat, holds, worths, answers)
 
-    takes, urges = local_array(10, np.int64), local_array(10, np.float32)
+    takes, priorities = local_array(10, np.int64), local_array(10, np.float32)
     gains, at = out[at:], _put_gains(out, at, after, unseen, (theirs, own, in_play), takes)
     chances, threat = holds[10 * _NEXT_SEAT :], 0.0
     for index in range(10):
-        urges[index] = chances[index] * (gains[index] + (0.4 if takes[index] else 0.2))
+        priorities[index] = chances[index] * (gains[index] + (0.4 if takes[index] else 0.2))
         threat += chances[index] * gains[index]
     at = put(out, at, threat)
     # The replies that are likeliest and gain most come first.
@@ -248,7 +249,11 @@ def extend_move(view: State, holds: Array, worths: Array, move: int, out: Array,
     for _ in range(replies):
         best = highest_card(ranks)
         for index in range(best - 1, -1, -1):
-            best = index if ranks >> index & 1 and urges[index] > urges[best] + _TIE else best
+            best = (
+                index
+                if ranks >> index & 1 and priorities[index] > priorities[best] + _TIE
+                else best
+            )
         ranks ^= 1 << best
         cards = unseen & of_rank(best + 1)
         card = lowest_card(cards) if takes[best] else highest_card(cards)

@@ -25,13 +25,14 @@ class Entrant:
     members: tuple[Spec | Program, ...]
     spec: str  # for people to read; nothing is ever loaded from it
     fingerprint: str
+    rules: Rules
 
     @property
     def is_outside(self) -> bool:
         return any(isinstance(member, Program) for member in self.members)
 
     def check_unchanged(self) -> None:
-        if fingerprint(self.members) != self.fingerprint:
+        if fingerprint(self.members, self.rules) != self.fingerprint:
             raise ScopaError(
                 f"the files of {show(self.name)} are not those that this tournament began with: "
                 "restore them, or replace the bot (--replace NAME)"
@@ -55,7 +56,7 @@ def read_entrants(agents: Iterable[Team] | Mapping[str, Team], rules: Rules) -> 
         members = tuple(portable(member, name, rules) for member in given)
         spec = PAIR_SIGN.join(member.text for member in members)
         name, spec = (text.encode(errors="replace").decode() for text in (name, spec))
-        entrants[name] = Entrant(name, members, spec, fingerprint(members))
+        entrants[name] = Entrant(name, members, spec, fingerprint(members, rules), rules)
     return list(entrants.values())
 
 

@@ -9,33 +9,38 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import scopa_env
 from scopa_agents.outside.program import Program
+from scopa_agents.shipped import shipped_run
 from scopa_agents.specs import Spec
-from scopa_env import ScopaError
+from scopa_env import Rules, ScopaError
 
-_FIXED_FOR_GOOD = ("random", "greedy")
+# The version in which an agent's play last changed. Raise it with any change, or a resumed
+# tournament would mix the games of two different players.
+_LAST_CHANGED = {"heuristic": "0.1.0", "ismcts": "0.1.0", "ppo": "0.1.0", "champion": "0.2.0"}
+_NETWORKS_ADDED = {"scopa_large": "0.2.0"}
 _SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts")
 _RELATIVE_IMPORT = re.compile(r"""(?:require\s*\(|from|import\s*\(?)\s*["'](\.\.?/[^"'\0]+)""")
 
 
-def fingerprint(members: Iterable[Spec | Program]) -> str:
+def fingerprint(members: Iterable[Spec | Program], rules: Rules) -> str:
     """A hash of what decides their play. Moving a bot's folder does not change it."""
     try:
-        described = json.dumps([_identity(member) for member in members], sort_keys=True)
+        described = json.dumps([_identity(member, rules) for member in members], sort_keys=True)
     except OSError as error:
         raise ScopaError(f"cannot read {error.filename}: {error.strerror}") from None
     return hashlib.sha256(described.encode()).hexdigest()
 
 
-def _identity(member: Spec | Program) -> object:
+def _identity(member: Spec | Program, rules: Rules) -> object:
     if isinstance(member, Program):
         files = [_digest(path) for path in _with_imports(member.sources, member.folder)]
         if isinstance(member.agent, Spec):
             return member.agent.attribute, member.agent.options, files
         return [Path(word).name for word in member.command] or member.text, files
     if member.kind == "built_in":
-        release = "" if member.target in _FIXED_FOR_GOOD else scopa_env.__version__
+        release = _LAST_CHANGED.get(member.target, "")
+        if member.target == "ppo":
+            release = _NETWORKS_ADDED.get(shipped_run(rules)[0].folder.name, release)
         weights = {"run": _weights(Path(run))} if (run := member.options.get("run")) else {}
         return member.target, member.options | weights, release
     return member.options, _weights(Path(member.target))

@@ -11,10 +11,10 @@ from scopa_env.engine.chance import derive, derive_many
 from scopa_env.engine.state import Array
 from scopa_env.rules import blank_states
 from scopa_train.config import TrainConfig
-from scopa_train.experience import Turn, estimate, option_logits, tensor
+from scopa_train.experience import Turn, estimate, option_logits, precision, tensor
 
 
-class Table:
+class Lockstep:
     """Every round has the same number of plays, so nothing is carried from batch to batch."""
 
     def __init__(self, config: TrainConfig, network: Any, games: int, seed: int) -> None:
@@ -43,11 +43,13 @@ class Table:
     ) -> tuple[Array, Array]:
         """The policy's chance of each option [M], and the index of each decision's draw [N]."""
         owner = tensor(features.owners(starts), self._device)
-        logits = option_logits(self._network, context, options, owner).cpu().numpy()
+        with precision(self._config, self._device):
+            logits = option_logits(self._network, context, options, owner).cpu().numpy()
         chances, chosen = np.empty(len(options), np.float32), np.empty(len(seeds), np.int64)
         draw_options(logits, starts, 1.0, seeds, chances, chosen)
         return chances, chosen
 
     def _estimate(self, inputs: Array) -> Array:
-        values = estimate(self._network, tensor(inputs, self._device), self._rules.players)
+        with precision(self._config, self._device):
+            values = estimate(self._network, tensor(inputs, self._device), self._rules.players)
         return values.cpu().numpy()
