@@ -94,14 +94,14 @@ class _Trial:
         network = networks.packed(rules)
         left = rules.plays_per_round - int(view["plays"])
         self.is_late = left <= _LATE
-        after_the_hand = DECK_SIZE - int(view["dealt"])
+        in_stock = DECK_SIZE - int(view["dealt"])
         self._view, self._network = view, (network.weights, network.layers)
         self._search = np.zeros(1, SEARCH)[0]
         # Among more than two sides the critic can judge only the seat that is to move.
         depth = rules.players + (rules.sides == 2)
         self._search["horizon"] = 0 if self.is_late else left - depth
-        if networks.judges_undealt(rules) and not self.is_late and after_the_hand:
-            self._search["horizon"], self._search["before_the_deal"] = after_the_hand, True
+        if networks.judges_undealt(rules) and not self.is_late and in_stock:
+            self._search["horizon"], self._search["before_the_deal"] = in_stock, True
         self._search["for_the_game"] = for_the_game and self.is_late
         memo, stack = np.zeros(MEMO_SIZE, MEMO), np.empty(STACK_DEPTH, STATE)
         self._working = self._search, memo, stack, np.array([seed], np.int64)
