@@ -77,7 +77,8 @@ def prefetch(_typing: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         data = context.make_array(array)(context, builder, args[0]).data
         address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [args[1]])
-        flags = [cgutils.int32_t(flag) for flag in (1, 3, 1)]  # to write, to keep, data
+        # To read, into the second-level cache, data. Into the first, large batches run slower.
+        flags = [cgutils.int32_t(flag) for flag in (0, 2, 1)]
         kind = ir.FunctionType(ir.VoidType(), [address.type, *(flag.type for flag in flags)])
         hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(hint, [address, *flags])

@@ -14,6 +14,7 @@ from scopa_env.engine.cards import NO_CARD, NO_MOVE, pack_move
 from scopa_env.engine.chance import next_seed
 from scopa_env.engine.dealing import new_game, next_round
 from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.layout import PLAYED_AT, START
 from scopa_env.engine.machine import claim, local_array, prefetch, unsigned, write_plane
 from scopa_env.engine.observing import shows_order_of_play, write_compact, write_order_of_play
 from scopa_env.engine.rewards import forfeit_reward, round_reward
@@ -24,11 +25,10 @@ Span: TypeAlias = tuple[Any, Any]  # the first row, and the one after the last
 
 ROWS_PER_CLAIM = 512
 
-_ROWS_PER_PASS = 32  # so few stay in the fastest cache from the first pass to the last
+_ROWS_PER_PASS = 8  # with more, the memory stands idle through the passes that fetch nothing
 _LINE = 64  # bytes that the processor's cache loads at once
-_PART = 4 * _LINE  # a state's first part holds all that most moves touch
 _STATE_SIZE = STATE.itemsize
-_FIRST_MOVE = cast(Any, STATE.fields)["moves"][1]
+_FIRST_MOVE, _DECK = (cast(Any, STATE.fields)[name][1] for name in ("moves", "deck"))
 
 
 @inlined
@@ -37,14 +37,23 @@ def _place(row: Any) -> Any:
 
 
 @inlined
-def _fetch_ahead(array: Array, row: Any, part: int) -> None:
-    """Have part of a later pass's row come from memory. Each pass asks for some, so none waits."""
-    start = (np.int64(row) + _ROWS_PER_PASS) * array.strides[0] + part * _PART
-    for offset in range(0, _PART, _LINE):
-        prefetch(array, start + offset)
+def _fetch(array: Array, row: Any, size: int) -> None:
+    """Have the first bytes of a later row come from memory."""
+    for offset in range(0, size, _LINE):
+        prefetch(array, row * array.strides[0] + offset)
 
 
-@kernel
+@inlined
+def _fetch_scattered(states: States, row: Any) -> None:
+    """The latest moves and the top of the stock lie beyond the state's first bytes."""
+    state: State = states[row]
+    start = np.int64(row) * _STATE_SIZE
+    prefetch(states, start + _FIRST_MOVE + 8 * state.plays)
+    prefetch(states, start + _FIRST_MOVE + 8 * (state.plays - state.players + 1))
+    prefetch(states, start + _DECK + state.dealt)
+
+
+@inlined
 def _find_plain_moves(
     states: States, rows: Span, legal: Array, actions: Array, moves: Array, others: Array
 ) -> Any:
@@ -52,10 +61,9 @@ def _find_plain_moves(
     count = np.uint64(0)
     for row in range(*rows):
         state: State = states[row]
-        _fetch_ahead(states, row, 0)
-        next_move, card = np.int64(row) * _STATE_SIZE + _FIRST_MOVE + 8 * state.plays, actions[row]
-        prefetch(states, next_move)
-        prefetch(states, next_move - 8 * (state.players - 1))
+        _fetch(states, np.int64(row) + 2 * _ROWS_PER_PASS, _FIRST_MOVE)
+        _fetch_scattered(states, row)
+        card = actions[row]
         taken = plain_capture(state, state.table, card)
         is_plain = (taken != NOT_PLAIN) & (state.pending == NO_CARD) & (legal[row] >> card & 1)
         moves[_place(row)], others[count] = pack_move(card, taken), row
@@ -63,13 +71,12 @@ def _find_plain_moves(
     return count
 
 
-@kernel
-def _lay_cards(states: States, rows: Span, moves: Array, emptied: Array, observation: Array) -> Any:
+@inlined
+def _lay_cards(states: States, rows: Span, moves: Array, emptied: Array) -> Any:
     """Lists the rows in which no hand is left with a card, and returns their number."""
     count = np.uint64(0)
     for row in range(*rows):
         state: State = states[row]
-        _fetch_ahead(observation, row, 0)
         if moves[_place(row)] != NO_MOVE:
             lay_card(state, moves[_place(row)])
             emptied[count] = row
@@ -81,7 +88,7 @@ def _lay_cards(states: States, rows: Span, moves: Array, emptied: Array, observa
 def _take_actions(
     states: States, rows: Span, legal: Array, actions: Array, pay_wins: bool, out: Any
 ) -> None:
-    observation, rewards, done, forfeit = out
+    rewards, done, forfeit = out
     moves, listed = local_array(_ROWS_PER_PASS, np.int64), local_array(_ROWS_PER_PASS, np.uint64)
     for row in listed[: _find_plain_moves(states, rows, legal, actions, moves, listed)]:
         state: State = states[row]
@@ -92,7 +99,7 @@ def _take_actions(
             rewards[row, seat] = forfeit_reward(state, seat, pay_wins)
         moves[_place(row)], done[row], forfeit[row] = NO_MOVE, True, True
         new_game(state, next_seed(state.seed))
-    for row in listed[: _lay_cards(states, rows, moves, listed, observation)]:
+    for row in listed[: _lay_cards(states, rows, moves, listed)]:
         state = states[row]
         if not follow_up(state):
             continue
@@ -105,7 +112,7 @@ def _take_actions(
             next_round(state)
 
 
-@kernel
+@inlined
 def _show_turns(
     states: States, rows: Span, legal: Array, mask: Array, seat: Array, choosing: Array
 ) -> None:
@@ -118,14 +125,13 @@ def _show_turns(
 
 @inlined
 def _observe_among(players: int, states: States, rows: Span, observation: Array) -> None:
+    compact_size = START[players, PLAYED_AT]
     for row in range(*rows):
-        _fetch_ahead(observation, row, 1)
-        if players > 2:
-            _fetch_ahead(observation, row, 2)
+        _fetch(observation, np.int64(row) + _ROWS_PER_PASS, compact_size)
         write_compact(states[row], unsigned(states[row].seat), players, observation[row])
 
 
-@kernel
+@inlined
 def _observe(states: States, rows: Span, observation: Array) -> None:
     if states[0].players == 2:
         _observe_among(2, states, rows, observation)
@@ -166,7 +172,6 @@ def step_games(
         for start in range(first, min(first + ROWS_PER_CLAIM, len(states)), _ROWS_PER_PASS):
             rows = np.uint64(start), np.uint64(min(start + _ROWS_PER_PASS, len(states)))
             if len(actions):
-                out = observation, rewards, done, forfeit
-                _take_actions(states, rows, legal, actions, pay_wins, out)
+                _take_actions(states, rows, legal, actions, pay_wins, (rewards, done, forfeit))
             _show_turns(states, rows, legal, mask, seat, choosing)
             _observe(states, rows, observation)
