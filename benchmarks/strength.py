@@ -82,7 +82,7 @@ def plan() -> dict[Match, int]:
     matches = {PAPER: 300}
     for variant in MAIN:
         for pair in combinations(LADDER, 2):
-            matches[Match(variant, None, *pair[::-1])] = deals(pair, 10_000, 1500, 400)
+            matches[Match(variant, None, *pair[::-1])] = deals(pair, 10_000, 1500, 1200)
         for pair in RUNGS:
             matches[Match(variant, 11, *pair[::-1])] = deals(pair, 1000, 300, 80)
     for variant in OTHERS:
