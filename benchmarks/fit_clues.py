@@ -1,4 +1,4 @@
-"""Fit the odds of the clues in scopa_agents/kernels/belief.py to an agent's own games.
+"""Fit the odds of the clues in scopa_env/features/belief.py to an agent's own games.
 
 python benchmarks/fit_clues.py AGENT VARIANT
 """
@@ -8,8 +8,8 @@ import sys
 import numpy as np
 
 import scopa_agents
-from scopa_agents.kernels import belief
 from scopa_env import Game
+from scopa_env.features import belief
 from scopa_env.snapshot import state_of
 
 GAMES, ROUNDS_OF_FITTING = 400, 25

@@ -15,7 +15,7 @@ from scopa_env.engine.state import States
 from scopa_env.errors import ScopaError
 from scopa_env.rules import Rules, blank_states, copy_states, resolve_rules
 from scopa_env.scoring import Score, score_of, side_ahead
-from scopa_env.snapshot import Snapshot, state_of
+from scopa_env.snapshot import Pictured, Snapshot, state_of
 from scopa_env.view import View, view_of
 
 Deck = tuple[Card, ...]
@@ -46,16 +46,11 @@ class Round(Snapshot):
     def __hash__(self) -> int:
         return hash(self._key())
 
-    def _repr_png_(self) -> bytes:
-        from scopa_env.drawing.table import table_png
-
-        return table_png(self)
-
     def __repr__(self) -> str:
         return f"<Round led by seat {self.leader}: points {self.score.points}>"
 
 
-class Game:
+class Game(Pictured):
     """A game of Scopa: one round, or rounds up to `rules.target`.
 
     `seed` fixes the decks of all rounds, whatever is played; None draws one. `decks` gives those
@@ -154,11 +149,6 @@ class Game:
     def __repr__(self) -> str:
         status = "over" if self._over else f"seat {self._seat} to move"
         return f"<Game: {status}, table [{spell(self.view().table)}], totals {self.totals}>"
-
-    def _repr_png_(self) -> bytes:
-        from scopa_env.drawing.table import table_png
-
-        return table_png(self)
 
     def _attach(self, state: States) -> None:
         self._state = state

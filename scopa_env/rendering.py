@@ -1,5 +1,7 @@
 """What an environment's `render()` gives."""
 
+import pkgutil
+
 import numpy as np
 
 from scopa_env.cards import Card, Move, from_bits, spell
@@ -33,8 +35,7 @@ def render_text(game: Game, seat: int | None) -> str:
 
 def render_frame(game: Game, seat: int | None, deck: str) -> Array:
     """[height, width, 3] uint8."""
-    from scopa_env.drawing import draw_table  # loads Pillow and matplotlib
-
+    draw_table = pkgutil.resolve_name("scopa_env.drawing:draw_table")  # loads Pillow and matplotlib
     begun, caption = _move_begun(game, seat), None
     if _was_forfeited(game):
         caption = f"Seat {game.seat} forfeits"

@@ -1,5 +1,6 @@
 """An immutable copy of one row of state, read lazily: the base of `View` and `Round`."""
 
+import pkgutil
 from dataclasses import FrozenInstanceError
 from functools import cached_property
 from typing import Any, Self
@@ -12,7 +13,13 @@ from scopa_env.engine.state import STATE, States
 from scopa_env.rules import Rules
 
 
-class Snapshot:
+class Pictured:
+    def _repr_png_(self) -> Any:
+        """For notebooks. The drawing is built on the game, so it is found by name when wanted."""
+        return pkgutil.resolve_name("scopa_env.drawing.table:table_png")(self)
+
+
+class Snapshot(Pictured):
     rules: Rules
     _bytes: bytes
 

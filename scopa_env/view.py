@@ -5,10 +5,11 @@ from functools import cached_property
 import numpy as np
 
 from scopa_env.cards import Card, Move, from_bits, spell
-from scopa_env.checks import check_int
+from scopa_env.checks import check_int, wrong_type
 from scopa_env.engine import single
 from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE
 from scopa_env.engine.state import NOBODY, STATE, States
+from scopa_env.errors import ScopaError
 from scopa_env.moves import legal_moves
 from scopa_env.rules import Rules
 from scopa_env.snapshot import Snapshot, state_of
@@ -87,11 +88,6 @@ class View(Snapshot):
     def _by_side(self, field: str) -> tuple[int, ...]:
         return tuple(self._read(field)[: self.rules.sides])
 
-    def _repr_png_(self) -> bytes:
-        from scopa_env.drawing.table import table_png
-
-        return table_png(self)
-
     def __repr__(self) -> str:
         return f"<View of seat {self.seat}: hand [{spell(self.hand)}], table [{spell(self.table)}]>"
 
@@ -101,3 +97,13 @@ def view_of(rules: Rules, game: States, seat: int) -> View:
     concealed = np.empty(1, STATE)
     single.view_of(game, check_int("seat", seat, 0, rules.players - 1), concealed)
     return View(rules, concealed.tobytes())
+
+
+def state_on_turn(view: View) -> States:
+    """The concealed state behind a view, checked to have a move to make."""
+    if not isinstance(view, View):
+        raise wrong_type("view", "a View", view)
+    if view.to_move != view.seat:
+        cause = "the game is over" if view.to_move is None else f"seat {view.to_move} is to move"
+        raise ScopaError(f"seat {view.seat} has no move to make: {cause}")
+    return state_of(view)

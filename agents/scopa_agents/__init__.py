@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 import gymnasium
 
 from scopa_agents.base import Agent
-from scopa_agents.features import MoveFeatures, feature_sizes, move_features, state_features
 from scopa_agents.loading import load
 from scopa_agents.policy import PolicyAgent
+from scopa_env.network_inputs import MoveFeatures, feature_sizes, move_features, state_features
 
 if TYPE_CHECKING:
     from scopa_agents import arena

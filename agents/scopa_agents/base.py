@@ -5,12 +5,12 @@ from typing import Protocol, runtime_checkable
 
 import numpy as np
 
-from scopa_env import Move, Rules, ScopaError, View
+from scopa_env import Move, Rules, View
 from scopa_env.cards import decode_move
-from scopa_env.checks import check_int, seed_bits, wrong_type
+from scopa_env.checks import check_int, seed_bits
 from scopa_env.engine.chance import advance_seeds
 from scopa_env.engine.state import Array, States
-from scopa_env.snapshot import state_of
+from scopa_env.view import state_on_turn
 
 
 @runtime_checkable
@@ -44,13 +44,3 @@ class BatchAgent(ABC):
     @abstractmethod
     def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
         """A legal move's code [B] for each concealed state [B], whose viewer is to move."""
-
-
-def state_on_turn(view: View) -> States:
-    """The concealed state behind a view, checked to have a move to make."""
-    if not isinstance(view, View):
-        raise wrong_type("view", "a View", view)
-    if view.to_move != view.seat:
-        cause = "the game is over" if view.to_move is None else f"seat {view.to_move} is to move"
-        raise ScopaError(f"seat {view.seat} has no move to make: {cause}")
-    return state_of(view)

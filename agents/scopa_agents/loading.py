@@ -1,8 +1,8 @@
 """Building an agent from its spec."""
 
-import functools
 import pkgutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -37,25 +37,17 @@ def _load_built_in(spec: Spec) -> Any:
     return kind(**check_arguments(kind, spec.options, f"option of {spec.target}"))
 
 
-def _load_run(spec: Spec) -> Agent:
-    from scopa_agents.trained import load_run
-
-    options = check_arguments(load_run, spec.options, "option of a training run")
-    return load_run(Path(spec.target), **options)
-
-
-def _load_sb3(spec: Spec) -> Agent:
-    from scopa_agents.sb3 import load_model
-
-    load_target = functools.partial(load_model, spec.target)
-    return load_target(**check_arguments(load_target, spec.options, "option of sb3"))
+def _load_from_path(loader: str, kind: str, spec: Spec) -> Any:
+    """The loader is imported on demand, like the built-in agents."""
+    load_target = partial(pkgutil.resolve_name(loader), spec.target)
+    return load_target(**check_arguments(load_target, spec.options, f"option of {kind}"))
 
 
 _LOADERS: dict[str, Callable[[Spec], Agent]] = {
-    "run": _load_run,
+    "run": partial(_load_from_path, "scopa_agents.networks.trained:load_run", "a training run"),
     "built_in": _load_built_in,
     "file": load_python,
     "module": load_python,
     "exec": load_exec,
-    "sb3": _load_sb3,
+    "sb3": partial(_load_from_path, "scopa_agents.sb3:load_model", "sb3"),
 }

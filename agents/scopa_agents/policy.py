@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.base import BatchAgent
-from scopa_agents.kernels.policy import draw_actions, name_cards, observe_rows
+from scopa_agents.policy_kernels import draw_actions, name_cards, observe_rows
 from scopa_env import IllegalMove, Layout, Rules, ScopaError
 from scopa_env.checks import check_bool, check_choice, wrong_type
 from scopa_env.engine.batched import ALL_FINE, first_bad_action

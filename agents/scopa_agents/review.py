@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
 from scopa_agents.base import Agent
-from scopa_agents.crowd import check_answer
 from scopa_agents.loading import AgentOrSpec, load
+from scopa_agents.seats import check_answer
 from scopa_env import Move, View
 from scopa_env.checks import check_int, check_list, wrong_type
 from scopa_env.records import Record

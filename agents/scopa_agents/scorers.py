@@ -4,11 +4,12 @@ from abc import abstractmethod
 
 import numpy as np
 
-from scopa_agents.base import BatchAgent, state_on_turn
-from scopa_agents.features import list_moves
-from scopa_agents.kernels.choices import draw_options, softmax
+from scopa_agents.base import BatchAgent
+from scopa_agents.sampling import draw_options, softmax
 from scopa_env import Move, Rules, ScopaError, View
 from scopa_env.engine.state import Array, States
+from scopa_env.network_inputs import list_moves
+from scopa_env.view import state_on_turn
 
 
 class ScoringAgent(BatchAgent):

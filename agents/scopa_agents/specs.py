@@ -11,12 +11,12 @@ from scopa_env.checks import show, unknown, wrong_type
 
 # Imported on demand, so that naming one agent does not load the others.
 BUILT_IN = {
-    "random": "scopa_agents.baselines:RandomAgent",
-    "greedy": "scopa_agents.baselines:GreedyAgent",
-    "heuristic": "scopa_agents.heuristic:HeuristicAgent",
-    "ismcts": "scopa_agents.ismcts:IsmctsAgent",
-    "ppo": "scopa_agents.shipped:PpoAgent",
-    "champion": "scopa_agents.champion:ChampionAgent",
+    "random": "scopa_agents.scripted.baselines:RandomAgent",
+    "greedy": "scopa_agents.scripted.baselines:GreedyAgent",
+    "heuristic": "scopa_agents.scripted.heuristic:HeuristicAgent",
+    "ismcts": "scopa_agents.search.ismcts:IsmctsAgent",
+    "ppo": "scopa_agents.networks.shipped:PpoAgent",
+    "champion": "scopa_agents.search.champion:ChampionAgent",
 }
 
 _NAME = re.compile(r"([\w-]+)=(.*)", re.DOTALL)

@@ -9,8 +9,8 @@ from rich.text import Text
 from scopa_agents import Agent, load
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
 from scopa_agents.arena.wording import describe_rules
-from scopa_agents.crowd import check_answer
 from scopa_agents.review import Appraiser
+from scopa_agents.seats import check_answer
 from scopa_agents.specs import parse_spec
 from scopa_cli.tabletop.blame import blaming
 from scopa_cli.tabletop.choosing import is_rank, moves_meant, pick_one, what_cards_do

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from scopa_agents import feature_sizes, load, move_features, state_features
-from scopa_agents.kernels import belief, exchanges, features
-from scopa_agents.kernels.outlook import outlook
 from scopa_env import BatchEnv, Card, Game, Rules, ScopaError, view_from_position
 from scopa_env.engine.scoring import round_margin, score_piles
+from scopa_env.features import belief, v1, v2
+from scopa_env.features.expected_score import expected_score
 from scopa_env.snapshot import state_of
 from tests.support.games import played
 from tests.support.setups import random_rules
@@ -52,9 +52,9 @@ def test_the_writers_fill_exactly_the_stated_sizes(players):
     game, sizes = played(Rules(players=players), moves=4), feature_sizes(Rules(players=players))
     view, room = state_of(game.view())[0], np.empty(400, np.float32)
     holds = np.zeros(belief.HOLDS_COUNT, np.float32)
-    assert features.write_position(view, holds, room) == sizes.position
-    assert features.write_move(view, holds, game.legal_moves()[0]._code, room) == sizes.move
-    assert features.write_state(game._state[0], room) == sizes.state
+    assert v1.write_position(view, holds, room) == sizes.position
+    assert v1.write_move(view, holds, game.legal_moves()[0]._code, room) == sizes.move
+    assert v1.write_state(game._state[0], room) == sizes.state
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -67,9 +67,9 @@ def test_version_2_adds_exactly_its_stated_sizes_to_version_1(seed):
         view, holds = state_of(game.view())[0], np.zeros(belief.HOLDS_COUNT, np.float32)
         rooms, move = np.full((3, 400), np.nan, np.float32), game.legal_moves()[-1]
         added = [
-            exchanges.extend_position(view, worths, rooms[0], 0),
-            exchanges.extend_move(view, holds, worths, move._code, rooms[1], 0),
-            exchanges.extend_state(game._state[0], rooms[2], 0),
+            v2.extend_position(view, worths, rooms[0], 0),
+            v2.extend_move(view, holds, worths, move._code, rooms[1], 0),
+            v2.extend_state(game._state[0], rooms[2], 0),
         ]
         assert added == np.isfinite(rooms).sum(axis=1).tolist()
         assert added == np.subtract(long, short)[1:4].tolist()
@@ -79,7 +79,7 @@ def test_version_2_adds_exactly_its_stated_sizes_to_version_1(seed):
         game.play(move)
 
 
-def test_the_outlook_is_near_the_mean_score_of_sharing_the_rest_by_chance():
+def test_the_expected_score_is_near_the_mean_score_of_sharing_the_rest_by_chance():
     rng, errors = np.random.default_rng(1), []
     state = Game(seed=1)._state[0]
     for settled in range(41):
@@ -91,7 +91,7 @@ def test_the_outlook_is_near_the_mean_score_of_sharing_the_rest_by_chance():
             state["piles"][:2] = own + share, rival + rest.sum() - share
             score_piles(state)
             margins.append(round_margin(state, 0))
-        errors.append(outlook(own, rival, rest.sum()) - np.mean(margins))
+        errors.append(expected_score(own, rival, rest.sum()) - np.mean(margins))
     assert errors[-1] == pytest.approx(0, abs=0.01)
     assert np.abs(errors).mean() < 0.15
 

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from scopa_agents import arena, load
-from scopa_agents.runs import Run
-from scopa_agents.shipped import WEIGHTS, UntrainedRulesWarning, shipped_run
+from scopa_agents.networks.runs import Run
+from scopa_agents.networks.shipped import WEIGHTS, UntrainedRulesWarning, shipped_run
 from scopa_env import (
     PRESETS,
     Game,
@@ -31,7 +31,9 @@ from tests.support.setups import random_rules
 
 QUICK = ["heuristic", "ismcts:iterations=30", "ppo", "champion:effort=50"]
 CONFIGS = Path(__file__).parents[2] / "train" / "configs"
-any_rules = pytest.mark.filterwarnings("ignore::scopa_agents.shipped.UntrainedRulesWarning")
+any_rules = pytest.mark.filterwarnings(
+    "ignore::scopa_agents.networks.shipped.UntrainedRulesWarning"
+)
 
 
 @any_rules
@@ -87,7 +89,7 @@ def test_a_shipped_network_outlives_the_adding_of_a_rule(tmp_path, monkeypatch):
     older = Run.open(shutil.copytree(WEIGHTS / "scopa", tmp_path / "scopa"))
     del older.info.rules["re_bello"]
     older.save()
-    monkeypatch.setattr("scopa_agents.shipped.WEIGHTS", tmp_path)
+    monkeypatch.setattr("scopa_agents.networks.shipped.WEIGHTS", tmp_path)
     assert shipped_run.__wrapped__(Rules()) == (older, True)
 
 

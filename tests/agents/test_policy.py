@@ -6,7 +6,7 @@ import pytest
 
 import scopa_env
 from scopa_agents import PolicyAgent, arena
-from scopa_agents.crowd import Crowd
+from scopa_agents.seats import Seats
 from scopa_env import Game, IllegalMove, Rules, ScopaError
 
 
@@ -81,8 +81,8 @@ def test_a_subclass_has_its_own_methods_called():
         def act(self, view):
             return super().act(view)
 
-    assert Crowd(PolicyAgent(by_hash, batched=True), Rules(), 1).is_batched
-    assert not Crowd(Counting(by_hash, batched=True), Rules(), 1).is_batched
+    assert Seats(PolicyAgent(by_hash, batched=True), Rules(), 1).is_batched
+    assert not Seats(Counting(by_hash, batched=True), Rules(), 1).is_batched
 
 
 def test_sampling_follows_the_probabilities_of_legal_actions():

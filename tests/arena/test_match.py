@@ -9,7 +9,7 @@ from scipy import stats
 from scopa_agents import arena, load
 from scopa_agents.arena import matches, playing
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
-from scopa_agents.baselines import GreedyAgent
+from scopa_agents.scripted.baselines import GreedyAgent
 from scopa_env import Game, Rules, ScopaError, records
 from tests.support.arena import FirstMove
 

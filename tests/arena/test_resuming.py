@@ -11,7 +11,7 @@ import pytest
 from scopa_agents import arena
 from scopa_agents.arena.export import plain
 from scopa_agents.arena.tournaments.entrants import read_entrants
-from scopa_agents.runs import Checkpoint, Run
+from scopa_agents.networks.runs import Checkpoint, Run
 from scopa_env import Rules, ScopaError
 from tests.support.arena import (
     ROOT,

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import scopa_agents
-from scopa_agents.runs import Run
+from scopa_agents.networks.runs import Run
 from scopa_env import ScopaError
 from scopa_train import DivergedError, train
 from tests.support.arena import ENVIRONMENT, SCOPA

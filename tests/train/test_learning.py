@@ -13,11 +13,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import scopa_agents
 from scopa_agents import arena
-from scopa_agents.shipped import WEIGHTS
+from scopa_agents.networks.shipped import WEIGHTS
 from scopa_env import Rules, ScopaError
 from scopa_env.rules import changed_fields
 from scopa_train import TrainConfig, exploit, train
-from scopa_train.credit import minibatches
+from scopa_train.advantages import minibatches
 from scopa_train.networks import MoveNetwork
 from scopa_train.optimizers import Optimizer
 from scopa_train.ppo import DIAGNOSTICS
@@ -50,7 +50,9 @@ def test_the_folder_holds_logs_and_a_picture(run):
     assert {f"ppo/{name}" for name in DIAGNOSTICS} <= set(events.Tags()["scalars"])
     assert [each.value for each in events.Scalars("eval/margin")] == pytest.approx(margins)
     assert Image.open(run.folder / "curve.png").width > 600
-    assert scopa_agents.runs.Run.open(run.folder).read("best").progress["margin"] == max(margins)
+    assert scopa_agents.networks.runs.Run.open(run.folder).read("best").progress["margin"] == max(
+        margins
+    )
 
 
 @pytest.mark.parametrize("version", [1, 2])
@@ -200,7 +202,7 @@ def test_init_ppo_takes_the_shipped_network_of_the_given_features(tmp_path, shap
 def test_a_best_response_starts_from_ppo(tmp_path):
     result = exploit("heuristic", deals=500, out=tmp_path, steps=1, games=64, seed=1, evaluations=1)
     assert 0 < result.interval[0] < result.margin < result.interval[1]
-    trained = scopa_agents.runs.Run.open(tmp_path).info.config
+    trained = scopa_agents.networks.runs.Run.open(tmp_path).info.config
     assert (trained["opponent"], trained["init"], trained["features"]) == ("heuristic", "ppo", 2)
 
 

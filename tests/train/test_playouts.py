@@ -8,11 +8,11 @@ import pytest
 import torch
 
 from scopa_agents import arena, feature_sizes
-from scopa_agents.features import list_moves
-from scopa_agents.kernels.endgame import STACK_DEPTH
-from scopa_agents.shipped import WEIGHTS
+from scopa_agents.networks.shipped import WEIGHTS
+from scopa_agents.search.endgame import STACK_DEPTH
 from scopa_env import Rules, game_from_position, to_position
 from scopa_env.engine.state import STATE
+from scopa_env.network_inputs import list_moves
 from scopa_env.rules import changed_fields
 from scopa_train import TrainConfig, kernels, playouts, train
 from scopa_train.networks import MoveNetwork

@@ -6,8 +6,8 @@ from typing import Any
 
 from scopa_agents import arena
 from scopa_agents.arena.matches import MAX_DEALS
-from scopa_agents.runs import Run
-from scopa_agents.shipped import shipped_run
+from scopa_agents.networks.runs import Run
+from scopa_agents.networks.shipped import shipped_run
 from scopa_agents.specs import parse_spec
 from scopa_env.checks import check_int, public_seed, seed_bits
 from scopa_env.engine.chance import derive

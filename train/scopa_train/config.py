@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from scopa_agents.config import check_type, read_toml
-from scopa_agents.kernels.dense import MAX_WIDTH
-from scopa_agents.kernels.inputs import FEATURES_VERSIONS
+from scopa_agents.networks.dense import MAX_WIDTH
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError
+from scopa_env.features.encode import FEATURES_VERSIONS
 from scopa_env.rules import resolve_rules
 
 DEFAULT_MINUTES = 5.0

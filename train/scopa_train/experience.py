@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scopa_agents.torch_networks import ask
+from scopa_agents.networks.torch_networks import ask
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array
 from scopa_train.config import TrainConfig

@@ -11,7 +11,7 @@ from typing import Any
 
 import filelock
 
-from scopa_agents.runs import RUN_FILE, Run, RunInfo
+from scopa_agents.networks.runs import RUN_FILE, Run, RunInfo
 from scopa_env import ScopaError
 from scopa_env.checks import check_path, check_seed
 from scopa_train.cluster import default_threads

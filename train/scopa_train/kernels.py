@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.kernels.endgame import solve
-from scopa_agents.kernels.inputs import describe_state
-from scopa_agents.kernels.network import scope_margin
+from scopa_agents.networks.inference import scope_margin
+from scopa_agents.search.endgame import solve
 from scopa_env.engine.dealing import deal_hands
 from scopa_env.engine.hidden import redraw_hidden
 from scopa_env.engine.jit import kernel
@@ -14,6 +13,7 @@ from scopa_env.engine.machine import copy_record, local_array, local_record
 from scopa_env.engine.scoring import round_margin, settle_round
 from scopa_env.engine.state import Array, State, States, plays_left, side_of
 from scopa_env.engine.turns import lay_card, make_move
+from scopa_env.features.encode import describe_state
 
 _FOR_THE_GAME: Any = np.bool_(False)  # the reward is the round's margin
 

@@ -14,20 +14,20 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scopa_agents.crowd import Crowd
-from scopa_agents.torch_networks import load_state
+from scopa_agents.networks.torch_networks import load_state
+from scopa_agents.seats import Seats
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.chance import derive
 from scopa_env.engine.state import Array
+from scopa_train.advantages import minibatches
 from scopa_train.cluster import Cluster
 from scopa_train.config import JUDGES_OF_EVERY_MOVE, TrainConfig
-from scopa_train.credit import minibatches
 from scopa_train.experience import Minibatch, precision
+from scopa_train.opponents import Opponents
 from scopa_train.optimizers import Optimizer
 from scopa_train.playouts import Playouts
 from scopa_train.ppo import DIAGNOSTICS, loss_of
-from scopa_train.rivals import Rivals
 from scopa_train.selfplay import SelfPlay
 from scopa_train.weights import weights_of
 
@@ -51,12 +51,12 @@ class Learner:
         self._takes_turns = False
         network.eval()
 
-    def iterate(self, iteration: int, done: float, rivals: Rivals) -> dict[str, float]:
+    def iterate(self, iteration: int, done: float, opponents: Opponents) -> dict[str, float]:
         """`done` is the share of the budget that is spent. Returns the mean diagnostics."""
         config = self.config
         seed = derive(derive(seed_bits(config.seed or 0), iteration), self.cluster.rank)
         torch.manual_seed(public_seed(seed))  # for users' networks that draw numbers
-        play = partial(self._play, seed, rivals)
+        play = partial(self._play, seed, opponents)
         shards = list(self._pool.map(play, range(len(self._games))))
         pace = 1 - done
         entropy = config.final_entropy + pace * (config.entropy - config.final_entropy)
@@ -78,13 +78,13 @@ class Learner:
         """Each step is vetted by the loss of the next. Before saving, vet the last one too."""
         self._find_gradient(self._last_batches, 0.0)
 
-    def warm_up(self, rivals: Rivals) -> None:
+    def warm_up(self, opponents: Opponents) -> None:
         """Compile, and meet any fault of the network or the opponent before a file is written."""
         for name in JUDGES_OF_EVERY_MOVE:
             if getattr(self.config, name) and self.network.sees != "moves":
                 raise ScopaError(f"{name} needs a network that sees moves")
         config = replace(self.config, minibatches=1)
-        (batch,) = self._gather(config, 2, 0, *rivals.for_shard(0, 2, 0))
+        (batch,) = self._gather(config, 2, 0, *opponents.for_shard(0, 2, 0))
         weights, chance = weights_of(self.network), torch.get_rng_state()
         self.network.train()
         self._pool.submit(self._shard_gradient, 0.0, batch).result()
@@ -93,17 +93,17 @@ class Learner:
         draws_numbers = not torch.equal(chance, torch.get_rng_state())
         self._takes_turns = draws_numbers or bool(list(self.network.buffers()))
 
-    def _play(self, seed: int, rivals: Rivals, shard: int) -> list[Minibatch]:
+    def _play(self, seed: int, opponents: Opponents, shard: int) -> list[Minibatch]:
         games, own_seed = int(self._games[shard]), derive(seed, shard)
-        crowd, contested = rivals.for_shard(shard, games, derive(own_seed, -1))
-        return self._gather(self.config, games, own_seed, crowd, contested)
+        seating, contested = opponents.for_shard(shard, games, derive(own_seed, -1))
+        return self._gather(self.config, games, own_seed, seating, contested)
 
     def _gather(
-        self, config: TrainConfig, games: int, seed: int, rival: Crowd | None, contested: int
+        self, config: TrainConfig, games: int, seed: int, opponent: Seats | None, contested: int
     ) -> list[Minibatch]:
         if config.playouts:
             return Playouts(config, self.network, games, seed).run()
-        rounds = SelfPlay(config, self.network, games, seed, rival, contested).run()
+        rounds = SelfPlay(config, self.network, games, seed, opponent, contested).run()
         return minibatches(rounds, config)
 
     def _shard_gradient(self, entropy: float, batch: Minibatch) -> Tensor:

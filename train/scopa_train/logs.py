@@ -7,7 +7,7 @@ from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from scopa_agents.runs import write_atomically
+from scopa_agents.networks.runs import write_atomically
 from scopa_env import ScopaError
 from scopa_train.ppo import DIAGNOSTICS
 

@@ -10,9 +10,9 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from scopa_agents.features import Sizes
 from scopa_env import Layout
 from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.network_inputs import Sizes
 
 _ROWS_AT_A_TIME = 256
 

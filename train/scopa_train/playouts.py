@@ -11,14 +11,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from scopa_agents import features
-from scopa_agents.kernels.endgame import EXACT_PLAYS, STACK_DEPTH
+from scopa_agents.search.endgame import EXACT_PLAYS, STACK_DEPTH
+from scopa_env import network_inputs
 from scopa_env.engine.state import STATE, Array, States
 from scopa_train import kernels
+from scopa_train.advantages import decisions_in, game_ranges
+from scopa_train.collector import Collector
 from scopa_train.config import TrainConfig
-from scopa_train.credit import decisions_in, game_ranges
 from scopa_train.experience import Decisions, Minibatch, Turn
-from scopa_train.lockstep import Lockstep
 
 _LAST_DEALS_SOLVED = 4
 # A move that is less likely than this is played out less often, and then counts for more.
@@ -39,7 +39,7 @@ class _Lessons(NamedTuple):
     outcome: Array  # [N]: the row of `_outcomes` that tells how they end
 
 
-class Playouts(Lockstep):
+class Playouts(Collector):
     def __init__(self, config: TrainConfig, network: Any, games: int, seed: int) -> None:
         super().__init__(config, network, games, seed)
         self._games = np.arange(games)
@@ -113,14 +113,14 @@ class Playouts(Lockstep):
 
     def _choose(self, play: int, lines: States, games: Array) -> tuple[Array, Turn | None, Array]:
         """A move for each line; and the main lines' decisions, with their options' codes."""
-        starts, codes = features.list_moves(lines)
+        starts, codes = network_inputs.list_moves(lines)
         moves = codes[starts[:-1]]
         rows = np.flatnonzero(np.diff(starts) > 1)
         if not len(rows):
             return moves, None, codes
         choosing = lines.take(rows)
-        starts, codes = features.list_moves(choosing)
-        position, options = features.describe(self._sizes, choosing, starts, codes)
+        starts, codes = network_inputs.list_moves(choosing)
+        position, options = network_inputs.describe(self._sizes, choosing, starts, codes)
         # A game's lines share their draws, so that they differ by chance as little as may be.
         seeds = self._seeds(len(self._games))[games[rows]]
         chances, chosen = self._draw(starts, position, options, seeds)
@@ -139,7 +139,7 @@ class Playouts(Lockstep):
         is_over = lines["plays"][0] == self._rules.plays_per_round
         margins = self._margins(lines, is_over)
         if not is_over:
-            margins += self._estimate(features.describe_states(self._sizes, lines))[:, 0]
+            margins += self._estimate(network_inputs.describe_states(self._sizes, lines))[:, 0]
         return margins
 
     def _margins(self, states: States, is_scored: bool) -> Array:
@@ -155,7 +155,10 @@ class Playouts(Lockstep):
     def _note(self, games: Array, outcome: int) -> None:
         """Keep the present position of some games for the critic."""
         states = self._states.take(games)
-        inputs, made = features.describe_states(self._sizes, states), self._margins(states, False)
+        inputs, made = (
+            network_inputs.describe_states(self._sizes, states),
+            self._margins(states, False),
+        )
         sign = 1 - 2 * (states["seat"] % 2)
         self._lessons.append(_Lessons(games, inputs, made, sign, np.full(len(games), outcome)))
 

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from scopa_agents import features
-from scopa_agents.crowd import Crowd
-from scopa_agents.kernels.inputs import describe_states
-from scopa_agents.kernels.policy import name_cards, observe_rows
+from scopa_agents.policy_kernels import name_cards, observe_rows
+from scopa_agents.seats import Seats
+from scopa_env import network_inputs
 from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
 from scopa_env.engine.state import Array, States
+from scopa_env.features.encode import describe_states
 from scopa_train import kernels
+from scopa_train.collector import Collector
 from scopa_train.config import TrainConfig
 from scopa_train.experience import Decisions, Rounds, Turn
-from scopa_train.lockstep import Lockstep
 
 
-class SelfPlay(Lockstep):
-    """One batch. `rival` plays the other sides of the first `contested` games."""
+class SelfPlay(Collector):
+    """One batch. `opponent` plays the other sides of the first `contested` games."""
 
     def __init__(
         self,
@@ -29,11 +29,11 @@ class SelfPlay(Lockstep):
         network: Any,
         games: int,
         seed: int,
-        rival: Crowd | None,
+        opponent: Seats | None,
         contested: int,
     ) -> None:
         super().__init__(config, network, games, seed)
-        self._rival, self._contested = rival, np.arange(contested)
+        self._opponent, self._contested = opponent, np.arange(contested)
 
     @torch.no_grad()
     def run(self) -> Rounds:
@@ -47,7 +47,7 @@ class SelfPlay(Lockstep):
         self._deal()
         for play in range(plays):
             kernels.write_margins(states, False, margins[play])
-            by_learner[play, self._let_rival_move(play % rules.players, moves)] = False
+            by_learner[play, self._let_opponent_move(play % rules.players, moves)] = False
             rows = np.flatnonzero(by_learner[play])
             if sees_moves:
                 describe_states(states, inputs[play])
@@ -64,20 +64,22 @@ class SelfPlay(Lockstep):
 
     def _deal(self) -> None:
         super()._deal()
-        if self._rival:
+        if self._opponent:
             slots = len(self._contested) * self._rules.players
-            self._rival.begin(np.arange(slots), self._seeds(slots))
+            self._opponent.begin(np.arange(slots), self._seeds(slots))
 
-    def _let_rival_move(self, seat: int, moves: Array) -> Array:
-        """Fill in the rival's moves, and return their rows. The learner's side goes by the row."""
+    def _let_opponent_move(self, seat: int, moves: Array) -> Array:
+        """Fill in the opponent's moves, and return their rows. The learner's side goes by the row."""
         sides = self._rules.sides
         rows: Array = self._contested[(self._contested + self._seed % sides - seat) % sides != 0]
-        if self._rival and len(rows):
-            moves[rows] = self._rival.moves(self._states, rows, rows * self._rules.players + seat)
+        if self._opponent and len(rows):
+            moves[rows] = self._opponent.moves(
+                self._states, rows, rows * self._rules.players + seat
+            )
         return rows
 
     def _choose_moves(self, play: int, rows: Array, moves: Array) -> None:
-        starts, codes = features.list_moves(self._states)
+        starts, codes = network_inputs.list_moves(self._states)
         moves[rows] = codes[starts[rows]]
         rows = rows[np.diff(starts)[rows] > 1]  # a forced move teaches the policy nothing
         if not len(rows):
@@ -85,8 +87,8 @@ class SelfPlay(Lockstep):
         states = self._states
         if len(rows) < len(states):
             states = states.take(rows)
-            starts, codes = features.list_moves(states)
-        position, options = features.describe(self._sizes, states, starts, codes)
+            starts, codes = network_inputs.list_moves(states)
+        position, options = network_inputs.describe(self._sizes, states, starts, codes)
         turn = self._decide(play, rows, starts, position, options)
         moves[rows] = codes[turn.chosen]
         if self._config.lookahead and play + 1 < self._rules.plays_per_round:
@@ -127,7 +129,7 @@ class SelfPlay(Lockstep):
         The drawn move is later credited only with what the critic did not foresee. The gradient
         keeps its mean and loses much of its variance.
         """
-        owner = features.owners(turn.starts)
+        owner = network_inputs.owners(turn.starts)
         inputs = np.empty((len(codes), self._sizes.state), np.float32)
         values = np.empty(len(codes), np.float32)
         kernels.describe_outcomes(states, owner, codes, inputs, values)

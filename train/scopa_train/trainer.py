@@ -13,8 +13,8 @@ from typing import Any
 import torch
 
 from scopa_agents import arena
-from scopa_agents.runs import NETWORK_PREFIX, Checkpoint, Run
-from scopa_agents.trained import agent_of
+from scopa_agents.networks.runs import NETWORK_PREFIX, Checkpoint, Run
+from scopa_agents.networks.trained import agent_of
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits, wrong_type
 from scopa_env.engine.chance import derive
@@ -23,7 +23,7 @@ from scopa_train.config import TrainConfig, merge_settings
 from scopa_train.folder import occupy, plan_run, requested_config
 from scopa_train.learner import DivergedError, Learner
 from scopa_train.logs import Logs
-from scopa_train.rivals import Rivals
+from scopa_train.opponents import Opponents
 from scopa_train.stopping import Interrupted, stop_requests
 from scopa_train.weights import load_weights, network_maker, start_from, weights_of
 
@@ -83,7 +83,7 @@ class _Training:
         torch.manual_seed(public_seed(seed_bits(config.seed or 0)))
         network = make_network().to(cluster.device)
         cluster.follow_leader([*network.parameters(), *network.buffers()])
-        self.rivals = stack.enter_context(closing(Rivals(config, self.as_agent)))
+        self.opponents = stack.enter_context(closing(Opponents(config, self.as_agent)))
         pool = stack.enter_context(ThreadPoolExecutor(config.threads, initializer=_prepare_thread))
         self.learner = Learner(config, network, cluster, pool)
         self.logs: Logs | None = None  # the leader's
@@ -117,7 +117,7 @@ class _Training:
             self._check_budget()
         elif self.config.init:
             start_from(self.learner.network, self.config)
-        self.learner.warm_up(self.rivals)
+        self.learner.warm_up(self.opponents)
         self._evaluate(deals=2)
 
     def _check_budget(self) -> None:
@@ -143,10 +143,10 @@ class _Training:
         batch = config.games * config.game_rules.plays_per_round * self.cluster.size
         clock_zero, saved_at = time.monotonic() - state.seconds, state.seconds
         while (done := self._done()) < 1:
-            if self.rivals.wants_snapshot(state.iteration):
-                self.rivals.remember(weights_of(self.learner.network))
+            if self.opponents.wants_snapshot(state.iteration):
+                self.opponents.remember(weights_of(self.learner.network))
             started = time.monotonic()
-            row = self.learner.iterate(state.iteration, done, self.rivals)
+            row = self.learner.iterate(state.iteration, done, self.opponents)
             row["steps_per_second"] = batch / (time.monotonic() - started)
             state.iteration += 1
             state.steps += batch
@@ -201,7 +201,9 @@ class _Training:
             self.saved_steps = self.state.steps
             moments = self.learner.optimizer.tensors()
             parts["optimizer."] = {key: each.cpu().numpy() for key, each in moments.items()}
-            parts |= {f"pool.{index}.": each for index, each in enumerate(self.rivals.snapshots())}
+            parts |= {
+                f"pool.{index}.": each for index, each in enumerate(self.opponents.snapshots())
+            }
         if self.cluster.is_leader:
             tensors = {prefix + key: each[key] for prefix, each in parts.items() for key in each}
             self.run.write(name, Checkpoint(tensors, asdict(self.state)))
@@ -217,7 +219,7 @@ class _Training:
         self.learner.optimizer.restore({key: torch.tensor(each) for key, each in moments.items()})
         for index in range(self.config.pool_size):
             if snapshot := checkpoint.part(f"pool.{index}."):
-                self.rivals.remember(snapshot)
+                self.opponents.remember(snapshot)
 
 
 def _prepare_thread() -> None:

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from scopa_agents.runs import NETWORK_PREFIX, Run
-from scopa_agents.shipped import shipped_run
-from scopa_agents.torch_networks import load_state, own_network_maker
-from scopa_agents.trained import reading
+from scopa_agents.networks.runs import NETWORK_PREFIX, Run
+from scopa_agents.networks.shipped import shipped_run
+from scopa_agents.networks.torch_networks import load_state, own_network_maker
+from scopa_agents.networks.trained import reading
 from scopa_env import ScopaError
 from scopa_env.engine.state import Array
 from scopa_train.config import TrainConfig

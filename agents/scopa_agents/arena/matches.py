@@ -15,8 +15,9 @@ from scopa_agents.arena.playing import BATCH, Outcomes, Table, seats_of_teams
 from scopa_agents.arena.recording import record_of
 from scopa_agents.arena.sequential import SequentialTest, Sprt
 from scopa_agents.arena.statistics import Interval, Mean, verdict
-from scopa_agents.arena.teams import Seat, Team, fill_seats, read_team
+from scopa_agents.arena.teams import Seat, fill_seats, read_team
 from scopa_agents.outside.agent import Limits
+from scopa_agents.partnerships import Team
 from scopa_env import Rules
 from scopa_env.checks import check_bool, check_int, check_seed
 from scopa_env.engine.state import CATEGORIES, Array

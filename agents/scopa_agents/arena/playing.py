@@ -12,8 +12,8 @@ import numpy as np
 
 from scopa_agents.arena.kernels import LOSS, WIN, close_rounds, make_moves
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
-from scopa_agents.crowd import Crowd
 from scopa_agents.outside.errors import BotError
+from scopa_agents.seats import Seats
 from scopa_env import Rules
 from scopa_env.engine.batched import start_games
 from scopa_env.engine.cards import NO_MOVE
@@ -60,15 +60,15 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Table:
-    """Two teams under one seed. Each has a `Crowd` for every seat that it ever fills at once.
+    """Two teams under one seed. Each has a `Seats` for every seat that it ever fills at once.
 
     With `forfeits`, a `BotError` costs its team the game; otherwise it ends the play.
     """
 
     rules: Rules
     seed: int
-    first: Sequence[Crowd]
-    second: Sequence[Crowd]
+    first: Sequence[Seats]
+    second: Sequence[Seats]
     forfeits: bool = False
     label: str = ""  # sets its players' seeds apart from those of other tables
 
@@ -89,7 +89,7 @@ class Table:
                 self._play_games(outcomes, part, game, keep_moves)
         return outcomes
 
-    def _seating(self, game: int) -> list[tuple[int, Crowd]]:
+    def _seating(self, game: int) -> list[tuple[int, Seats]]:
         """Each seat's team and player."""
         waiting = iter(self.first), iter(self.second)
         teams = [int(seat % self.rules.sides != game) for seat in range(self.rules.players)]

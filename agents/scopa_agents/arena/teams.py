@@ -1,6 +1,5 @@
-"""Who fills a side: one agent, or the two of a mixed partnership."""
+"""The members of a team, and their places at the arena's table."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -11,39 +10,22 @@ import numpy as np
 from scopa_agents.arena.kernels import make_moves
 from scopa_agents.arena.playing import BATCH
 from scopa_agents.base import Agent
-from scopa_agents.crowd import Crowd
 from scopa_agents.loading import AgentOrSpec, load, load_spec
 from scopa_agents.outside.agent import Limits, ProcessAgent
 from scopa_agents.outside.program import OUTSIDE_KINDS, Program, program_for
+from scopa_agents.partnerships import PAIR_SIGN, Team, members_of
+from scopa_agents.seats import Seats
 from scopa_agents.specs import Spec, parse_spec
-from scopa_env import Rules, ScopaError
+from scopa_env import Rules
 from scopa_env.checks import check_path
 from scopa_env.engine.batched import start_games
 from scopa_env.rules import blank_states
 
-Team: TypeAlias = AgentOrSpec | tuple[AgentOrSpec, AgentOrSpec] | list[AgentOrSpec]
 # One of our own agents, a bot for a process of its own, or the caller's object.
 Member: TypeAlias = Spec | Program | Agent
 
 # A search may begin only once its hand is this short.
 _SHORT_HAND = 3
-
-PAIR_SIGN = " + "
-# Within quotes it belongs to a command's argument.
-_UNQUOTED_PAIR_SIGN = re.compile(r""" \+ (?=(?:[^"']|"[^"]*"|'[^']*')*$)""")
-
-
-def members_of(team: Team, rules: Rules) -> tuple[AgentOrSpec, ...]:
-    """One agent, or two. In text, a pair is written `a + b`, with the spaces."""
-    if isinstance(team, str) and _UNQUOTED_PAIR_SIGN.search(team):
-        team = _UNQUOTED_PAIR_SIGN.split(team)
-    if not isinstance(team, tuple | list):
-        return (team,)
-    if len(team) != 2:
-        raise ScopaError(f"a mixed partnership is a pair of agents, not {len(team)}")
-    if not rules.teams:
-        raise ScopaError("a pair of agents needs rules with partnerships, such as scopone")
-    return tuple(team)
 
 
 def read_team(team: Team, rules: Rules) -> tuple[str, tuple[Member, ...]]:
@@ -79,7 +61,7 @@ def fill_seats(members: Sequence[Member], seats: int) -> list[Member]:
     return [members[seat % len(members)] for seat in range(seats)]
 
 
-class Seat(Crowd):
+class Seat(Seats):
     """A member's place at the table. A bot in another process plays one game at a time."""
 
     def __init__(self, member: Member, rules: Rules, limits: Limits, quiet: bool = False) -> None:
@@ -101,7 +83,7 @@ class Seat(Crowd):
     def _rehearse(self) -> None:
         """Make a move off the clock, so that no timed one pays for compiling or loading."""
         rules, row = self._rules, np.zeros(1, np.int64)
-        states, stand_in = blank_states(rules), Crowd("greedy", rules, 1)
+        states, stand_in = blank_states(rules), Seats("greedy", rules, 1)
         start_games(states, np.zeros(1, np.int64))
         for _ in range(rules.players * (rules.hand_size - _SHORT_HAND)):
             make_moves(states, row, stand_in.moves(states, row, row))

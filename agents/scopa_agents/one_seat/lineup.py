@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from scopa_agents.crowd import Crowd
-from scopa_agents.kernels.one_seat import draw_lineups
+from scopa_agents.one_seat.kernels import draw_lineups
 from scopa_agents.one_seat.pools import Entries, Pool
+from scopa_agents.seats import Seats
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int
 from scopa_env.engine.state import Array, States
@@ -24,8 +24,8 @@ class Lineup:
         self._fixed_seat = None if seat is None else check_int("seat", seat, 0, rules.players - 1)
         self.seats = np.zeros(games, np.int64)  # the caller's
         self.opponents = np.zeros(games, np.int64)  # places in the pool that they were drawn from
-        # Crowds are numbered, so that a game can finish with one whose pool has been replaced.
-        self._crowds: dict[int, Crowd] = {}
+        # Agents are numbered, so that a game can finish with one whose pool has been replaced.
+        self._agents: dict[int, Seats] = {}
         self._next_number = 0
         self._occupants = np.full((games, rules.players), _CALLER)
         self.set_opponent(opponent)
@@ -59,44 +59,44 @@ class Lineup:
         if self._has_leavers:
             self._drop_leavers()
         slots = rows[:, None] * players + np.arange(players)
-        for number, crowd in self._crowds.items():
+        for number, agent in self._agents.items():
             seated = occupants == number
-            crowd.begin(slots[seated], seeds[seated])
+            agent.begin(slots[seated], seeds[seated])
 
     def moves(self, states: States, rows: Array) -> Array:
         """A legal move's code [N] for the agent that is to move in each of `rows` [N]."""
         slots = rows * self._rules.players + states["seat"][rows]
-        if len(self._crowds) == 1:
-            (crowd,) = self._crowds.values()
-            return crowd.moves(states, rows, slots)
+        if len(self._agents) == 1:
+            (agent,) = self._agents.values()
+            return agent.moves(states, rows, slots)
         numbers = self._occupants.reshape(-1)[slots]
         codes = np.empty(len(rows), np.int64)
         for number in np.unique(numbers).tolist():
             theirs = numbers == number
-            codes[theirs] = self._crowds[number].moves(states, rows[theirs], slots[theirs])
+            codes[theirs] = self._agents[number].moves(states, rows[theirs], slots[theirs])
         return codes
 
     def close(self) -> None:
-        for crowd in self._crowds.values():
-            crowd.close()
+        for agent in self._agents.values():
+            agent.close()
 
     def _enrol(self, role: str, entries: Entries) -> tuple[Pool, Array]:
-        """A pool, and the numbers [entries, 2] of its pairs of crowds."""
+        """A pool, and the numbers [entries, 2] of its pairs of agents."""
         pool = Pool(role, entries, self._rules, self._occupants.size)
         first = self._next_number
-        self._crowds.update(enumerate(pool.crowds, first))
-        self._next_number += len(pool.crowds)
+        self._agents.update(enumerate(pool.agents, first))
+        self._next_number += len(pool.agents)
         self._has_leavers = True
         return pool, first + pool.pairs
 
     def _drop_leavers(self) -> None:
-        """Let go of the crowds that are in no pool, once their last games have ended."""
+        """Let go of the agents that are in no pool, once their last games have ended."""
         pooled = set(self._opponent_pairs.flat)
         if self._partners is not None:
             pooled.update(self._partners[1].flat)
-        self._crowds = {
-            number: crowd
-            for number, crowd in self._crowds.items()
+        self._agents = {
+            number: agent
+            for number, agent in self._agents.items()
             if number in pooled or number in self._occupants
         }
-        self._has_leavers = len(self._crowds) > len(pooled)
+        self._has_leavers = len(self._agents) > len(pooled)

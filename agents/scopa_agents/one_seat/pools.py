@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from scopa_agents.arena.teams import members_of
-from scopa_agents.crowd import Crowd
 from scopa_agents.loading import AgentOrSpec
+from scopa_agents.partnerships import members_of
+from scopa_agents.seats import Seats
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import show, wrong_type
 from scopa_env.engine.state import Array
@@ -27,13 +27,13 @@ class Pool:
             raise ScopaError(f"the pool of {role}s is empty")
         weights = entries.values() if isinstance(entries, Mapping) else [1.0] * len(listed)
         self._bounds = _bounds([_check_weight(weight) for weight in weights])
-        self.crowds: list[Crowd] = []
+        self.agents: list[Seats] = []
         pairs = []
         for entry in listed:
-            first = len(self.crowds)
-            self.crowds += (Crowd(each, rules, slots) for each in _members(role, entry, rules))
-            pairs.append((first, len(self.crowds) - 1))
-        # [entries, 2]: the place in `crowds` of each partner. A single agent is both.
+            first = len(self.agents)
+            self.agents += (Seats(each, rules, slots) for each in _members(role, entry, rules))
+            pairs.append((first, len(self.agents) - 1))
+        # [entries, 2]: the place in `agents` of each partner. A single agent is both.
         self.pairs = np.array(pairs, np.int64)
 
     def draw(self, fractions: Array) -> Array:

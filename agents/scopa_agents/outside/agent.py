@@ -62,7 +62,7 @@ class ProcessAgent:
         hello: dict[str, Any] = {"type": "hello", "protocol": protocol.VERSION}
         command, environment = list(self.program.command), child_environment()
         if not command:
-            command, environment = python_command("scopa_agents.outside.host")
+            command, environment = python_command("scopa_agents.bot_host")
             hello["agent"] = base64.b64encode(pickle.dumps(self.program.agent)).decode()
         started, seconds = time.monotonic(), self._limits.start_time
         try:

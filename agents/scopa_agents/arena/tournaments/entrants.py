@@ -10,10 +10,11 @@ from pathlib import Path
 
 import cloudpickle
 
-from scopa_agents.arena.teams import PAIR_SIGN, Member, Seat, Team, read_team
+from scopa_agents.arena.teams import Member, Seat, read_team
 from scopa_agents.arena.tournaments.fingerprints import fingerprint
 from scopa_agents.outside.agent import Limits, ProcessAgent
 from scopa_agents.outside.program import Program
+from scopa_agents.partnerships import PAIR_SIGN, Team
 from scopa_agents.specs import Spec
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_list, show, wrong_type

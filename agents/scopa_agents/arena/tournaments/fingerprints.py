@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from scopa_agents.networks.shipped import shipped_run
 from scopa_agents.outside.program import Program
-from scopa_agents.shipped import shipped_run
 from scopa_agents.specs import Spec
 from scopa_env import Rules, ScopaError
 

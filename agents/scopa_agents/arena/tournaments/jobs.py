@@ -14,9 +14,9 @@ from scopa_agents.arena.recording import record_of
 from scopa_agents.arena.teams import Seat, fill_seats
 from scopa_agents.arena.tournaments.entrants import Entrant
 from scopa_agents.arena.tournaments.store import GAME, Block, ForfeitRow, RecordRow
+from scopa_agents.networks.shipped import UntrainedRulesWarning
 from scopa_agents.outside.agent import Limits
 from scopa_agents.outside.errors import BotError
-from scopa_agents.shipped import UntrainedRulesWarning
 from scopa_env import Rules, records
 
 # Starting a bot can take longer than a job does, so a worker keeps this much of them waiting.

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from scopa_agents.arena.matches import DEFAULT_DEALS, MAX_DEALS
-from scopa_agents.arena.teams import Team
 from scopa_agents.arena.tournaments.cluster import Cluster
 from scopa_agents.arena.tournaments.director import Director, Progress
 from scopa_agents.arena.tournaments.entrants import Entrant, read_entrants
@@ -21,6 +20,7 @@ from scopa_agents.arena.tournaments.store import FILE_NAME, Store
 from scopa_agents.arena.tournaments.summary import Summary
 from scopa_agents.arena.tournaments.workers import Processes, ThisProcess, Workers
 from scopa_agents.outside.agent import Limits
+from scopa_agents.partnerships import Team
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import (
     check_bool,

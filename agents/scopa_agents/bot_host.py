@@ -1,0 +1,114 @@
+"""Serves one Python agent over the bot protocol, in a process of its own.
+
+It speaks a private dialect: `hello` brings the agent, and `move` the view's own bytes.
+"""
+
+import base64
+import contextlib
+import json
+import pickle
+import random
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from scopa_agents.base import Agent, BatchAgent
+from scopa_agents.loading import load, load_spec
+from scopa_agents.outside import protocol
+from scopa_agents.outside.errors import MAX_OUTPUT, describe_exception
+from scopa_agents.outside.lifetime import take_streams
+from scopa_agents.specs import Spec
+from scopa_env import Game, Move, ScopaError, View, score_round
+from scopa_env.checks import show
+from scopa_env.positions import sample_game
+
+
+class _Host:
+    def __init__(self) -> None:
+        self.folder = Path.cwd()
+
+    def answer(self, message: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return dict(getattr(self, message["type"])(message))
+        except Exception as error:
+            if isinstance(error, ScopaError) and message["type"] == "hello":  # from the loader
+                return {"error": str(error), "detail": _traceback(error.__cause__)}
+            reason = f"raised {describe_exception(error, self.folder)}"
+            return {"error": reason, "detail": _traceback(error)}
+
+    def hello(self, message: dict[str, Any]) -> dict[str, Any]:
+        _warm_up()
+        sys.dont_write_bytecode = True
+        _seed_generators(0)
+        self.source: Spec | bytes = pickle.loads(base64.b64decode(message["agent"]))
+        self.agent = self._build()
+        if isinstance(self.agent, BatchAgent) and self.agent._plays_batches():
+            with contextlib.suppress(Exception):  # it may be made for other rules
+                self.agent.act(Game(seed=0).view())  # compiles it, if need be
+        return {"protocol": protocol.VERSION}
+
+    def new_game(self, message: dict[str, Any]) -> dict[str, Any]:
+        """No game may depend on those that this process happened to play before it."""
+        _seed_generators(message["seed"])
+        if reset := getattr(self.agent, "reset", None):
+            reset(message["seed"])
+        else:
+            self.agent = self._build()
+        return {"ready": True}
+
+    def move(self, message: dict[str, Any]) -> dict[str, Any]:
+        rules = protocol.rules_from_json(tuple(message["rules"].items()))
+        move: object = self.agent.act(View(rules, bytes.fromhex(message["state"])))
+        if isinstance(move, Move):
+            return {"move": str(move)}
+        found = f"{type(move).__name__} {show(move)}"
+        return {"error": f"act() must return a Move, not {found}", "kind": "answer"}
+
+    def _build(self) -> Agent:
+        if isinstance(self.source, Spec):
+            return load_spec(self.source)
+        return load(pickle.loads(self.source))
+
+
+def _warm_up() -> None:
+    """Load the kernels that bots use now, so that no move is charged for it."""
+    game = Game(seed=0)
+    view = game.view()
+    game.play(view.legal_moves[0])
+    _ = view.hand_counts, score_round(view.piles, view.scope), sample_game(view, 0)
+
+
+def _seed_generators(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+    if torch := sys.modules.get("torch"):
+        torch.manual_seed(seed)
+
+
+def _traceback(error: BaseException | None) -> str:
+    """From the bot's first frame on."""
+    if error is None:
+        return ""
+    frames, ours = error.__traceback__, Path(__file__).parent
+    while frames and Path(frames.tb_frame.f_code.co_filename).is_relative_to(ours):
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))[-MAX_OUTPUT:]
+
+
+def main() -> None:
+    requests, answers = take_streams()
+    sys.stdout = printed = sys.stderr
+    host = _Host()
+    for line in requests:
+        answer = host.answer(json.loads(line))
+        with contextlib.suppress(ValueError):  # the bot has closed it
+            printed.flush()
+        answers.write(json.dumps(answer).encode() + b"\n")
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,1 +1,0 @@
-"""Compiled code of the built-in agents. Private: kernels check no bounds."""

@@ -1,0 +1,1 @@
+"""Agents that play by a trained network, and the training runs that hold one."""

@@ -1,0 +1,71 @@
+"""Laying the move-scoring network's weights out for the compiled layers."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+
+from scopa_agents.networks.dense import MAX_WIDTH
+from scopa_agents.networks.inference import score_batch
+from scopa_env import ScopaError
+from scopa_env.engine.state import Array, States
+from scopa_env.features.simd import BLOCK
+from scopa_env.network_inputs import Sizes
+
+_CACHE_LINE = 64
+
+
+@dataclass(frozen=True)
+class PackedNetwork:
+    weights: Array
+    layers: Array
+
+    @classmethod
+    def pack(cls, tensors: dict[str, Array], sizes: Sizes, hidden: list[int]) -> Self:
+        """Kernels trust these shapes, so every one is checked."""
+        if not hidden or not all(0 < width <= MAX_WIDTH for width in hidden):
+            raise ScopaError(f"hidden layers must be from 1 to {MAX_WIDTH} wide, not {hidden}")
+        shapes = {"position": (sizes.position, hidden[0]), "move": (sizes.move, hidden[0])}
+        for part, widths in (
+            ("scorer", [*hidden, 1]),
+            ("critic", [sizes.state, *hidden, sizes.players]),
+        ):
+            shapes |= {f"{part}.{index}": pair for index, pair in enumerate(pairwise(widths))}
+        blocks: list[Array] = []
+        layers = []
+        for name, (inputs, outputs) in shapes.items():
+            block = np.zeros((inputs + 1, -(-outputs // BLOCK) * BLOCK), np.float32)
+            block[0, :outputs] = checked_tensor(tensors, f"{name}.bias", (outputs,))
+            block[1:, :outputs] = checked_tensor(tensors, f"{name}.weight", (outputs, inputs)).T
+            layers.append((sum(map(len, blocks)), inputs, block.shape[1]))
+            blocks.append(block.ravel())
+        return cls(_aligned(np.concatenate(blocks)), np.array(layers, np.int64))
+
+    def __call__(self, views: States, starts: Array, codes: Array) -> Array:
+        logits = np.zeros(len(codes), np.float32)
+        score_batch(views, starts, codes, self.weights, self.layers, logits)
+        return logits
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+
+def checked_tensor(
+    tensors: dict[str, Array], name: str, shape: tuple[int, ...], finite: bool = True
+) -> Array:
+    if name not in tensors:
+        raise ScopaError(f"it has no tensor {name!r}")
+    if tensors[name].shape != shape:
+        raise ScopaError(f"{name!r} has the shape {tensors[name].shape}, not {shape}")
+    if finite and not np.isfinite(tensors[name]).all():
+        raise ScopaError(f"{name!r} holds values that are not finite")
+    return tensors[name]
+
+
+def _aligned(values: Array) -> Array:
+    """A copy that starts on a cache line: otherwise every wide load would straddle two."""
+    room = np.empty(len(values) + _CACHE_LINE, values.dtype)
+    start = -room.ctypes.data % _CACHE_LINE // values.itemsize
+    room[start : start + len(values)] = values
+    return room[start : start + len(values)]

@@ -1,0 +1,162 @@
+"""The format of a training run's folder: JSON and safetensors, nothing pickled."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from scopa_agents.config import check_arguments, read_text
+from scopa_env import Rules, ScopaError
+from scopa_env.checks import check_choice, check_path, wrong_type
+from scopa_env.engine.state import Array
+from scopa_env.features.encode import FEATURES_VERSIONS
+from scopa_env.network_inputs import Sizes, feature_sizes
+from scopa_env.observations import VERSIONS
+
+RUN_FORMAT, CHECKPOINT_FORMAT = "scopa-run", "scopa-checkpoint"
+FORMAT_VERSION = 1
+RUN_FILE = "run.json"
+CHECKPOINTS = ("latest", "best")
+NETWORK_PREFIX = "network."
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    tensors: dict[str, Array]
+    progress: dict[str, Any]  # steps, iteration, seconds and so on
+
+    def part(self, prefix: str) -> dict[str, Array]:
+        return {
+            name.removeprefix(prefix): values
+            for name, values in self.tensors.items()
+            if name.startswith(prefix)
+        }
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    """What `run.json` holds, besides its format and version."""
+
+    id: str  # ties the checkpoints to this file
+    network: str
+    hidden: list[int]
+    rules: dict[str, Any]
+    config: dict[str, Any]
+    processes: int = 1
+    environment_version: int = VERSIONS[0]
+    features_version: int = FEATURES_VERSIONS[0]
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    info: RunInfo
+
+    @classmethod
+    def open(cls, folder: Path | str) -> Self:
+        folder = check_path("a run's folder", folder)
+        path = folder / RUN_FILE
+        if not path.is_file():
+            raise ScopaError(f"{folder} is not a training run: it has no {RUN_FILE}")
+        fields = _parse(path, read_text(path), RUN_FORMAT)
+        try:
+            info = RunInfo(**check_arguments(RunInfo, fields))
+            Rules(**info.rules)
+        except (ScopaError, TypeError) as error:
+            raise ScopaError(f"{path} is damaged: {error}") from None
+        knows_features = info.features_version in FEATURES_VERSIONS
+        if info.environment_version not in VERSIONS or not knows_features:
+            raise ScopaError(f"{path} was trained on inputs of a later scopa-env: upgrade it")
+        return cls(folder, info)
+
+    @cached_property
+    def rules(self) -> Rules:
+        return Rules(**self.info.rules)
+
+    @property
+    def sizes(self) -> Sizes:
+        return feature_sizes(self.rules, self.info.features_version)
+
+    def save(self) -> None:
+        fields = {"format": RUN_FORMAT, "version": FORMAT_VERSION, **asdict(self.info)}
+        write_atomically(self.folder / RUN_FILE, (json.dumps(fields, indent=2) + "\n").encode())
+
+    def checkpoint_path(self, name: str) -> Path:
+        return self.folder / f"{check_choice('checkpoint', name, CHECKPOINTS)}.safetensors"
+
+    def read(self, name: str = "latest") -> Checkpoint:
+        path = self.checkpoint_path(name)
+        if not path.is_file():
+            raise ScopaError(f"{path} does not exist")
+        # One read, since a run in progress may replace the file at any moment.
+        data = path.read_bytes()
+        try:
+            tensors = safetensors.numpy.load(data)
+            header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        except (safetensors.SafetensorError, ValueError, TypeError, KeyError) as error:
+            raise ScopaError(f"{path} is damaged: {error}") from None
+        fields = _parse(path, header.get("__metadata__", {}).get("scopa", ""), CHECKPOINT_FORMAT)
+        checkpoint = Checkpoint(tensors, fields.get("progress", {}))
+        if fields.get("sha256") != _digest(checkpoint):
+            raise ScopaError(f"{path} is damaged: its contents do not match their checksum")
+        if fields.get("run") != self.info.id:
+            raise ScopaError(f"{path} belongs to another run than {self.folder / RUN_FILE}")
+        return checkpoint
+
+    def write(self, name: str, checkpoint: Checkpoint) -> None:
+        fields = {
+            "format": CHECKPOINT_FORMAT,
+            "version": FORMAT_VERSION,
+            "run": self.info.id,
+            "sha256": _digest(checkpoint),
+            "progress": checkpoint.progress,
+        }
+        tensors = {name: np.asarray(each, order="C") for name, each in checkpoint.tensors.items()}
+        data = safetensors.numpy.save(tensors, {"scopa": json.dumps(fields)})
+        write_atomically(self.checkpoint_path(name), data)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Whatever happens, the file is whole: the old one or the new."""
+    partial = path.with_name(path.name + ".partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _digest(checkpoint: Checkpoint) -> str:
+    digest = hashlib.sha256(json.dumps(checkpoint.progress, sort_keys=True).encode())
+    for name, values in sorted(checkpoint.tensors.items()):
+        digest.update(f"{name} {values.dtype.name} {list(values.shape)}".encode())
+        digest.update(values.tobytes())
+    return digest.hexdigest()
+
+
+def _parse(path: Path, text: str, expected: str) -> dict[str, Any]:
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ScopaError(f"{path} is damaged, or not a {expected} file: {error}") from None
+    if not isinstance(fields, dict) or fields.pop("format", None) != expected:
+        raise ScopaError(f"{path} is not a {expected} file")
+    version = fields.pop("version", None)
+    if not isinstance(version, int):
+        raise ScopaError(f"{path} is damaged: {wrong_type('version', 'an integer', version)}")
+    if version != FORMAT_VERSION:
+        raise ScopaError(
+            f"{path} has format version {version!r}, and this scopa-env reads {FORMAT_VERSION}: "
+            "upgrade it"
+        )
+    return fields

@@ -1,0 +1,100 @@
+"""The networks that come with the package, and which one plays under which rules."""
+
+import warnings
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from scopa_agents.networks.packing import PackedNetwork
+from scopa_agents.networks.runs import NETWORK_PREFIX, Run
+from scopa_agents.networks.trained import check_players, pack_run, reading
+from scopa_agents.scorers import ScoringAgent
+from scopa_env import Rules, ScopaError
+from scopa_env.engine.state import Array, States
+from scopa_env.rules import changed_fields
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+# How much a difference in each field changes good play. The others count 1.
+_IMPORTANCE = {"players": 1000, "misere": 100, "capture": 30, "hand_size": 10, "ace_takes_all": 5}
+# A network learns to play a round once it is dealt, so these two make no difference to it.
+_BEYOND_THE_ROUND = ("target", "redeal")
+
+
+class UntrainedRulesWarning(UserWarning):
+    """A shipped network is playing under rules that it was not trained for."""
+
+
+class PpoAgent(ScoringAgent):
+    """The shipped self-play network, with no search."""
+
+    def __init__(self, temperature: float = 0.0, seed: int = 0) -> None:
+        super().__init__(temperature, seed)
+        self._networks = NetworkChoice(None)
+
+    def _logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
+        return self._networks.packed(rules)(views, starts, codes)
+
+
+class NetworkChoice:
+    """A run's network, or else the shipped one that suits the rules best."""
+
+    def __init__(self, folder: Path | None) -> None:
+        self._own = None
+        if folder is not None:
+            run = Run.open(folder)
+            if run.info.network != "moves":
+                raise ScopaError(f"{folder} has the network {run.info.network!r}, not 'moves'")
+            self._own = run, _pack(run)
+
+    def judges_undealt(self, rules: Rules) -> bool:
+        """Whether the critic has learned the positions between two hands."""
+        run = self._own[0] if self._own else shipped_run(rules)[0]
+        return run.info.config.get("playouts") is True
+
+    def packed(self, rules: Rules) -> PackedNetwork:
+        if self._own:
+            check_players(self._own[0], rules)
+            return self._own[1]
+        run, is_trained = shipped_run(rules)
+        if not is_trained:
+            flags = "".join(f" --rule {k}={v}".lower() for k, v in changed_fields(rules).items())
+            warnings.warn(
+                f"no shipped network was trained for {rules}, so the one for {run.folder.name} "
+                f"plays. To train one: scopa train{flags} --init ppo --out runs/mine",
+                UntrainedRulesWarning,
+                stacklevel=1,
+            )
+        return _pack_shipped(run.folder.name)
+
+
+@cache
+def shipped_run(rules: Rules, features: int | None = None) -> tuple[Run, bool]:
+    """The nearest shipped run, and whether it was trained for these very rules.
+
+    Of two equally near, the one with later features. `features` asks for one version if possible.
+    """
+    wanted = {name: value for name, value in asdict(rules).items() if name not in _BEYOND_THE_ROUND}
+
+    def distance(run: Run) -> int:
+        trained = asdict(run.rules)  # with the default of any field that is newer than the run
+        return sum(_IMPORTANCE.get(name, 1) for name in wanted if wanted[name] != trained[name])
+
+    def rank(run: Run) -> tuple[bool, bool, int, int]:
+        version = run.info.features_version
+        fits = features in (None, version)
+        return run.rules.players != rules.players, not fits, distance(run), -version
+
+    nearest = min((Run.open(folder) for folder in sorted(WEIGHTS.glob("*/"))), key=rank)
+    check_players(nearest, rules)
+    return nearest, distance(nearest) == 0
+
+
+@cache
+def _pack_shipped(name: str) -> PackedNetwork:
+    return _pack(Run.open(WEIGHTS / name))
+
+
+def _pack(run: Run) -> PackedNetwork:
+    tensors = run.read().part(NETWORK_PREFIX)
+    with reading(run.checkpoint_path("latest")):
+        return pack_run(run, tensors)

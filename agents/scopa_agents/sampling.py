@@ -1,0 +1,56 @@
+"""Choosing among options that are listed game after game: `starts` [N + 1] marks each game's."""
+
+from typing import Any
+
+import numpy as np
+
+from scopa_env.engine.chance import draw_fraction
+from scopa_env.engine.jit import kernel
+from scopa_env.engine.machine import local_array
+from scopa_env.engine.state import Array
+
+
+@kernel
+def highest(values: Array) -> int:
+    best = 0
+    for index in range(1, len(values)):
+        best = index if values[index] > values[best] else best
+    return best
+
+
+@kernel
+def softmax(logits: Array, temperature: float, chances: Array) -> None:
+    """At temperature 0 the highest logit is certain. `chances` may be `logits` itself."""
+    best = highest(logits)
+    top, total = logits[best], 0.0
+    for index in range(len(logits)):
+        if temperature > 0:
+            chances[index] = np.exp((logits[index] - top) / temperature)
+        else:
+            chances[index] = index == best
+        total += chances[index]
+    for index in range(len(logits)):
+        chances[index] /= total
+
+
+@kernel
+def draw(chances: Array, stream: Array) -> Any:
+    remaining = draw_fraction(stream)
+    for index in range(len(chances)):
+        remaining -= chances[index]
+        if remaining < 0:
+            return index
+    return highest(chances)  # rounding left a sliver
+
+
+@kernel
+def draw_options(
+    logits: Array, starts: Array, temperature: float, seeds: Array, chances: Array, chosen: Array
+) -> None:
+    """Fill `chances` [M], and `chosen` [N] with indices into it."""
+    stream = local_array(1, np.int64)
+    for row in range(len(chosen)):
+        first, end = starts[row], starts[row + 1]
+        softmax(logits[first:end], temperature, chances[first:end])
+        stream[0] = seeds[row]
+        chosen[row] = first + draw(chances[first:end], stream)

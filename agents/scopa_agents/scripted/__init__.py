@@ -1,0 +1,1 @@
+"""Agents that play by fixed rules: `random`, `greedy` and `heuristic`."""

@@ -1,0 +1,78 @@
+"""`ismcts`: plain tree search over random deals of the unseen cards."""
+
+import time
+
+import numpy as np
+
+from scopa_agents.base import BatchAgent
+from scopa_agents.search.tree import NODE, grow, most_visited, read_root
+from scopa_env import Move, Rules, ScopaError, View
+from scopa_env.checks import check_int
+from scopa_env.engine.state import Array, States
+from scopa_env.network_inputs import list_moves
+from scopa_env.view import state_on_turn
+
+DEFAULT_ITERATIONS = 1000
+MAX_ITERATIONS = 4_000_000
+_BETWEEN_CLOCK_READINGS = 64
+# More than any processor makes: it only sizes the tree.
+_MOST_PER_SECOND = 4_000_000
+# Exploration that margins cannot outweigh. With less, one unlucky playout can be a move's last.
+_EVENLY = 1e6
+
+
+class IsmctsAgent(BatchAgent):
+    """Searches for a number of `iterations` (1,000), or for `seconds` of wall time.
+
+    With both, it stops at whichever comes first. Only a search by iterations is reproducible.
+    """
+
+    def __init__(
+        self,
+        iterations: int | None = None,
+        seconds: float | None = None,
+        exploration: float = 5.0,
+        seed: int = 0,
+    ) -> None:
+        if seconds is not None and not 0 < seconds < np.inf:
+            raise ScopaError(f"seconds must be above 0, not {seconds}")
+        if not 0 <= exploration < np.inf:
+            raise ScopaError(f"exploration must be 0 or more, not {exploration}")
+        if iterations is None:
+            iterations = DEFAULT_ITERATIONS
+            if seconds is not None:
+                iterations = int(min(seconds * _MOST_PER_SECOND + 1, MAX_ITERATIONS))
+        self.iterations = check_int("iterations", iterations, 1, MAX_ITERATIONS)
+        self.seconds, self.exploration = seconds, float(exploration)
+        super().__init__(seed)
+
+    def move_values(self, view: View) -> dict[Move, float]:
+        """Each legal move's mean margin for the round. All are searched equally."""
+        views = state_on_turn(view)
+        codes = list_moves(views)[1]
+        iterations = max(self.iterations, len(codes))
+        tree = self._search(views[0], self._next_seeds()[0], iterations, _EVENLY)
+        visits, margins = np.empty(len(codes)), np.empty(len(codes))
+        read_root(tree, codes, visits, margins)
+        return dict(zip(view.legal_moves, (margins / visits).tolist(), strict=True))
+
+    def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
+        starts, codes = list_moves(views)
+        chosen = codes.take(starts[:-1])
+        for row in np.flatnonzero(np.diff(starts) > 1):
+            tree = self._search(views[row], seeds[row], self.iterations, self.exploration)
+            chosen[row] = most_visited(tree, codes[starts[row] : starts[row + 1]])
+        return chosen
+
+    def _search(self, view: np.void, seed: int, iterations: int, at_root: float) -> Array:
+        started = time.perf_counter()
+        tree = np.zeros(2 << iterations.bit_length(), NODE)
+        stream = np.array([seed], np.int64)
+        stretch = iterations
+        if self.seconds is not None:
+            stretch = max(_BETWEEN_CLOCK_READINGS, len(list_moves(np.array([view]))[1]))
+        for done in range(0, iterations, stretch):
+            grow(view, tree, min(stretch, iterations - done), self.exploration, at_root, stream)
+            if self.seconds is not None and time.perf_counter() - started >= self.seconds:
+                break
+        return tree

@@ -1,0 +1,85 @@
+"""One agent playing many seats at once, in games that are rows of state."""
+
+import copy
+from pathlib import Path
+
+import numpy as np
+
+from scopa_agents.base import Agent, BatchAgent
+from scopa_agents.loading import AgentOrSpec, load
+from scopa_agents.outside.agent import ProcessAgent
+from scopa_env import IllegalMove, Move, Rules, View
+from scopa_env.cards import encode_move
+from scopa_env.checks import public_seed, show
+from scopa_env.engine.captures import is_legal
+from scopa_env.engine.chance import advance_seeds
+from scopa_env.engine.hidden import conceal_rows
+from scopa_env.engine.state import STATE, Array, States
+from scopa_env.moves import refusal
+from scopa_env.snapshot import state_of
+
+
+class Seats:
+    """Each slot is one seat of one game, with a seed and a memory of its own.
+
+    A `BatchAgent` has no memory, so one serves all slots in a single call. Any other agent is
+    built, or deep-copied, once for each slot. Either way an agent is shown views only.
+    """
+
+    def __init__(self, agent: AgentOrSpec, rules: Rules, slots: int) -> None:
+        self._source = agent
+        self._rules = rules
+        self._prototype = load(agent)
+        self._seeds = np.zeros(slots, np.int64)
+        self._members: dict[int, Agent] = {}
+
+    @property
+    def is_batched(self) -> bool:
+        return isinstance(self._prototype, BatchAgent) and self._prototype._plays_batches()
+
+    def begin(self, slots: Array, seeds: Array) -> None:
+        """A new game starts in each of these slots [N], with these int64 seeds [N]."""
+        self._seeds[slots] = seeds
+        if self.is_batched:
+            return
+        for slot, seed in zip(slots.tolist(), seeds.tolist(), strict=True):
+            if slot not in self._members:
+                self._members[slot] = self._new_member()
+            if reset := getattr(self._members[slot], "reset", None):
+                reset(public_seed(seed))
+
+    def moves(self, states: States, rows: Array, slots: Array) -> Array:
+        """A legal move's code [N] for the seat to move in each of `rows` [N], played by `slots`."""
+        views = np.empty(len(rows), STATE)
+        conceal_rows(states, rows, views)
+        if isinstance(self._prototype, BatchAgent) and self.is_batched:
+            seeds = self._seeds[slots]
+            advance_seeds(seeds)
+            self._seeds[slots] = seeds
+            return self._prototype._choose(self._rules, views, seeds)
+        codes = np.empty(len(rows), np.int64)
+        for index, slot in enumerate(slots.tolist()):
+            view = View(self._rules, views[index].tobytes())
+            codes[index] = encode_move(check_answer(view, self._members[slot].act(view)))
+        return codes
+
+    def close(self) -> None:
+        """End the processes of the outside bots that have been started for these seats."""
+        for agent in self._members.values():
+            if isinstance(agent, ProcessAgent):
+                agent.close()
+
+    def _new_member(self) -> Agent:
+        if isinstance(self._source, str | Path):
+            return load(self._source)
+        return copy.deepcopy(self._prototype)
+
+
+def check_answer(view: View, answer: object) -> Move:
+    """What an agent returned from `act`, if it is a legal move."""
+    if not isinstance(answer, Move):
+        raise IllegalMove(f"act() must return a Move, not {type(answer).__name__} {show(answer)}")
+    state = state_of(view)
+    if not is_legal(state[0], encode_move(answer)):
+        raise refusal(state, answer)
+    return answer

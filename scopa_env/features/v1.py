@@ -1,0 +1,200 @@
+"""The network's inputs: the mover's position, each legal move, and (for the critic) every hand.
+
+These are version 1. Stored networks were trained on exactly these values: a change is a new
+version, beside this one. docs/training.md lists the features.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from scopa_env.engine.captures import rank_sum, sum_wanted
+from scopa_env.engine.cards import (
+    ACES,
+    COINS,
+    DECK_SIZE,
+    RANK,
+    SETTEBELLO,
+    SEVENS,
+    card_of,
+    of_rank,
+    ranks_in,
+    taken_by,
+)
+from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.machine import (
+    copy_record,
+    count_cards,
+    local_array,
+    local_record,
+    lowest_card,
+)
+from scopa_env.engine.state import Array, State, side_of, unseen_by, wrap
+from scopa_env.engine.turns import lay_card
+from scopa_env.features.belief import (
+    CLUE_COUNT,
+    LAID_RANK,
+    ODDS_COUNT,
+    PASSED_CAPTURE,
+    believe,
+    clue_ranks,
+    rank_chances,
+)
+from scopa_env.features.replies import (
+    SWEEP_WORTH,
+    best_captures,
+    best_gain,
+    chance_of_any,
+    expected_gain,
+    worth,
+)
+from scopa_env.features.writers import (
+    CLOCK_SIZE,
+    STANDING_SIZE,
+    cards_in_play,
+    put,
+    put_cards,
+    put_clock,
+    put_ranks,
+    put_standing,
+    unpaired_ranks,
+)
+
+_START: Any = np.int64(0)  # a plain 0 would have numba compile each writer once more
+
+
+@kernel
+def position_size(players: int) -> int:
+    return 40 + CLOCK_SIZE + 20 * players + 12 * (players - 1)
+
+
+@kernel
+def move_size(players: int) -> int:
+    return 70 + STANDING_SIZE + 6 * (players - 1)
+
+
+@kernel
+def state_size(players: int) -> int:
+    return 44 + CLOCK_SIZE + STANDING_SIZE + 26 * players
+
+
+@kernel
+def write_position(view: State, holds: Array, out: Array) -> int:
+    """Describe a concealed state, and fill `holds` (see `rank_chances`) for `write_move`."""
+    clues = local_array(CLUE_COUNT, np.int64)
+    chances = local_array(ODDS_COUNT, np.float32)
+    believe(view, view.plays, clues, chances)
+    rank_chances(view, chances, holds)
+    at = put_cards(out, _START, view.hands[view.seat])
+    at = put_cards(out, at, unseen_by(view, view.seat))
+    at = put_clock(out, at, view)
+    for row in range(view.players):
+        at = put_ranks(out, at, clue_ranks(clues, row, LAID_RANK))
+        at = put_ranks(out, at, clue_ranks(clues, row, PASSED_CAPTURE))
+    for row in range(1, view.players):
+        coins = 0.0
+        for index in range(10):
+            at = put(out, at, holds[10 * row + index])
+            coins += chances[row * DECK_SIZE + index]
+        at = put(out, at, coins / 2)
+        at = put(out, at, chances[row * DECK_SIZE + lowest_card(SETTEBELLO)])
+    return at
+
+
+@inlined
+def _ranks_handing_over_a_sweep(after: State, hand: int, takes: Array) -> int:
+    """The replies, by rank, that leave a table whose sum this hand can take."""
+    wanted = 0
+    while hand:
+        wanted |= 1 << sum_wanted(after, RANK[lowest_card(hand)])
+        hand &= hand - 1
+    total, ranks = rank_sum(after.table), 0
+    for index in range(10):
+        remaining = total - rank_sum(takes[index]) if takes[index] else total + index + 1
+        ranks |= (wanted >> min(remaining, 16) & 1) << index
+    return ranks
+
+
+@kernel
+def write_move(view: State, holds: Array, move: int, out: Array) -> int:
+    """Describe a move by the position that it leaves, and what that offers to each seat."""
+    after = local_record(view)
+    copy_record(after, view)
+    lay_card(after, move)
+    takes, gains = local_array(10, np.int64), local_array(10, np.int64)
+    capturing, sweeping = best_captures(after, takes, gains)
+    card, taken, side = card_of(move), taken_by(move), side_of(view, view.seat)
+    hand, unseen, table = after.hands[view.seat], unseen_by(view, view.seat), after.table
+    same_rank, won = of_rank(RANK[card]), after.piles[side] ^ view.piles[side]
+    unpaired = unpaired_ranks(cards_in_play(after))
+    own, theirs = ranks_in(hand), ranks_in(unseen)
+
+    at = put_ranks(out, _START, ranks_in(same_rank))
+    at = put_cards(out, at, table)
+    at = put_ranks(out, at, unpaired)
+    reach_settebello = 0
+    for index in range(10):
+        at = put(out, at, gains[index] / SWEEP_WORTH)
+        reach_settebello |= (takes[index] & SETTEBELLO != 0) << index
+    at = put_standing(out, at, after, side)
+
+    at = put(out, at, taken != 0)
+    at = put(out, at, after.scope[side] - view.scope[side])
+    at = put(out, at, worth(won) / SWEEP_WORTH)
+    at = put(out, at, count_cards(won & COINS) / 2)
+    at = put(out, at, COINS >> card & 1)
+    at = put(out, at, count_cards(hand & same_rank))
+    at = put(out, at, count_cards(unseen & same_rank) / 2)
+    at = put(out, at, count_cards(table) / 4)
+    at = put(out, at, table == 0)
+    at = put(out, at, min(rank_sum(table), 24) / 12)
+    at = put(out, at, worth(table) / SWEEP_WORTH)
+    at = put(out, at, count_cards(unpaired) / 4)
+    at = put(out, at, count_cards(own) / view.hand_size)
+    at = put(out, at, hand & SETTEBELLO != 0)
+    at = put(out, at, count_cards(hand & SEVENS) / 2)
+    at = put(out, at, best_gain(gains, capturing & own) / SWEEP_WORTH)
+    at = put(out, at, best_gain(gains, capturing & own & ~theirs) / SWEEP_WORTH)
+    at = put(out, at, count_cards(hand & capturing * ACES) / 2)
+    at = put(out, at, count_cards(hand & COINS & capturing))
+    at = put(out, at, sweeping & own != 0)
+
+    careless = _ranks_handing_over_a_sweep(after, hand, takes)
+    for row in range(1, view.players):
+        at = put(out, at, 2 * expected_gain(gains, capturing, holds, row) / SWEEP_WORTH)
+        at = put(out, at, chance_of_any(holds, row, capturing))
+        at = put(out, at, 2 * chance_of_any(holds, row, sweeping))
+        at = put(out, at, 2 * chance_of_any(holds, row, reach_settebello))
+        at = put(out, at, chance_of_any(holds, row, careless & capturing))
+        at = put(out, at, holds[10 * row + RANK[card] - 1])
+    return at
+
+
+@kernel
+def write_state(state: State, out: Array) -> int:
+    """Describe a position with every hand open, from the mover's seat. For critics only."""
+    takes, gains = local_array(10, np.int64), local_array(10, np.int64)
+    capturing, sweeping = best_captures(state, takes, gains)
+    in_play = cards_in_play(state)
+    at = put_cards(out, _START, state.table)
+    at = put_ranks(out, at, unpaired_ranks(in_play))
+    for index in range(10):
+        at = put(out, at, gains[index] / SWEEP_WORTH)
+    at = put(out, at, count_cards(state.table) / 4)
+    at = put(out, at, state.table == 0)
+    at = put(out, at, min(rank_sum(state.table), 24) / 12)
+    at = put(out, at, worth(state.table) / SWEEP_WORTH)
+    at = put_clock(out, at, state)
+    at = put_standing(out, at, state, side_of(state, state.seat))
+    for row in range(state.players):
+        hand = state.hands[wrap(state.seat + row, state.players)]
+        follower = state.hands[wrap(state.seat + wrap(row + 1, state.players), state.players)]
+        ranks = ranks_in(hand)
+        at = put_cards(out, at, hand)
+        at = put(out, at, best_gain(gains, capturing & ranks) / SWEEP_WORTH)
+        at = put(out, at, count_cards(hand & capturing * ACES) / 2)
+        at = put(out, at, count_cards(hand & COINS & capturing))
+        at = put(out, at, sweeping & ranks != 0)
+        at = put(out, at, count_cards(ranks & ranks_in(follower)) / 2)
+        at = put(out, at, count_cards(ranks & ~ranks_in(follower) & ~capturing) / 2)
+    return at

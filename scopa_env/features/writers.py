@@ -1,0 +1,123 @@
+"""Features of the race for each point, and the small writers that all features use.
+
+A writer puts values into `out` from `at` on, and returns the next free place.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from scopa_env.engine.cards import ACES, ALL_CARDS, COINS, RE_BELLO, SETTEBELLO, SEVENS
+from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.machine import count_cards
+from scopa_env.engine.scoring import SUIT_PRIME, napola_of
+from scopa_env.engine.state import NOBODY, Array, State, plays_left, wrap
+from scopa_env.features.simd import write_counts
+
+STANDING_SIZE = 32
+CLOCK_SIZE = 13
+
+
+@inlined
+def put(out: Array, at: int, value: float) -> int:
+    out[np.uint64(at)] = value
+    return at + 1
+
+
+@inlined
+def put_ranks(out: Array, at: int, ranks: int) -> int:
+    """Ten flags."""
+    write_counts(out, at, ranks & COINS, np.float32(1))
+    return at + 10
+
+
+@inlined
+def put_cards(out: Array, at: int, cards: int) -> int:
+    """Ten counts by rank, then ten flags for the coins: the other suits hardly differ."""
+    write_counts(out, at, cards, np.float32(0.5))
+    return put_ranks(out, at + 10, cards)
+
+
+@inlined
+def cards_in_play(state: State) -> Any:
+    return ALL_CARDS ^ (state.piles[0] | state.piles[1] | state.piles[2] | state.piles[3])
+
+
+@inlined
+def unpaired_ranks(cards: int) -> int:
+    return (cards ^ cards >> 10 ^ cards >> 20 ^ cards >> 30) & COINS
+
+
+@inlined
+def _suit_primes(pile: int) -> int:
+    total = 0
+    for suit in range(4):
+        total += SUIT_PRIME[pile >> 10 * suit & COINS]
+    return total
+
+
+@inlined
+def _limit(value: float, bound: float) -> float:
+    return max(-bound, min(bound, value))
+
+
+@inlined
+def _put_race(out: Array, at: int, own: int, rival: int, left: int, half: int) -> int:
+    at = put(out, at, own / half)
+    at = put(out, at, rival / half)
+    at = put(out, at, own > rival + left)
+    at = put(out, at, rival > own + left)
+    at = put(out, at, abs(own - rival) == left)
+    return put(out, at, _limit((own - rival) / np.sqrt(half / 4 * left + 1.0), 1.5))
+
+
+@kernel
+def put_standing(out: Array, at: int, state: State, side: int) -> int:
+    """How a side stands against the best of the others in each category."""
+    own, in_play = state.piles[side], cards_in_play(state)
+    others = cards = coins = prime = reachable_prime = napola = reachable_napola = 0
+    for step in range(1, state.sides):
+        pile = state.piles[wrap(side + step, state.sides)]
+        others |= pile
+        cards = max(cards, count_cards(pile))
+        coins = max(coins, count_cards(pile & COINS))
+        prime = max(prime, _suit_primes(pile))
+        reachable_prime = max(reachable_prime, _suit_primes(pile | in_play))
+        napola = max(napola, napola_of(pile))
+        reachable_napola = max(reachable_napola, napola_of(pile | in_play))
+    at = _put_race(out, at, count_cards(own), cards, count_cards(in_play), 20)
+    at = _put_race(out, at, count_cards(own & COINS), coins, count_cards(in_play & COINS), 5)
+    own_prime, own_reachable = _suit_primes(own), _suit_primes(own | in_play)
+    at = put(out, at, _limit((own_prime - prime) / 12, 1.0))
+    at = put(out, at, _limit((own_reachable - reachable_prime) / 6, 2.0))
+    at = put(out, at, _limit((own_reachable - prime) / 10, 1.0))
+    at = put(out, at, _limit((reachable_prime - own_prime) / 10, 1.0))
+    at = put(out, at, own_prime > reachable_prime)
+    at = put(out, at, prime > own_reachable)
+    for pile in (own, others):
+        at = put(out, at, 0.5 * count_cards(pile & SEVENS))
+        at = put(out, at, 0.5 * count_cards(pile & SEVENS >> 1))
+        at = put(out, at, 0.5 * count_cards(pile & ACES))
+        at = put(out, at, pile & SETTEBELLO != 0)
+    at = put(out, at, state.re_bello * ((own & RE_BELLO != 0) - (others & RE_BELLO != 0)))
+    at = put(out, at, state.napola * (napola_of(own) - napola) / 3)
+    at = put(out, at, state.napola * napola_of(own | in_play) / 5)
+    at = put(out, at, state.napola * reachable_napola / 5)
+    at = put(out, at, state.last_capturer == side)
+    return put(out, at, state.last_capturer != side and state.last_capturer != NOBODY)
+
+
+@kernel
+def put_clock(out: Array, at: int, state: State) -> int:
+    """How far the round has come, and the mover's place in the order of play."""
+    held, left = count_cards(state.hands[state.seat]), plays_left(state)
+    turn = wrap(state.seat - state.leader + state.players, state.players)
+    at = put(out, at, left / 20)
+    at = put(out, at, held / state.hand_size)
+    at = put(out, at, held == 1)
+    at = put(out, at, held == 2)
+    for limit in (2, 4, 6, 12, 18):
+        at = put(out, at, left <= limit)
+    for place in range(4):
+        at = put(out, at, turn == place)
+    return at
