@@ -33,8 +33,9 @@ def play(
     rule: options.RuleFields = None,
 ) -> None:
     """Play a game yourself: to 11, unless --target says otherwise."""
+    from scopa_cli.tabletop.dialogue import Dialogue, LeftError
     from scopa_cli.tabletop.screen import Screen
-    from scopa_cli.tabletop.session import LeftError, Session
+    from scopa_cli.tabletop.session import Session, seat_specs
     from scopa_env import ScopaError
     from scopa_env.checks import check_seed
     from scopa_env.rules import resolve_rules
@@ -44,21 +45,17 @@ def play(
     rules = resolve_rules(variant, **{"target": USUAL_TARGET} | overrides)
     if partner is not None and not rules.teams:
         raise ScopaError("--partner needs rules with partnerships, such as --variant scopone")
-    own_side = rules.side_of(seat)
-    specs: list[str | None] = [
-        partner or opponent if rules.side_of(each) == own_side else opponent
-        for each in range(rules.players)
-    ]
-    specs[seat] = None
+    specs = seat_specs(rules, seat, opponent, partner)
     screen = Screen(deck)
-    with Session(screen, rules, specs, name, check_seed(seed)) as session:
-        session.seat_agents(hint)
+    with Session(rules, specs, name, check_seed(seed)) as session:
+        dialogue = Dialogue(screen, session, hint)
+        session.seat_agents()
         if record is not None:
-            session.save_to(record)
+            dialogue.save_to(record)
         try:
-            session.run()
-            session.offer_to_save()
+            dialogue.run()
+            dialogue.offer_to_save()
         except (LeftError, EOFError, KeyboardInterrupt):
             screen.say("\nArrivederci.")
         finally:
-            session.save()
+            dialogue.save()

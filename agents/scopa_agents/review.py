@@ -34,6 +34,15 @@ class Verdict:
     cost: float
 
 
+@dataclass(frozen=True)
+class Advice:
+    """An agent's move, and the margin expected after each legal one, the highest first."""
+
+    preferred: Move
+    values: dict[Move, float]
+    are_its_own: bool  # or else the values are the appraiser's
+
+
 class Reviewer:
     """Judges each move from its player's own view, so bad luck is never called a mistake.
 
@@ -47,6 +56,7 @@ class Reviewer:
         self._source, self._seed = agent, check_int("seed", seed, 0)
         first = load(agent)
         self._by_seat = {0: first}
+        self._is_advising = False
         self.has_own_values = isinstance(first, Appraiser)
         valuer = first if self.has_own_values else load(appraiser)
         if not isinstance(valuer, Appraiser):
@@ -60,7 +70,7 @@ class Reviewer:
         everyone = range(record.rules.players)
         chosen = everyone if seats is None else check_list("seats", seats)
         agents = {check_int("a seat", seat, 0, everyone[-1]): self._agent(seat) for seat in chosen}
-        verdicts = []
+        verdicts, self._is_advising = [], False
         for agent in agents.values():
             _reset(agent, self._seed)
         for index, (view, played) in enumerate(record.decisions()):
@@ -69,6 +79,17 @@ class Reviewer:
                 if len(view.legal_moves) > 1:
                     verdicts.append(Verdict(index, view, played, preferred, cost))
         return verdicts
+
+    def advise(self, view: View) -> Advice:
+        """For a move that is yet to be made. All advice is taken to be for one game."""
+        agent = self._agent(0)
+        if not self._is_advising:
+            _reset(agent, self._seed)
+            self._is_advising = True
+        chosen = None if self.has_own_values else check_answer(view, agent.act(view))
+        _reset(self._appraiser, self._seed)
+        values = sorted(self._appraiser.move_values(view).items(), key=lambda each: -each[1])
+        return Advice(chosen or values[0][0], dict(values), self.has_own_values)
 
     def close(self) -> None:
         """End the processes of outside bots."""

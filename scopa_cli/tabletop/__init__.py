@@ -1,1 +1,1 @@
-"""The card table in a terminal: what `scopa play` and `scopa replay` show and ask."""
+"""The card table: one game session and its review, and what a terminal shows of them."""

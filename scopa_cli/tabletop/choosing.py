@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from rich.columns import Columns
 from rich.text import Text
 
-from scopa_cli.tabletop.screen import Screen, by_rank
+from scopa_cli.tabletop.screen import Screen
 from scopa_env import Card, Move, ScopaError, View
 from scopa_env.checks import show
 from scopa_env.narration import FRENCH_SYMBOLS, card_name
+from scopa_env.story import by_rank
 
 _RANKS = {str(rank): rank for rank in range(1, 11)} | {"a": 1}
 _COURTS = {"italian": {"f": 8, "c": 9, "r": 10}, "french": {"j": 8, "q": 9, "k": 10}}

@@ -7,9 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from scopa_cli.tabletop.screen import Screen
-from scopa_env import Card, Game, Move, View
-from scopa_env.engine.scoring import PRIME_VALUES
-from scopa_env.narration import counted, final_view, score_lines, side_names
+from scopa_env import Game, Move, View, story
+from scopa_env.narration import counted, score_lines, side_names
 
 
 class Commentary:
@@ -18,24 +17,18 @@ class Commentary:
 
     def play(self, game: Game, move: Move) -> list[Text]:
         """Make a move, and return what there is to say of it."""
-        screen, before, rounds = self.screen, game.view(), len(game.rounds)
-        game.play(move)
-        round_ended = len(game.rounds) > rounds
-        after = final_view(game.rounds[-1]) if round_ended else game.view()
-        line = Text.assemble((self.names[before.seat], "bold"), " ")
-        if move.taken:
-            line += Text.assemble("took ", screen.cards(move.taken, " + "), " with ")
-        line += Text("" if move.taken else "laid ") + screen.card(move.card)
-        if after.scope != before.scope:
-            line.append("  SCOPA!", "bold magenta")
-        left = {*before.table, move.card} - {*move.taken, *([move.card] if move.taken else [])}
-        if not (round_ended and left and after.last_capturer is not None):
-            return [line]
-        side = side_names(self.names, game.rules)[after.last_capturer]
-        return [
-            line,
-            Text.assemble(f"{side} captured last, and took the rest: ", screen.cards(left)),
-        ]
+        event = story.play(game, move)
+        lines = [self._line(story.tell_play(event, self.names), event.capture)]
+        if event.rest:
+            sides = side_names(self.names, game.rules)
+            lines.append(self._line(story.tell_rest(event.rest, sides)))
+        return lines
+
+    def opening(self, view: View) -> None:
+        """Tell of the dealer's sweep, if the round has just opened with one."""
+        if sweep := story.opening_sweep(view):
+            sides = side_names(self.names, view.rules)
+            self.screen.say(self._line(story.tell_opening(sweep, sides), sweep))
 
     def heading(self, game: Game, extra: str = "") -> None:
         view, target = game.view(), game.rules.target
@@ -47,10 +40,8 @@ class Commentary:
     def standing(self, view: View) -> None:
         names = side_names(self.names, view.rules)
         width = max(map(len, names))
-        for side, (name, pile) in enumerate(zip(names, view.piles, strict=True)):
-            parts = [counted(len(pile), "card"), counted(sum(c.suit == 0 for c in pile), "coin")]
-            parts += ["settebello"] if Card.parse("7d") in pile else []
-            parts += [counted(view.scope[side], "scopa", "scope")] if view.scope[side] else []
+        for side, name in enumerate(names):
+            parts = story.tell_pile(view, side)
             points = f"{counted(view.totals[side], 'point'):>9}  " if view.rules.target else ""
             self.screen.say(f"{name:{width}}  {points}", Text(", ".join(parts), "dim"))
 
@@ -71,29 +62,16 @@ class Commentary:
             table.add_row(f"Game to {rules.target}", *map(str, game.totals), style="bold")
         screen.console.print(table)
         screen.say("\nPrimes, from the best card of each suit:")
-        piles = final_view(finished).piles
-        for name, pile, prime in zip(names, piles, finished.score.primes, strict=True):
-            screen.say(f"  {name:{max(map(len, names))}}  ", self._prime(pile, prime))
+        for name, prime in zip(names, story.primes_of(finished), strict=True):
+            terms = (Text.assemble(screen.card(card), f" {value}") for card, value in prime.terms)
+            added = Text(" + ").join(terms) + (" " if prime.terms else "")
+            screen.say(f"  {name:{max(map(len, names))}}  ", added, prime.summary)
 
-    def outcome(self, game: Game) -> str:
-        if game.winner is None:
-            return f"A tie, {' to '.join(map(str, game.totals))}."
-        others = [total for side, total in enumerate(game.totals) if side != game.winner]
-        points = " to ".join(map(str, [game.totals[game.winner], *others]))
-        note = " (fewest points wins)" if game.rules.misere else ""
-        return f"{side_names(self.names, game.rules)[game.winner]} won, {points}{note}."
-
-    def _prime(self, pile: Sequence[Card], prime: int | None) -> Text:
-        if prime is None:
-            return Text("no prime: a suit is missing" if pile else "no prime: no cards")
-        suits = ([card for card in pile if card.suit == suit] for suit in range(4))
-        best = [max(cards, key=_prime_value) for cards in suits if cards]
-        terms = (Text.assemble(self.screen.card(card), f" {_prime_value(card)}") for card in best)
-        return Text(" + ").join(terms) + Text(f" = {prime}")
-
-
-def _prime_value(card: Card) -> int:
-    return int(PRIME_VALUES[card.rank - 1])
+    def _line(self, sentence: story.Sentence, capture: story.Capture | None = None) -> Text:
+        line = Text.assemble((str(sentence[0]), "bold"), self.screen.sentence(sentence[1:]))
+        if cheer := story.cheer(capture):
+            line.append(f"  {cheer.upper()}", "bold magenta")
+        return line
 
 
 def _cell(amount: str, points: int) -> Text:

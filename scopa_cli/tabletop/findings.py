@@ -11,7 +11,8 @@ from rich.table import Table
 from rich.text import Text
 
 from scopa_agents.review import Verdict
-from scopa_cli.tabletop.screen import Screen, short_name
+from scopa_cli.tabletop.names import short_name
+from scopa_cli.tabletop.screen import Screen
 from scopa_env import to_position
 from scopa_env.narration import counted
 from scopa_env.records import Record
@@ -26,6 +27,12 @@ _KINDS = {
     (True, True): "wrong capture",
     (False, False): "wrong card laid",
 }
+
+
+def worst_moves(verdicts: Sequence[Verdict], top: int) -> list[Verdict]:
+    """The moves of one game that are worth a mark, the costliest first."""
+    marked = (verdict for verdict in verdicts if verdict.cost >= LEAST_MARKED)
+    return heapq.nlargest(top, marked, key=lambda verdict: verdict.cost)
 
 
 @dataclass

@@ -1,6 +1,5 @@
 """The work of `scopa replay`: which games, what an agent makes of them, and where they go."""
 
-import heapq
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
@@ -13,8 +12,9 @@ from rich.console import Console
 from scopa_agents.review import APPRAISER, Reviewer, Verdict
 from scopa_agents.specs import parse_spec
 from scopa_cli.tabletop.blame import blaming
-from scopa_cli.tabletop.findings import LEAST_MARKED, Findings
-from scopa_cli.tabletop.screen import Screen, short_name
+from scopa_cli.tabletop.findings import Findings, worst_moves
+from scopa_cli.tabletop.names import short_name
+from scopa_cli.tabletop.screen import Screen
 from scopa_cli.tabletop.stepping import Stepper
 from scopa_cli.terminal import printable
 from scopa_env import ScopaError, records
@@ -148,8 +148,7 @@ class Replay(ExitStack):
         with blaming(self._agent):
             verdicts = self._reviewer.review(record, self._selection.seats(record))
         self._findings.add(number, record, verdicts)
-        costliest = heapq.nlargest(self._top, verdicts, key=lambda verdict: verdict.cost)
-        return {verdict.index: verdict for verdict in costliest if verdict.cost >= LEAST_MARKED}
+        return {verdict.index: verdict for verdict in worst_moves(verdicts, self._top)}
 
     def _note(self, verdict: Verdict) -> str:
         return (

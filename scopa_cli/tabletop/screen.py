@@ -2,7 +2,7 @@
 
 import io
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 from rich.console import Console
 from rich.text import Text
@@ -11,10 +11,9 @@ from scopa_cli.terminal import printable
 from scopa_env import Card, Move, ScopaError
 from scopa_env.checks import check_choice
 from scopa_env.narration import DECKS, FRENCH_SYMBOLS, card_name
+from scopa_env.story import Sentence, by_rank, tell_choice
 
 Piece = str | Text
-
-LONGEST_NAME = 24
 
 _MARGIN = 7  # for the label beside a row of cards
 _CARD_WIDTH = 7
@@ -58,10 +57,13 @@ class Screen:
     def cards(self, cards: Iterable[Card], between: str = " ") -> Text:
         return Text(between).join(map(self.card, by_rank(cards))) or Text("nothing")
 
+    def sentence(self, pieces: Sentence) -> Text:
+        return Text.assemble(
+            *(each if isinstance(each, str) else self.card(each) for each in pieces)
+        )
+
     def move(self, move: Move) -> Text:
-        if not move.taken:
-            return Text.assemble("lay ", self.card(move.card))
-        return Text.assemble("take ", self.cards(move.taken, " + "), " with ", self.card(move.card))
+        return self.sentence(tell_choice(move))
 
     def lay_out(self, label: str, cards: Iterable[Card], notes: Mapping[Card, str] = {}) -> None:
         """Cards as pictures, in as many rows as they need, each with any note under it."""
@@ -91,20 +93,3 @@ class Screen:
     def _style(self, card: Card) -> str:
         # On paper of its own, a card reads on a dark terminal and on a light one.
         return f"{_INKS[self.deck][card.suit]} on #fffbe8"
-
-
-def by_rank(cards: Iterable[Card]) -> list[Card]:
-    return sorted(cards, key=lambda card: (card.rank, card.suit))
-
-
-def short_name(name: str) -> str:
-    name = printable(name)
-    return name if len(name) <= LONGEST_NAME else name[: LONGEST_NAME - 3] + "..."
-
-
-def seat_names(names: Sequence[str]) -> list[str]:
-    """Safe to print, and with its seat added to a name that is there twice."""
-    short = [short_name(name) for name in names]
-    return [
-        f"{name} ({seat})" if short.count(name) > 1 else name for seat, name in enumerate(short)
-    ]

@@ -7,12 +7,14 @@ from rich.text import Text
 from scopa_agents.arena.wording import describe_rules
 from scopa_agents.review import Verdict
 from scopa_cli.tabletop.commentary import Commentary
-from scopa_cli.tabletop.screen import Screen, seat_names
+from scopa_cli.tabletop.names import seat_names
+from scopa_cli.tabletop.screen import Screen
 from scopa_cli.terminal import printable
 from scopa_env import Game, to_position
 from scopa_env.checks import show
 from scopa_env.narration import side_names
 from scopa_env.records import Record
+from scopa_env.story import tell_outcome
 
 
 class Stepper:
@@ -38,6 +40,7 @@ class Stepper:
             view = game.view()
             if not view.history:
                 self._commentary.heading(game)
+                self._commentary.opening(view)
             hand = Text("; hand ") + screen.cards(view.hand) if self._is_open(view.seat) else ""
             screen.say(f"{index + 1:3}. table ", screen.cards(view.table), hand)
             self._tell(game, index, indent=" " * 5)
@@ -84,6 +87,7 @@ class Stepper:
             return
         view, move = game.view(), record.moves[index]
         self._commentary.heading(game, f"move {index + 1} of {len(record.moves)}")
+        self._commentary.opening(view)
         self._commentary.standing(view)
         screen.lay_out("Table", view.table, dict.fromkeys(move.taken, "taken"))
         shown = view.seat if self._seat is None else self._seat
@@ -113,7 +117,7 @@ class Stepper:
         screen, forfeit = self._screen, self._record.forfeit
         screen.heading("The end")
         if game.over:
-            screen.say(self._commentary.outcome(game), style="bold")
+            screen.say(tell_outcome(game, self._names), style="bold")
             return
         self._commentary.standing(game.view())
         screen.lay_out("Table", game.view().table)
