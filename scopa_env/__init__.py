@@ -53,4 +53,5 @@ __all__ = [
 # PettingZoo's two conventional names. No wrapper is needed, so they are the same.
 env = raw_env = ScopaEnv
 
-pettingzoo.register("aec", "scopa/scopa-v0", entry_point="scopa_env:env", kwargs={"version": 0})
+if hasattr(pettingzoo, "register"):  # PettingZoo 1.25 has no registry
+    pettingzoo.register("aec", "scopa/scopa-v0", entry_point="scopa_env:env", kwargs={"version": 0})

@@ -15,10 +15,11 @@ from scopa_env.engine.chance import advance_seeds, derive, derive_many
 from scopa_env.engine.observing import write_states
 from scopa_env.engine.state import Array, States
 from scopa_env.engine.stepping import step_games
+from scopa_env.engine.stored import load_states, store_states
 from scopa_env.errors import IllegalMove, ResetNeededError, ScopaError, WrongTypeError
 from scopa_env.options import Options, warn_of_forfeit
 from scopa_env.recycling import Recycler
-from scopa_env.rules import Rules, blank_states, copy_states
+from scopa_env.rules import Rules, blank_states
 from scopa_env.threads import run_on_rows
 from scopa_env.view import View, view_of
 
@@ -138,13 +139,14 @@ class BatchEnv:
         return view_of(self.rules, game, game["seat"][0] if seat is None else seat)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_moving"}
+        stored = None if self._states is None else store_states(self._states)
+        return vars(self) | {"_moving": None, "_states": stored}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         """The arrays are copied, since they may arrive read-only or shared with the original."""
         vars(self).update(saved, _moving=threading.Lock(), _legal=saved["_legal"].copy())
         if self._states is not None:
-            self._states = copy_states(self._states)
+            self._states = load_states(self._states)
 
     def _started(self) -> States:
         if self._states is None:

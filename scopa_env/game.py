@@ -12,6 +12,7 @@ from scopa_env.checks import check_list, check_seed, seed_bits
 from scopa_env.engine import single
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import States
+from scopa_env.engine.stored import load_states, store_states
 from scopa_env.errors import ScopaError
 from scopa_env.rules import Rules, blank_states, copy_states, resolve_rules
 from scopa_env.scoring import Score, score_of, side_ahead
@@ -134,17 +135,19 @@ class Game(Pictured):
     def copy(self) -> Self:
         """An independent game that goes on exactly as this one would."""
         twin = object.__new__(type(self))
-        twin.__setstate__(self.__dict__)
+        vars(twin).update(vars(self))
+        twin._attach(copy_states(self._state))
         return twin
 
     __copy__ = copy
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if not name.startswith("_code")}
+        kept = {name: value for name, value in vars(self).items() if not name.startswith("_code")}
+        return kept | {"_state": store_states(self._state)}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        self.__dict__.update(saved)
-        self._attach(copy_states(self._state))
+        vars(self).update(saved)
+        self._attach(load_states(saved["_state"]))
 
     def __repr__(self) -> str:
         status = "over" if self._over else f"seat {self._seat} to move"

@@ -10,6 +10,7 @@ import numpy as np
 from scopa_env.cards import Move, decode_move
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.state import STATE, States
+from scopa_env.engine.stored import Stored, load_states, store_states
 from scopa_env.rules import Rules
 
 
@@ -24,7 +25,13 @@ class Snapshot(Pictured):
     _bytes: bytes
 
     def __init__(self, rules: Rules, row: bytes) -> None:
+        if len(row) != STATE.itemsize:  # pickles of version 1 call this with their own bytes
+            row = load_states(row).tobytes()
         self.__dict__.update(rules=rules, _bytes=row)
+
+    @classmethod
+    def _unpickle(cls, rules: Rules, stored: Stored) -> Self:
+        return cls(rules, load_states(stored).tobytes())
 
     def _read(self, field: str) -> Any:
         return self._record[field].tolist()
@@ -60,7 +67,7 @@ class Snapshot(Pictured):
         return hash(self._bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.rules, self._bytes)
+        return self._unpickle, (self.rules, store_states(state_of(self)))
 
     def __deepcopy__(self, _memo: object) -> Self:
         return self

@@ -7,6 +7,7 @@ import gymnasium
 
 from scopa_agents.base import Agent
 from scopa_agents.loading import load
+from scopa_agents.moved import keep_earlier_names
 from scopa_agents.policy import PolicyAgent
 from scopa_env.network_inputs import MoveFeatures, feature_sizes, move_features, state_features
 
@@ -31,6 +32,8 @@ __all__ = [
     "move_features",
     "state_features",
 ]
+
+keep_earlier_names()
 
 # Without wrappers, `action_masks()` is at hand. The environment checks order and actions itself.
 gymnasium.register(

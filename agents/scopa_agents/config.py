@@ -1,6 +1,5 @@
 """Settings as users write them: in TOML files, and as `key=value` on a command line."""
 
-import codecs
 import inspect
 import tomllib
 import types
@@ -13,6 +12,7 @@ import numpy as np
 
 from scopa_env import ScopaError
 from scopa_env.checks import show, unknown, wrong_type
+from scopa_env.files import NOT_TEXT, UNDECODED, open_text
 
 MAX_CONFIG_BYTES = 1_000_000
 
@@ -32,19 +32,16 @@ _TYPE_NAMES: dict[Any, str] = {
 def read_text(path: Path) -> str:
     """A small text file, as any editor saves it: with a byte-order mark or CRLF too."""
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_CONFIG_BYTES + 1)
+        with open_text(path) as file:
+            text = file.read(MAX_CONFIG_BYTES + 1)
     except OSError as error:
         raise ScopaError(f"cannot read {path}: {error.strerror}") from None
-    if len(data) > MAX_CONFIG_BYTES:
+    if len(text.encode(errors="replace")) > MAX_CONFIG_BYTES:
         raise ScopaError(f"{path} is over 1 MB, too large to be a file of settings")
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ScopaError(f"{path}, line {line}: not UTF-8 text; save the file as UTF-8") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    if UNDECODED in text:
+        line = text.count("\n", 0, text.index(UNDECODED)) + 1
+        raise ScopaError(f"{path}, line {line}: {NOT_TEXT}")
+    return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -1,29 +1,17 @@
-"""Compile kernels, and cache them so that a stale one can never be loaded.
+"""The decorators that compile kernels."""
 
-numba's own cache watches only the file that defines a function. Here each module's kernels are
-kept in a folder named after its source and that of every project module it imports.
-"""
-
-import ast
-import hashlib
-import os
-import pickle
-import sys
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
-from numba.core.caching import FunctionCache
-from numba.core.sigutils import normalize_signature
+
+from scopa_env.engine.cache import KernelCache
+from scopa_env.errors import ScopaError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGES = ("scopa_env", "scopa_agents", "scopa_train")
+_CONFIG: Any = numba.config
 
 
 def kernel(function: Function) -> Function:
@@ -49,6 +37,8 @@ def direct(*argument_types: Any) -> Callable[[Function], Function]:
     """
 
     def decorate(function: Function) -> Function:
+        if _CONFIG.DISABLE_JIT:
+            return _refusing(function)
         dispatcher: Any = _compile(function)
 
         def first_call(*arguments: Any) -> Any:
@@ -60,85 +50,21 @@ def direct(*argument_types: Any) -> Callable[[Function], Function]:
     return decorate
 
 
-class _DispensableCache(FunctionCache):  # type: ignore[misc]
-    """A full disk or a damaged file costs a compilation, and nothing more."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            compiled = super().load_overload(signature, context)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            with suppress(OSError):
-                self.flush()
-            return None
-        # Two processes that save at once can leave one signature's code under another's name.
-        wanted = tuple(normalize_signature(signature)[0])
-        return compiled if compiled is not None and compiled.signature.args == wanted else None
-
-    def save_overload(self, signature: Any, compiled: Any) -> None:
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            super().save_overload(signature, compiled)
-
-
 def _compile(function: Function, **options: Any) -> Function:
+    if _CONFIG.DISABLE_JIT:
+        return _refusing(function)
     # Counting references to array arguments would cost more than the rules do.
     jit = numba.njit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
     dispatcher: Any = jit(function)
-    folder = _cache_folder(function.__module__)
-    if folder is not None:
-        config: Any = numba.config
-        users_folder, config.CACHE_DIR = config.CACHE_DIR, folder
-        try:
-            dispatcher._cache = _DispensableCache(function)
-        finally:
-            config.CACHE_DIR = users_folder
+    dispatcher._cache = KernelCache(function.__module__, function.__qualname__)
     return cast(Function, dispatcher)
 
 
-@cache
-def _cache_folder(module: str) -> str | None:
-    """A writable folder for this very source, or None: then each process compiles for itself."""
-    if _source_file(module) is None:
-        return None
-    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("scopa-env")
-    folder = Path(root, f"{module}-{_fingerprint(module)}")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
-        return None
-    return str(folder)
+def _refusing(function: Function) -> Function:
+    """Importing still works, so that a user's own code can be debugged beside ours."""
 
+    @wraps(function)
+    def refuse(*_arguments: Any) -> None:
+        raise ScopaError("scopa-env runs as compiled code only: unset NUMBA_DISABLE_JIT")
 
-def _fingerprint(module: str) -> str:
-    sources: dict[str, bytes] = {}
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if name not in sources:
-            sources[name], imports = _read(name)
-            waiting.extend(imports)
-    return hashlib.sha256(b"\0".join(sources[name] for name in sorted(sources))).hexdigest()[:16]
-
-
-@cache
-def _read(module: str) -> tuple[bytes, tuple[str, ...]]:
-    """A module's source, and the dotted names that it imports."""
-    path = _source_file(module)
-    if path is None:
-        return b"", ()
-    source = path.read_bytes()
-    names: list[str] = []
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            names += [node.module, *(f"{node.module}.{alias.name}" for alias in node.names)]
-    return source, tuple(name for name in names if name.startswith(_PACKAGES))
-
-
-def _source_file(module: str) -> Path | None:
-    package, *parts = module.split(".")
-    if package not in _PACKAGES:
-        return None
-    base = Path(sys.modules[package].__path__[0], *parts)
-    return next((p for p in (base / "__init__.py", base.with_suffix(".py")) if p.is_file()), None)
+    return cast(Function, refuse)

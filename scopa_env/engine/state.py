@@ -39,10 +39,13 @@ RULE_FIELDS = (
     "target",  # 0 for a single round
 )
 
-# What every move touches comes first, to share cache lines.
+# What every move touches comes first, to share cache lines. No byte is padding, since views are
+# compared by their bytes. Pickles hold these bytes: a change here is a new version in stored.py.
 STATE = np.dtype(
     [
         *((name, np.int8) for name in RULE_FIELDS),
+        ("spare", np.int8, (6,)),
+        ("skipped", np.int16),  # legal moves that the mover has turned down to be shown the others
         ("seat", np.int8),  # to move
         ("leader", np.int8),
         ("plays", np.int8),  # cards played in this round
@@ -63,7 +66,8 @@ STATE = np.dtype(
         ("seed", np.int64),
         ("deck", np.int8, (DECK_SIZE,)),
         ("points", np.int8, (MAX_PLAYERS, 8)),  # by side and category, once the round is scored
-    ]
+    ],
+    align=True,  # or a GPU reads every field byte by byte
 )
 
 State: TypeAlias = Any  # one STATE record: numba gives its fields as attributes

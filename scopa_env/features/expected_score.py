@@ -4,6 +4,7 @@ Each category gives from -1 to 1: the first pile's chance of the point less the 
 Features of version 2 are made of these very numbers.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -42,14 +43,14 @@ _SHORTFALL = _shortfall_moments()
 @inlined
 def _edge(lead: float, variance: float) -> Any:
     """A cubic that stays near erf(z / sqrt(2)), the edge of a normally distributed lead."""
-    z = max(-1.9, min(1.9, lead / np.sqrt(variance + 1e-3)))
+    z = max(-1.9, min(1.9, lead / math.sqrt(variance + 1e-3)))
     return z * (0.7895 - 0.0729 * z * z)
 
 
 @inlined
 def expected_race(own: int, rival: int, in_play: int) -> Any:
     lead, left = count_cards(own) - count_cards(rival), count_cards(in_play)
-    return np.sign(lead) if abs(lead) > left else 0.95 * _edge(lead, 1.2 * left + 0.2)
+    return math.copysign(1.0, lead) if abs(lead) > left else 0.95 * _edge(lead, 1.2 * left + 0.2)
 
 
 @kernel

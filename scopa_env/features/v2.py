@@ -56,7 +56,7 @@ def _piles(state: State, seat: int) -> tuple[int, int, int]:
 def _richest_capture(
     state: State, table: int, card: int, piles: tuple[int, int, int], is_last_card: bool
 ) -> tuple[int, float]:
-    """For a card that captures: what it takes, and the first pile's expected score then, with a scopa."""
+    """For a card that captures: what it takes, and the first pile's expected score after it."""
     own, theirs, in_play = piles
     best, highest = 0, -np.inf
     taken = next_capture(state, table, RANK[card], 0)

@@ -3,6 +3,7 @@
 A writer puts values into `out` from `at` on, and returns the next free place.
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,7 @@ def _put_race(out: Array, at: int, own: int, rival: int, left: int, half: int) -
     at = put(out, at, own > rival + left)
     at = put(out, at, rival > own + left)
     at = put(out, at, abs(own - rival) == left)
-    return put(out, at, _limit((own - rival) / np.sqrt(half / 4 * left + 1.0), 1.5))
+    return put(out, at, _limit((own - rival) / math.sqrt(half / 4 * left + 1.0), 1.5))
 
 
 @kernel

@@ -1,7 +1,6 @@
 """Streaming records to and from files, a line at a time."""
 
 import codecs
-import io
 import os
 import warnings
 from collections.abc import Iterable, Iterator
@@ -10,6 +9,7 @@ from typing import BinaryIO, Self
 
 from scopa_env.checks import check_bool, check_list, check_path
 from scopa_env.errors import ScopaError
+from scopa_env.files import NOT_TEXT, UNDECODED, open_text
 from scopa_env.records.lines import CutOffError, dumps, loads
 from scopa_env.records.record import Record
 
@@ -63,11 +63,7 @@ def _read(path: Path, skip_damaged: bool) -> Iterator[Record]:
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
-        with path.open("rb") as file:
-            if file.peek(2).startswith(_UTF16_MARKS):
-                text = io.TextIOWrapper(file, "utf-16", "replace")
-            else:
-                text = io.TextIOWrapper(file, "utf-8-sig", "surrogateescape")
+        with open_text(path) as text:
             for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_BYTES + 1), ""), 1):
                 if len(line.removesuffix("\n").encode(errors="replace")) > MAX_LINE_BYTES:
                     raise RecordError(path, number, _TOO_LONG)
@@ -77,14 +73,14 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 
 def _parse(line: str) -> Record:
-    is_utf8 = line.isascii() or not any("\udc80" <= each <= "\udcff" for each in line)
+    is_utf8 = UNDECODED not in line
     try:
         record = loads(line.strip(_BLANK))  # joining files leaves byte-order marks between lines
     except ScopaError as error:
         if is_utf8 or isinstance(error, CutOffError):
             raise
     if not is_utf8:
-        raise ScopaError("not UTF-8 text; save the file as UTF-8")
+        raise ScopaError(NOT_TEXT)
     return record
 
 

@@ -37,10 +37,11 @@ def run(code, folder=None, **variables):
 
 @pytest.fixture
 def install(tmp_path):
-    """The real jit.py, with a kernel that reads a constant from two imports away."""
+    """The real compiler and cache, with a kernel that reads a constant from two imports away."""
     engine = tmp_path / "site" / "scopa_env" / "engine"
     engine.mkdir(parents=True)
-    shutil.copy(Path(scopa_env.__file__).parent / "engine" / "jit.py", engine)
+    for name in ("engine/jit.py", "engine/cache.py", "errors.py"):
+        shutil.copy(Path(scopa_env.__file__).parent / name, engine.parent / name)
     for name, text in {
         "../__init__": "",
         "__init__": "",
@@ -87,13 +88,36 @@ def test_a_full_disk_and_a_damaged_cache_only_cost_a_compilation(install, tmp_pa
     cache = tmp_path / "cache"
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))"
     assert run(no_room + PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "0"]
-    indexes = list(cache.rglob("*.nbi"))
-    assert indexes
-    assert not list(cache.rglob("*.nbc"))
-    for index in indexes:
-        index.write_bytes(index.read_bytes()[:40])
     assert run(PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "0"]
     assert run(PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "1"]
+    for damage in (
+        lambda data: data[:40],
+        lambda data: data[:1024] + bytes(1024) + data[2048:],
+        lambda data: data[:-900] + bytes([data[-900] ^ 1]) + data[-899:],
+    ):
+        for file in cache.rglob("*.nbc"):
+            file.write_bytes(damage(file.read_bytes()))
+        assert run(PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "0"]
+    assert run(PROBE, install, NUMBA_CACHE_DIR=cache) == ["1", "1"]
+
+
+def test_machines_with_different_processors_share_a_cache(install, tmp_path):
+    here = {"NUMBA_CACHE_DIR": tmp_path / "cache"}
+    elsewhere = here | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""}
+    hits = [run(PROBE, install, **machine)[1] for machine in (here, elsewhere, here, elsewhere)]
+    assert hits == ["0", "0", "1", "1"]
+
+
+def test_with_the_compiler_switched_off_the_error_names_the_switch():
+    code = """
+import scopa_agents, scopa_env
+for start in (scopa_env.Game, scopa_env.BatchEnv(2).reset):
+    try:
+        start()
+    except scopa_env.ScopaError as error:
+        print(str(error).split()[-1])
+"""
+    assert run(code, NUMBA_DISABLE_JIT=1) == ["NUMBA_DISABLE_JIT"] * 2
 
 
 def test_code_filed_under_the_wrong_signature_is_not_run(install, tmp_path):

@@ -1,14 +1,13 @@
 """The record of a run's progress: a CSV file, TensorBoard events and a picture."""
 
 import csv
-import io
 import time
 from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
 
-from scopa_agents.networks.runs import write_atomically
 from scopa_env import ScopaError
+from scopa_env.files import open_text, replacing
 from scopa_train.ppo import DIAGNOSTICS
 
 LEARNING = (*DIAGNOSTICS, "grad_norm", "learning_rate")
@@ -26,11 +25,10 @@ class Logs:
         path = folder / "progress.csv"
         kept = [row for row in _whole_rows(path) if row["steps"] <= steps]
         self._evaluated = [row for row in kept if "margin" in row]
-        text = io.StringIO()
-        rewritten = csv.DictWriter(text, COLUMNS)
-        rewritten.writeheader()
-        rewritten.writerows(map(_formatted, kept))
-        write_atomically(path, text.getvalue().encode())
+        with replacing(path, "utf-8") as file:
+            rewritten = csv.DictWriter(file, COLUMNS)
+            rewritten.writeheader()
+            rewritten.writerows(map(_formatted, kept))
         self._file = path.open("a", newline="", buffering=1)
         self._csv = csv.DictWriter(self._file, COLUMNS)
         self._board = SummaryWriter(str(folder / "tensorboard"), purge_step=steps + 1)
@@ -66,9 +64,8 @@ class Logs:
         axes.set(xlabel="cards played", ylabel="points a game")
         axes.set_title(f"Against {self._opponent}", parse_math=False)
         axes.legend(loc="lower right", frameon=False)
-        picture = io.BytesIO()
-        figure.savefig(picture, format="png", dpi=120)
-        write_atomically(self._folder / "curve.png", picture.getvalue())
+        with replacing(self._folder / "curve.png") as file:
+            figure.savefig(file, format="png", dpi=120)
 
 
 def _formatted(row: dict[str, float]) -> dict[str, str]:
@@ -78,8 +75,8 @@ def _formatted(row: dict[str, float]) -> dict[str, str]:
 def _whole_rows(path: Path) -> list[dict[str, float]]:
     if not path.is_file():
         return []
-    # A last line without its end was cut off in the writing.
-    lines = path.read_text("utf-8-sig", errors="replace").split("\n")[:-1]
+    with open_text(path) as file:
+        lines = file.read().split("\n")[:-1]  # a last line without its end was cut off
     try:
         return [
             {name: float(row[name]) for name in COLUMNS if row[name] or name == "steps"}

@@ -69,7 +69,7 @@ class SelfPlay(Collector):
             self._opponent.begin(np.arange(slots), self._seeds(slots))
 
     def _let_opponent_move(self, seat: int, moves: Array) -> Array:
-        """Fill in the opponent's moves, and return their rows. The learner's side goes by the row."""
+        """Fill in the opponent's moves, and return their rows. Sides go by the row."""
         sides = self._rules.sides
         rows: Array = self._contested[(self._contested + self._seed % sides - seat) % sides != 0]
         if self._opponent and len(rows):

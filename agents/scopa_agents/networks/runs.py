@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +16,7 @@ from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_choice, check_path, wrong_type
 from scopa_env.engine.state import Array
 from scopa_env.features.encode import FEATURES_VERSIONS
+from scopa_env.files import replacing
 from scopa_env.network_inputs import Sizes, feature_sizes
 from scopa_env.observations import VERSIONS
 
@@ -86,7 +86,8 @@ class Run:
 
     def save(self) -> None:
         fields = {"format": RUN_FORMAT, "version": FORMAT_VERSION, **asdict(self.info)}
-        write_atomically(self.folder / RUN_FILE, (json.dumps(fields, indent=2) + "\n").encode())
+        with replacing(self.folder / RUN_FILE, "utf-8") as file:
+            file.write(json.dumps(fields, indent=2) + "\n")
 
     def checkpoint_path(self, name: str) -> Path:
         return self.folder / f"{check_choice('checkpoint', name, CHECKPOINTS)}.safetensors"
@@ -119,21 +120,8 @@ class Run:
             "progress": checkpoint.progress,
         }
         tensors = {name: np.asarray(each, order="C") for name, each in checkpoint.tensors.items()}
-        data = safetensors.numpy.save(tensors, {"scopa": json.dumps(fields)})
-        write_atomically(self.checkpoint_path(name), data)
-
-
-def write_atomically(path: Path, data: bytes) -> None:
-    """Whatever happens, the file is whole: the old one or the new."""
-    partial = path.with_name(path.name + ".partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+        with replacing(self.checkpoint_path(name)) as file:
+            file.write(safetensors.numpy.save(tensors, {"scopa": json.dumps(fields)}))
 
 
 def _digest(checkpoint: Checkpoint) -> str:

@@ -1,5 +1,7 @@
 """Who sits where in each game, and the moves of everyone but the caller."""
 
+from typing import Any
+
 import numpy as np
 
 from scopa_agents.one_seat.kernels import draw_lineups
@@ -79,6 +81,11 @@ class Lineup:
     def close(self) -> None:
         for agent in self._agents.values():
             agent.close()
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved)
+        if "_crowds" in saved:  # the name in pickles of 0.2.0
+            self._agents = vars(self).pop("_crowds")
 
     def _enrol(self, role: str, entries: Entries) -> tuple[Pool, Array]:
         """A pool, and the numbers [entries, 2] of its pairs of agents."""

@@ -19,6 +19,7 @@ from scopa_env.checks import check_int, check_seed, public_seed, seed_bits, unkn
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.chance import advance_seeds
 from scopa_env.engine.state import Array, States
+from scopa_env.engine.stored import load_states, store_states
 from scopa_env.errors import ResetNeededError
 from scopa_env.options import Options
 from scopa_env.positions.sampling import game_in
@@ -171,6 +172,12 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     def seeds(self) -> list[int]:
         """The seed of each row's present game, from which `OneSeatEnv` plays it too."""
         return [public_seed(bits) for bits in self._started()["seed"]]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_states": store_states(self._states)}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, _states=load_states(saved["_states"]))
 
     def _started(self) -> States:
         if self._halted:

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any
 
 from scopa_agents.arena.export import plain
 from scopa_agents.arena.tournaments.results import ForfeitedGame, Pairing, Standing
 from scopa_agents.arena.tournaments.store import Store
 from scopa_agents.arena.tournaments.summary import Summary
 from scopa_env import ScopaError
+from scopa_env.files import replacing
 
 PAGE = "report.html"
 REPORT_FILES = (
@@ -33,22 +34,22 @@ def write_reports(summary: Summary, store: Store, folder: Path, record: bool) ->
     from scopa_agents.arena.tournaments.page import render_page
 
     result = summary.result
-    with _replacing(folder / "results.json") as file:
+    with _report_file(folder / "results.json") as file:
         json.dump(plain(result), file, indent=1)
     _write_csv(folder / "standings.csv", Standing, result.standings)
     _write_csv(folder / "pairings.csv", Pairing, result.pairings)
     _write_csv(folder / "forfeits.csv", ForfeitedGame, result.forfeits)
-    with _replacing(folder / "forfeits.jsonl") as file:
+    with _report_file(folder / "forfeits.jsonl") as file:
         file.writelines(f"{row.record}\n" for row in summary.forfeit_rows)
     if record or (store.has_recorded() and (folder / "games.jsonl").exists()):
         _write_games(folder / "games.jsonl", summary, store)
-    with _replacing(folder / PAGE) as file:
+    with _report_file(folder / PAGE) as file:
         file.write(render_page(summary, store))
 
 
 def _write_games(path: Path, summary: Summary, store: Store) -> None:
     written = 0
-    with _replacing(path) as file:
+    with _report_file(path) as file:
         for fixture in summary.ledger.active_fixtures():
             for line in store.records(fixture, summary.plan.deals):
                 file.write(f"{line}\n")
@@ -59,27 +60,22 @@ def _write_games(path: Path, summary: Summary, store: Store) -> None:
 
 
 @contextmanager
-def _replacing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """The file is either as it was or whole."""
-    partial = path.with_name(f".{path.name}.partial")
+def _report_file(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
     try:
-        with partial.open("w", encoding=encoding, newline="") as file:
+        with replacing(path, encoding) as file:
             yield file
-        partial.replace(path)
     except OSError as error:
         raise ScopaError(
             f"cannot write {path}: {error.strerror}; the games are stored, "
             "and the same command will write the reports"
         ) from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _write_csv(path: Path, kind: type[Any], items: Iterable[object]) -> None:
     rows = [dict(_cells(plain(item))) for item in items]
     columns = list(rows[0]) if rows else [each.name for each in fields(kind)]
     # Excel needs the byte-order mark to read UTF-8.
-    with _replacing(path, "utf-8-sig") as file:
+    with _report_file(path, "utf-8-sig") as file:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         writer.writerows(rows)
