@@ -7,7 +7,7 @@ import numpy as np
 from scopa_agents.base import BatchAgent
 from scopa_agents.networks.shipped import NetworkChoice
 from scopa_agents.search.endgame import STACK_DEPTH
-from scopa_agents.search.rollouts import MEMO, MEMO_SIZE, SEARCH, try_moves
+from scopa_agents.search.rollouts import MEMO, MEMO_SIZE, SEARCH, tally_guesses, try_moves
 from scopa_env import Move, Rules, View
 from scopa_env.checks import check_int
 from scopa_env.engine.cards import DECK_SIZE
@@ -16,6 +16,7 @@ from scopa_env.network_inputs import list_moves
 from scopa_env.view import state_on_turn
 
 _GUESSES_AT_A_TIME = 16
+_GUESSES_FOR_A_BELIEF = 4000
 _CANDIDATES = 4
 # From so many plays before the end, every move is a candidate and is played to the last card.
 _LATE = 16
@@ -48,6 +49,11 @@ class ChampionAgent(BatchAgent):
         while trial.cost < self.effort:
             trial.play_out(codes, sums)
         return dict(zip(view.legal_moves, (sums[:, 0] / trial.weight).tolist(), strict=True))
+
+    def _hand_chances(self, view: View) -> Array:
+        """The share [seat, card] of its weighted guesses in which a seat holds a card."""
+        state = state_on_turn(view)[0]
+        return _Trial(self._networks, view.rules, state, self._next_seeds()[0], False).tally()
 
     def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
         starts, codes = list_moves(views)
@@ -109,6 +115,12 @@ class _Trial:
 
     def play_out(self, codes: Array, sums: Array) -> None:
         try_moves(self._view, codes, _GUESSES_AT_A_TIME, self._network, *self._working, sums)
+
+    def tally(self) -> Array:
+        search, memo, _, stream = self._working
+        held = np.zeros((self._view["players"], DECK_SIZE))
+        tally_guesses(self._view, _GUESSES_FOR_A_BELIEF, self._network, search, memo, stream, held)
+        return held / float(search["likelihood"])
 
     @property
     def cost(self) -> int:

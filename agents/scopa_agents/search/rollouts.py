@@ -130,6 +130,56 @@ def _play_out(
             move = known.move
 
 
+@inlined
+def _read_clues(view: State, chances: Array) -> Any:
+    """Fill `chances` from the earlier plays, and return the first that the network judges."""
+    since = max(first_play_of_hand(view), view.plays - _RECALL)
+    believe(view, since, local_array(CLUE_COUNT, np.int64), chances)
+    return since
+
+
+@inlined
+def _guess(
+    view: State,
+    since: int,
+    chances: Array,
+    network: Any,
+    search: Any,
+    memo: Array,
+    stream: Array,
+    guess: State,
+) -> Any:
+    """Deal the hidden cards into `guess`, and return its weight."""
+    weights, layers = network
+    copy_record(guess, view)
+    redraw_hidden(guess, view.seat, stream)
+    if since > first_play_of_hand(view):
+        deal_by_chances(guess, chances, stream)
+    key = _HANDS_ALONE
+    for seat in range(view.players):
+        key = derive(key, guess.hands[seat])
+    known = memo[key & (MEMO_SIZE - 1)]
+    if known.key != key:
+        known.key, known.likelihood = key, likelihood(guess, since, weights, layers, search)
+    search.guesses += 1
+    search.likelihood += known.likelihood
+    return known.likelihood
+
+
+@kernel
+def tally_guesses(
+    view: State, guesses: int, network: Any, search: Any, memo: Array, stream: Array, held: Array
+) -> None:
+    """Add each guess's weight to `held` [seat, card], for the cards that it gives each seat."""
+    chances, guess = local_array(ODDS_COUNT, np.float32), local_record(view)
+    since = _read_clues(view, chances)
+    for _ in range(guesses):
+        weight = _guess(view, since, chances, network, search, memo, stream, guess)
+        for seat in range(view.players):
+            for card in range(held.shape[1]):
+                held[seat, card] += weight * (guess.hands[seat] >> card & 1)
+
+
 @kernel
 def try_moves(
     view: State,
@@ -146,26 +196,11 @@ def try_moves(
 
     Adds to `sums` [C, 3], weighted: the payoff, its excess over the first move's, and its square.
     """
-    weights, layers = network
-    clues, chances = local_array(CLUE_COUNT, np.int64), local_array(ODDS_COUNT, np.float32)
-    first = first_play_of_hand(view)
-    since = max(first, view.plays - _RECALL)
-    believe(view, since, clues, chances)
+    chances = local_array(ODDS_COUNT, np.float32)
+    since = _read_clues(view, chances)
     guess, world = local_record(view), local_record(view)
     while guesses:
-        copy_record(guess, view)
-        redraw_hidden(guess, view.seat, stream)
-        if since > first:
-            deal_by_chances(guess, chances, stream)
-        key = _HANDS_ALONE
-        for seat in range(view.players):
-            key = derive(key, guess.hands[seat])
-        known = memo[key & (MEMO_SIZE - 1)]
-        if known.key != key:
-            known.key, known.likelihood = key, likelihood(guess, since, weights, layers, search)
-        weight = known.likelihood
-        search.guesses += 1
-        search.likelihood += weight
+        weight = _guess(view, since, chances, network, search, memo, stream, guess)
         # An unlikely guess is seldom played out, and counts for more when it is.
         usual = search.likelihood / search.guesses
         if draw_fraction(stream) * usual > weight:
