@@ -10,11 +10,10 @@ from scopa_env import moves
 from scopa_env.cards import CARDS, Card, Move, decode_move, distinct_cards, encode_move, spell
 from scopa_env.checks import check_list, check_seed, seed_bits
 from scopa_env.engine import single
-from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import States
 from scopa_env.engine.stored import load_states, store_states
 from scopa_env.errors import ScopaError
-from scopa_env.rules import Rules, blank_states, copy_states, resolve_rules
+from scopa_env.rules import Rules, blank_states, check_in_deck, copy_states, resolve_rules
 from scopa_env.scoring import Score, score_of, side_ahead
 from scopa_env.snapshot import Pictured, Snapshot, state_of
 from scopa_env.view import View, view_of
@@ -36,7 +35,7 @@ class Round(Snapshot):
 
     @property
     def deck(self) -> Deck:
-        return tuple(CARDS[card] for card in self._read("deck"))
+        return tuple(CARDS[card] for card in self._read("deck")[: self.rules.deck_size])
 
     def _key(self) -> tuple[object, ...]:
         return self.rules, self.deck, self.history
@@ -66,7 +65,7 @@ class Game(Pictured):
     ) -> None:
         self._rules = resolve_rules(rules)
         self._seed = check_seed(seed)
-        self._decks = () if decks is None else _check_decks(decks)
+        self._decks = () if decks is None else _check_decks(decks, self._rules)
         self._rounds: tuple[Round, ...] = ()
         self._over = False
         self._seat = 0
@@ -168,18 +167,21 @@ class Game(Pictured):
 
     def _deal_given_deck(self) -> None:
         if len(self._rounds) < len(self._decks):
-            self._state["deck"] = self._decks[len(self._rounds)]
+            self._state["deck"][0, : self._rules.deck_size] = self._decks[len(self._rounds)]
             single.deal_again(self._state)
 
 
-def _check_decks(decks: Any) -> tuple[Deck, ...]:
+def _check_decks(decks: Any, rules: Rules) -> tuple[Deck, ...]:
     checked = []
     for index, deck in enumerate(check_list("decks", decks)):
         if isinstance(deck, int | np.integer):
             raise ScopaError("decks must be a list of decks: write decks=[deck]")
         cards = distinct_cards(f"deck {index}", deck)
-        if len(cards) != DECK_SIZE:
-            missing = spell(card for card in CARDS if card not in cards)
-            raise ScopaError(f"deck {index} has {len(cards)} cards, not 40: it lacks {missing}")
+        check_in_deck(f"deck {index}", cards, rules)
+        if len(cards) != rules.deck_size:
+            missing = spell(card for card in rules.cards if card not in cards)
+            raise ScopaError(
+                f"deck {index} has {len(cards)} cards, not {rules.deck_size}: it lacks {missing}"
+            )
         checked.append(tuple(cards))
     return tuple(checked)

@@ -10,7 +10,7 @@ from scopa_env.engine.actions import open_captures
 from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import States
 from scopa_env.errors import IllegalMove, ScopaError
-from scopa_env.rules import Rules, blank_states, resolve_rules
+from scopa_env.rules import Rules, blank_states, check_in_deck, resolve_rules
 
 # Room for the moves of nearly every position; the others get a second call.
 USUAL_MOVES = 32
@@ -23,7 +23,9 @@ def captures(
     played, cards = as_card(card), distinct_cards("the table", table)
     if played in cards:
         raise ScopaError(f"{played} cannot be both played and on the table")
-    state = blank_states(resolve_rules(rules))
+    rules = resolve_rules(rules)
+    check_in_deck("the cards", [played, *cards], rules)
+    state = blank_states(rules)
     state["table"] = to_bits(cards)
     state["hands"][0, 0] = 1 << played
     return [move.taken for move in legal_moves(state) if move.taken]

@@ -1,12 +1,13 @@
 """Cards, moves and scores in words, for pictures and for the terminal."""
 
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from scopa_env.cards import Card, Move
 from scopa_env.game import Round
 from scopa_env.rules import Rules
-from scopa_env.scoring import Score
+from scopa_env.scoring import Score, opening_scope
 from scopa_env.snapshot import state_of
 from scopa_env.view import View, view_of
 
@@ -29,6 +30,16 @@ def tell_move(name: str, move: Move, deck: str) -> str:
     card = card_name(move.card, deck)
     taken = " + ".join(card_name(each, deck) for each in move.taken)
     return f"{name} took {taken} with {card}" if taken else f"{name} laid {card}"
+
+
+def tell_opening(names: Sequence[str], source: View | Round, deck: str) -> str:
+    """The dealer's opening sweep, given each seat's name; empty if the round had none."""
+    if not source.opening_sweep:
+        return ""
+    dealer = names[(source.leader - 1) % source.rules.players]
+    cards = " + ".join(card_name(card, deck) for card in source.opening_sweep)
+    scope = counted(opening_scope(source.opening_sweep), "scopa", "scope")
+    return f"{dealer} dealt {cards} and swept the table for {scope}"
 
 
 def side_names(names: Sequence[str], rules: Rules) -> list[str]:
@@ -61,13 +72,20 @@ def score_lines(score: Score, rules: Rules) -> list[ScoreLine]:
 
     blank = ("",) * rules.sides
     primes = tuple("none" if prime is None else str(prime) for prime in score.primes)
+    primiera = ScoreLine("Primiera", primes, point(score.primiera_winner))
+    if rules.most_sevens:
+        primiera = ScoreLine("Sevens", tuple(map(str, score.sevens)), primiera.points)
     lines = [
         ScoreLine("Cards", tuple(map(str, score.cards)), point(score.cards_winner)),
         ScoreLine("Coins", tuple(map(str, score.coins)), point(score.coins_winner)),
         ScoreLine("Settebello", blank, point(score.settebello_winner)),
-        ScoreLine("Primiera", primes, point(score.primiera_winner)),
-        ScoreLine("Scope", blank, score.scope),
+        primiera,
     ]
+    scope = score.scope
+    if any(score.opening_scope):
+        lines.append(ScoreLine("Opening sweep", blank, score.opening_scope))
+        scope = tuple(map(operator.sub, scope, score.opening_scope))
+    lines.append(ScoreLine("Scope", blank, scope))
     if rules.napola:
         lines.append(ScoreLine("Napola", blank, score.napola))
     if rules.re_bello:

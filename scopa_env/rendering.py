@@ -10,7 +10,7 @@ from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
-from scopa_env.narration import card_name
+from scopa_env.narration import card_name, tell_opening
 
 OWN_SEAT = "own"
 
@@ -64,6 +64,9 @@ def _describe(game: Game, viewer: int | None) -> str:
         )
     if view.history:
         lines.append("Last move: seat {} played {}".format(*view.history[-1]))
+    elif view.opening_sweep:
+        names = [f"Seat {seat}" for seat in range(rules.players)]
+        lines.append(tell_opening(names, view, "italian"))
     if game.over:
         lines.append("A tie" if game.winner is None else f"Side {game.winner} wins")
     return "\n".join(lines)

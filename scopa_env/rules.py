@@ -1,11 +1,13 @@
 """The rules of a table, and the named variants."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
 from functools import cache
 from typing import Any, Self
 
 import numpy as np
 
+from scopa_env.cards import CARDS, Card, to_bits
 from scopa_env.checks import check_bool, check_choice, check_int, unknown, wrong_type
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD, NO_MOVE
 from scopa_env.engine.state import (
@@ -44,8 +46,18 @@ _PRESETS: dict[str, dict[str, Any]] = {
     "re_bello": {"re_bello": True},
     "scopa_a_15": {"capture": "fifteen"},
     "scopa_a_perdere": {"misere": True},
+    "escoba": {
+        "capture": "fifteen",
+        "redeal": "never",
+        "target": 21,
+        "opening_sweeps": True,
+        "most_sevens": True,
+    },
+    "scopa_tiny": {"suits": 2, "ranks": 4, "hand_size": 2, "table_size": 0},
+    "scopa_mini": {"suits": 2, "ranks": 5, "hand_size": 2, "table_size": 2},
 }
 PRESETS = tuple(_PRESETS)
+_AFTER_PROTOCOL_1 = ("suits", "ranks", "opening_sweeps", "most_sevens", "fewest_cards")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -68,6 +80,11 @@ class Rules:
     re_bello: bool = False
     misere: bool = False
     target: int | None = None
+    suits: int = 4
+    ranks: int = 10
+    opening_sweeps: bool = False
+    most_sevens: bool = False
+    fewest_cards: bool = False
 
     def __new__(cls, /, **given: Any) -> Self:
         for name in given:
@@ -83,6 +100,8 @@ class Rules:
             "redeal": check_choice("redeal", self.redeal, REDEAL_RULES),
             "capture": check_choice("capture", self.capture, CAPTURE_RULES),
             "target": None if self.target is None else check_int("target", self.target, 1, 100),
+            "suits": check_int("suits", self.suits, 2, 4),
+            "ranks": check_int("ranks", self.ranks, 3, 10),
         }
         if self.teams is None:
             checked["teams"] = checked["players"] == 4
@@ -91,10 +110,26 @@ class Rules:
             object.__setattr__(self, name, value)
         if self.teams and self.players != 4:
             raise ScopaError(f"teams need four players, not {self.players}")
+        self._check_deal()
+
+    def _check_deal(self) -> None:
+        table, deck = f"table_size={self.table_size}", f"a deck of {self.deck_size}"
+        if self.plays_per_round <= 0:
+            raise ScopaError(f"{table} leaves no cards to play from {deck}")
         if self.plays_per_round % (self.players * self.hand_size):
+            of_deck = f" of {deck}" if self.deck_size < DECK_SIZE else ""
             raise ScopaError(
-                f"table_size={self.table_size} leaves {self.plays_per_round} cards, which do not "
+                f"{table} leaves {self.plays_per_round} cards{of_deck}, which do not "
                 f"deal evenly to {self.players} players with hand_size={self.hand_size}"
+            )
+        if self.redeal == "four_of_a_kind" and self.table_size > 3 * self.ranks:
+            raise ScopaError(
+                f"with {table} from {deck}, every table has four of a kind: set redeal=never"
+            )
+        ranks = sum(card.rank for card in self.cards)
+        if self.target and self.capture == "fifteen" and ranks < 15 and not self.ace_takes_all:
+            raise ScopaError(
+                f"{deck} sums to {ranks}, so under fifteen nobody could score and reach the target"
             )
 
     @classmethod
@@ -107,8 +142,17 @@ class Rules:
         return 2 if self.teams else self.players
 
     @property
+    def cards(self) -> tuple[Card, ...]:
+        """The cards of the deck, in card order."""
+        return _cards_of(self.suits, self.ranks)
+
+    @property
+    def deck_size(self) -> int:
+        return self.suits * self.ranks
+
+    @property
     def plays_per_round(self) -> int:
-        return DECK_SIZE - self.table_size
+        return self.deck_size - self.table_size
 
     def side_of(self, seat: int) -> int:
         return check_int("seat", seat, 0, self.players - 1) % self.sides
@@ -116,6 +160,36 @@ class Rules:
     def __repr__(self) -> str:
         changed = (f"{name}={value!r}" for name, value in changed_fields(self).items())
         return f"Rules({', '.join(changed)})"
+
+
+@cache
+def _cards_of(suits: int, ranks: int) -> tuple[Card, ...]:
+    return tuple(card for card in CARDS if card.suit < suits and card.rank <= ranks)
+
+
+def deck_bits(rules: Rules) -> int:
+    """`rules.cards` as the engine holds a set."""
+    return _bits_of(rules.suits, rules.ranks)
+
+
+@cache
+def _bits_of(suits: int, ranks: int) -> int:
+    return to_bits(_cards_of(suits, ranks))
+
+
+def check_in_deck(name: str, cards: Iterable[Card], rules: Rules) -> None:
+    for card in cards if rules.deck_size < DECK_SIZE else ():
+        if card not in rules.cards:
+            raise ScopaError(
+                f"in {name}: {card} is not in a deck with suits={rules.suits} and "
+                f"ranks={rules.ranks}"
+            )
+
+
+def protocol_fields(rules: Rules) -> dict[str, Any]:
+    """Every field that a bot of protocol 1 expects, and the others where they are in use."""
+    unused = set(_AFTER_PROTOCOL_1) - changed_fields(rules).keys()
+    return {name: value for name, value in asdict(rules).items() if name not in unused}
 
 
 def changed_fields(rules: Rules) -> dict[str, Any]:
@@ -153,6 +227,7 @@ def blank_states(rules: Rules, count: int = 1) -> States:
 def _blank_row(rules: Rules) -> bytes:
     values = asdict(rules) | {
         "sides": rules.sides,
+        "deck_size": rules.deck_size,
         "redeal": REDEAL_RULES.index(rules.redeal),
         "capture": CAPTURE_RULES.index(rules.capture),
         "target": rules.target or 0,

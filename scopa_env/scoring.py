@@ -1,18 +1,18 @@
 """The score of a round, by category."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from scopa_env.cards import distinct_cards, to_bits
+from scopa_env.cards import Card, distinct_cards, from_bits, to_bits
 from scopa_env.checks import check_int, check_list
 from scopa_env.engine import single
-from scopa_env.engine.cards import COINS, DECK_SIZE
+from scopa_env.engine.cards import COINS, DECK_SIZE, SEVENS
 from scopa_env.engine.scoring import NO_PRIME
 from scopa_env.engine.state import CATEGORY_COUNT, States
 from scopa_env.errors import ScopaError
-from scopa_env.rules import Rules, blank_states, copy_states, resolve_rules
+from scopa_env.rules import Rules, blank_states, check_in_deck, copy_states, resolve_rules
 
 
 @dataclass(frozen=True)
@@ -30,12 +30,15 @@ class Score:
     primes: tuple[int | None, ...]
     scope: tuple[int, ...]
     napola: tuple[int, ...]
+    # Details of the above. Scores that were pickled without them still equal those of today.
+    sevens: tuple[int, ...] = field(default=(), compare=False)
+    opening_scope: tuple[int, ...] = field(default=(), compare=False)  # counted in `scope` too
 
 
 def score_round(
     piles: Iterable[Iterable[int | str]], scope: Iterable[int], rules: Rules | str | None = None
 ) -> Score:
-    """Score a pile and a count of scope for each side. The piles need not hold all 40 cards."""
+    """Score a pile and a count of scope for each side. The piles need not hold every card."""
     rules = resolve_rules(rules)
     cards = [distinct_cards("a pile", pile) for pile in check_list("piles", piles)]
     sweeps = [check_int("a scopa count", n, 0, DECK_SIZE) for n in check_list("scope", scope)]
@@ -44,7 +47,8 @@ def score_round(
             f"these rules have {rules.sides} sides, "
             f"but there are {len(cards)} piles and {len(sweeps)} scopa counts"
         )
-    distinct_cards("the piles", [card for pile in cards for card in pile])
+    captured = distinct_cards("the piles", [card for pile in cards for card in pile])
+    check_in_deck("the piles", captured, rules)
     state = blank_states(rules)
     state["piles"][0, : rules.sides] = [to_bits(pile) for pile in cards]
     state["scope"][0, : rules.sides] = sweeps
@@ -59,6 +63,7 @@ def score_of(game: States) -> Score:
     points = scored["points"][0, :sides, :CATEGORY_COUNT].tolist()
     cards, coins, settebello, primiera, scope, napola, re_bello = zip(*points, strict=True)
     piles = scored["piles"][0, :sides].tolist()
+    opening = int(scored["opening"][0])
     return Score(
         points=tuple(map(sum, points)),
         cards_winner=_winner(cards),
@@ -71,7 +76,14 @@ def score_of(game: States) -> Score:
         primes=tuple(None if prime == NO_PRIME else prime for prime in primes.tolist()),
         scope=scope,
         napola=napola,
+        sevens=tuple((pile & SEVENS).bit_count() for pile in piles),
+        opening_scope=tuple(opening_scope(from_bits(pile & opening)) for pile in piles),
     )
+
+
+def opening_scope(swept: Iterable[Card]) -> int:
+    """What the dealer scored for an opening sweep of these cards."""
+    return sum(card.rank for card in swept) // 15
 
 
 def side_ahead(game: States) -> int | None:

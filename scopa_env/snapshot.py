@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from scopa_env.cards import Move, decode_move
+from scopa_env.cards import Card, Move, decode_move, from_bits
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.state import STATE, States
 from scopa_env.engine.stored import Stored, load_states, store_states
@@ -44,6 +44,11 @@ class Snapshot(Pictured):
     def leader(self) -> int:
         """The seat that led this round."""
         return int(self._read("leader"))
+
+    @cached_property
+    def opening_sweep(self) -> tuple[Card, ...]:
+        """The opening table, if the dealer's side took it under `opening_sweeps`; else empty."""
+        return from_bits(self._read("opening"))
 
     @cached_property
     def history(self) -> tuple[tuple[int, Move], ...]:

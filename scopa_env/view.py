@@ -7,11 +7,10 @@ import numpy as np
 from scopa_env.cards import Card, Move, from_bits, spell
 from scopa_env.checks import check_int, wrong_type
 from scopa_env.engine import single
-from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE
 from scopa_env.engine.state import NOBODY, STATE, States
 from scopa_env.errors import ScopaError
 from scopa_env.moves import legal_moves
-from scopa_env.rules import Rules
+from scopa_env.rules import Rules, deck_bits
 from scopa_env.snapshot import Snapshot, state_of
 
 
@@ -46,7 +45,7 @@ class View(Snapshot):
     def unseen(self) -> tuple[Card, ...]:
         """The cards in other hands and in the stock."""
         seen = sum(self._read("hands")) + sum(self._read("piles")) + self._read("table")
-        return from_bits(ALL_CARDS ^ seen)
+        return from_bits(deck_bits(self.rules) ^ seen)
 
     @cached_property
     def piles(self) -> tuple[tuple[Card, ...], ...]:
@@ -72,7 +71,7 @@ class View(Snapshot):
     @property
     def stock(self) -> int:
         """The number of cards not yet dealt."""
-        return DECK_SIZE - int(self._read("dealt"))
+        return self.rules.deck_size - int(self._read("dealt"))
 
     @property
     def last_capturer(self) -> int | None:

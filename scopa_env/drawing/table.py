@@ -15,8 +15,16 @@ from scopa_env.drawing.faces import HEIGHT_PER_WIDTH
 from scopa_env.drawing.shapes import GOLD
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game, Round
-from scopa_env.narration import DECKS, counted, final_view, score_lines, side_names, tell_move
-from scopa_env.scoring import score_round, side_ahead
+from scopa_env.narration import (
+    DECKS,
+    counted,
+    final_view,
+    score_lines,
+    side_names,
+    tell_move,
+    tell_opening,
+)
+from scopa_env.scoring import score_of, side_ahead
 from scopa_env.snapshot import state_of
 from scopa_env.view import View
 
@@ -149,6 +157,8 @@ def _draw_pile(canvas: Canvas, scene: _Scene, seat: int) -> None:
     latest = view.history[-view.rules.players :]
     captures = [move for by, move in latest if move.taken and view.rules.side_of(by) == side]
     shown = (captures[-1].card, *captures[-1].taken)[:5] if captures else ()
+    if count and not view.history:
+        shown = view.opening_sweep[:5]
     stack_x = x - 22 if shown else x
     for index in range(min(scope, 4)):
         canvas.card(None, stack_x, y + 14 - 9 * index, 46, lean=90)
@@ -191,14 +201,14 @@ def _draw_centre(canvas: Canvas, scene: _Scene) -> None:
 
 def _last_move(scene: _Scene, deck: str) -> str:
     if not scene.view.history:
-        return ""
+        return tell_opening(scene.names, scene.view, deck)
     seat, move = scene.view.history[-1]
     return tell_move(scene.names[seat], move, deck)
 
 
 def _draw_score(canvas: Canvas, scene: _Scene, caption: str | None) -> None:
     view, rules = scene.view, scene.view.rules
-    score, names = score_round(view.piles, view.scope, rules), side_names(scene.names, rules)
+    score, names = score_of(state_of(view)), side_names(scene.names, rules)
     lines = score_lines(score, rules)
     height = 30 * len(lines) + 136
     top, column = HEIGHT / 2 - height / 2, 380 / rules.sides

@@ -40,7 +40,7 @@ def rebuild_deck(game: States) -> None:
             spare &= ~(1 << card_of(state.moves[play]))
     placed = 0
     for position in range(state.table_size):
-        state.deck[position] = lowest_card(spare & ~placed)
+        state.deck[position] = lowest_card((state.opening or spare) & ~placed)
         placed |= 1 << state.deck[position]
     for play in range(state.dealt - state.table_size):
         if play >= state.plays:

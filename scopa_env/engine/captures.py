@@ -53,6 +53,19 @@ def _next_set(cards: int, total: int, previous: int) -> int:
         candidates = cards & UP_TO_RANK[missing] & (-2 << card)
 
 
+@kernel
+def _next_smallest_set(cards: int, total: int, previous: int) -> int:
+    """As `_next_set`, among the subsets that have the fewest cards."""
+    smallest, taken = 0, _next_set(cards, total, previous)
+    while taken:
+        if previous and count_cards(taken) == count_cards(previous):
+            return taken
+        if not previous and (not smallest or count_cards(taken) < count_cards(smallest)):
+            smallest = taken
+        taken = _next_set(cards, total, taken)
+    return smallest
+
+
 @inlined
 def sum_wanted(state: State, rank: int) -> int:
     """What the ranks taken by a card of this rank must add up to."""
@@ -102,6 +115,18 @@ def subset_sums(cards: int) -> int:
     return _sums_once_and_twice(cards)[0]
 
 
+@kernel
+def _still_choosing(state: State, table: int, ranks: int) -> int:
+    """Of the ranks with a choice of captures, those to which `fewest_cards` leaves one."""
+    untried = ranks
+    while untried:
+        index = lowest_card(untried)
+        untried &= untried - 1
+        if not next_capture(state, table, index + 1, next_capture(state, table, index + 1, 0)):
+            ranks ^= 1 << index
+    return ranks
+
+
 @inlined
 def capturing_cards(state: State, table: int) -> tuple[int, int]:
     """Among all 40 cards: those that would capture on this table, and those with a choice."""
@@ -114,6 +139,8 @@ def capturing_cards(state: State, table: int) -> tuple[int, int]:
             choosing = choosing & ~ranks_in(table) | paired_ranks(table)
     if ace_sweeps(state, table, 1):
         able, choosing = able | (table != 0), choosing & ~1
+    if state.fewest_cards:
+        choosing = _still_choosing(state, table, choosing)
     return able * ACES, choosing * ACES
 
 
@@ -134,6 +161,8 @@ def next_capture(state: State, table: int, rank: int, previous: int) -> int:
     if same_rank and _equal_comes_first(state):
         later = same_rank & -(previous << 1) if previous else same_rank
         return later & -later
+    if state.fewest_cards:
+        return _next_smallest_set(table, sum_wanted(state, rank), previous)
     return _next_set(table, sum_wanted(state, rank), previous)
 
 

@@ -15,13 +15,13 @@ import numpy as np
 
 from scopa_env.engine.jit import inlined
 
-DECK_SIZE = 40
+DECK_SIZE = 40  # of the full deck, so the number of card ids. A game deals `state.deck_size`.
 ALL_CARDS = (1 << DECK_SIZE) - 1
 COINS = (1 << 10) - 1
 ACES = 1 | 1 << 10 | 1 << 20 | 1 << 30
 SEVENS = ACES << 6
 KINGS = ACES << 9
-SETTEBELLO = 1 << 6
+SETTEBELLO = 1 << 6  # of the full deck: see `settebello_of`
 RE_BELLO = 1 << 9
 
 NO_CARD = -1

@@ -4,17 +4,21 @@ from typing import Any
 
 import numpy as np
 
+from scopa_env.engine.captures import rank_sum
 from scopa_env.engine.cards import COINS, DECK_SIZE, KINGS, NO_CARD, NO_MOVE
 from scopa_env.engine.chance import derive, draw_below
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import count_cards, local_array, unsigned
 from scopa_env.engine.state import (
     CATEGORY_COUNT,
+    FIFTEEN,
     FOUR_OF_A_KIND,
     MAX_PLAYERS,
     NOBODY,
     THREE_KINGS,
     State,
+    cards_in_deck,
+    dealers_side,
     wrap,
 )
 
@@ -27,11 +31,22 @@ def deck_cards(state: State, start: int, count: int) -> int:
     return cards
 
 
-@inlined
-def _must_redeal(state: State, table: int) -> Any:
+@kernel
+def must_redeal(state: State, table: int) -> Any:
     if state.redeal == FOUR_OF_A_KIND:
         return table & table >> 10 & table >> 20 & table >> 30 & COINS != 0
     return state.redeal == THREE_KINGS and count_cards(table & KINGS) >= 3
+
+
+@inlined
+def _keep_small_deck(state: State) -> None:
+    """Close the gaps that the absent cards leave in a shuffled full deck."""
+    present, kept = cards_in_deck(state), 0
+    for position in range(DECK_SIZE):
+        card, state.deck[position] = state.deck[position], 0
+        if present >> card & 1:
+            state.deck[kept] = card
+            kept += 1
 
 
 @kernel
@@ -47,7 +62,9 @@ def shuffle(state: State) -> None:
             position = positions[card]
             deck[card] = deck[position]
             deck[position] = card
-        if not _must_redeal(state, deck_cards(state, 0, state.table_size)):
+        if state.deck_size < DECK_SIZE:
+            _keep_small_deck(state)
+        if not must_redeal(state, deck_cards(state, 0, state.table_size)):
             return
 
 
@@ -59,9 +76,18 @@ def deal_hands(state: State) -> None:
         state.dealt += state.hand_size
 
 
-@kernel
-def open_round(state: State) -> None:
-    """Clear the last round away and deal from the deck as it lies."""
+@inlined
+def _sweep_opening(state: State) -> None:
+    total = rank_sum(state.table)
+    if state.capture == FIFTEEN and total in (15, 30):
+        side = state.last_capturer = dealers_side(state)
+        state.piles[side] = state.opening = state.table
+        state.scope[side], state.table = total // 15, 0
+
+
+@inlined
+def lay_table(state: State, table: int) -> None:
+    """Clear the last round away and open with this table. No hand is dealt yet."""
     for index in range(MAX_PLAYERS):
         state.piles[index] = state.played[index] = state.scope[index] = 0
         for category in range(CATEGORY_COUNT):
@@ -69,11 +95,18 @@ def open_round(state: State) -> None:
     for play in range(DECK_SIZE):
         state.moves[play] = NO_MOVE
     state.seat = state.leader = state.round % state.players
-    state.plays = state.picks = 0
+    state.plays = state.picks = state.opening = 0
     state.last_capturer = NOBODY
     state.pending = NO_CARD
-    state.table = deck_cards(state, 0, state.table_size)
-    state.dealt = state.table_size
+    state.table, state.dealt = table, state.table_size
+    if state.opening_sweeps:
+        _sweep_opening(state)
+
+
+@kernel
+def open_round(state: State) -> None:
+    """Deal a round from the deck as it lies."""
+    lay_table(state, deck_cards(state, 0, state.table_size))
     deal_hands(state)
 
 

@@ -8,7 +8,7 @@ from scopa_env.engine import layout
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD, NO_MOVE, card_of, taken_by
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import either, lowest_card, write_plane
-from scopa_env.engine.state import MAX_PLAYERS, Array, State, States, share_of
+from scopa_env.engine.state import MAX_PLAYERS, Array, State, States, share_of, stock_size
 
 _START = layout.START
 
@@ -32,7 +32,7 @@ def write_compact(state: State, observer: int, players: int, out: Array) -> None
     write_plane(out, start[layout.TABLE], state.table)
     write_plane(out, start[layout.PENDING], either(choosing, 1 << (state.pending & 63), 0))
     write_plane(out, start[layout.PICKS], either(choosing, state.picks, 0))
-    out[start[layout.STOCK]] = DECK_SIZE - state.dealt
+    out[start[layout.STOCK]] = stock_size(state)
     for row in range(players):
         plane = DECK_SIZE * row
         seat = _around(observer + row, players)
@@ -100,7 +100,7 @@ def write_state(state: State, observer: int, out: Array) -> None:
         write_plane(out, start, state.hands[_around(observer + row, state.players)])
     stock_order = _START[state.players, layout.STOCK_ORDER]
     write_plane(out, stock_order, 0)
-    for position in range(state.dealt, DECK_SIZE):
+    for position in range(state.dealt, state.deck_size):
         out[stock_order + state.deck[position]] = position - state.dealt + 1
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.cards import COINS, RE_BELLO, SETTEBELLO
+from scopa_env.engine.cards import COINS, RE_BELLO, SEVENS
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import count_cards, local_array, lowest_card
 from scopa_env.engine.state import (
@@ -20,6 +20,7 @@ from scopa_env.engine.state import (
     NOBODY,
     Array,
     State,
+    settebello_of,
 )
 
 PRIME_VALUES = (16, 12, 13, 14, 15, 18, 21, 10, 10, 10)  # by rank
@@ -35,7 +36,7 @@ def prime_of(state: State, pile: int) -> int:
     prime = 0
     for suit in range(4):
         best = SUIT_PRIME[pile >> 10 * suit & COINS]
-        if best == 0 and state.primiera_needs_all_suits:
+        if best == 0 and state.primiera_needs_all_suits and suit < state.suits:
             return NO_PRIME
         prime += best
     return prime
@@ -69,7 +70,7 @@ def score_piles(state: State) -> None:
         pile = state.piles[side]
         cards[side] = count_cards(pile)
         coins[side] = count_cards(pile & COINS)
-        primes[side] = prime_of(state, pile)
+        primes[side] = count_cards(pile & SEVENS) if state.most_sevens else prime_of(state, pile)
     most_cards = _strictly_most(cards, state.sides)
     most_coins = _strictly_most(coins, state.sides)
     best_prime = _strictly_most(primes, state.sides)
@@ -77,7 +78,7 @@ def score_piles(state: State) -> None:
         pile = state.piles[side]
         state.points[side, FOR_CARDS] = side == most_cards
         state.points[side, FOR_COINS] = side == most_coins
-        state.points[side, FOR_SETTEBELLO] = pile & SETTEBELLO != 0
+        state.points[side, FOR_SETTEBELLO] = pile & settebello_of(state) != 0
         state.points[side, FOR_PRIMIERA] = side == best_prime
         state.points[side, FOR_SCOPE] = state.scope[side]
         state.points[side, FOR_NAPOLA] = napola_of(pile) if state.napola else 0

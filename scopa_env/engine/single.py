@@ -8,7 +8,7 @@ from scopa_env.engine.actions import legal_actions, name_card
 from scopa_env.engine.captures import is_legal, list_moves
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.chance import next_seed
-from scopa_env.engine.dealing import new_game, next_round, open_round
+from scopa_env.engine.dealing import deal_hands, new_game, next_round, open_round
 from scopa_env.engine.hidden import conceal
 from scopa_env.engine.jit import direct, kernel
 from scopa_env.engine.machine import write_plane
@@ -37,6 +37,14 @@ def start_next_round(game: States) -> None:
 @kernel
 def deal_again(game: States) -> None:
     open_round(game[0])
+
+
+@kernel
+def deal_hands_again(game: States) -> None:
+    """Where hands have just been dealt, deal them from the deck as it lies now."""
+    state: State = game[0]
+    state.dealt -= state.players * state.hand_size
+    deal_hands(state)
 
 
 @direct(_GAME, int64)

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE
+from scopa_env.engine.cards import ACES, DECK_SIZE
 from scopa_env.engine.jit import inlined
 
 MAX_PLAYERS = 4
@@ -37,6 +37,12 @@ RULE_FIELDS = (
     "re_bello",
     "misere",
     "target",  # 0 for a single round
+    "suits",
+    "ranks",
+    "deck_size",  # how much of `deck` is dealt
+    "opening_sweeps",
+    "most_sevens",
+    "fewest_cards",
 )
 
 # What every move touches comes first, to share cache lines. No byte is padding, since views are
@@ -44,7 +50,6 @@ RULE_FIELDS = (
 STATE = np.dtype(
     [
         *((name, np.int8) for name in RULE_FIELDS),
-        ("spare", np.int8, (6,)),
         ("skipped", np.int16),  # legal moves that the mover has turned down to be shown the others
         ("seat", np.int8),  # to move
         ("leader", np.int8),
@@ -63,6 +68,7 @@ STATE = np.dtype(
         ("piles", np.int64, (MAX_PLAYERS,)),  # by side
         ("played", np.int64, (MAX_PLAYERS,)),  # by seat
         ("moves", np.int64, (DECK_SIZE,)),  # in order; NO_MOVE if to come, or not known
+        ("opening", np.int64),  # the opening table, if the dealer swept it
         ("seed", np.int64),
         ("deck", np.int8, (DECK_SIZE,)),
         ("points", np.int8, (MAX_PLAYERS, 8)),  # by side and category, once the round is scored
@@ -92,8 +98,29 @@ def seat_of_play(state: State, play: int) -> Any:
 
 
 @inlined
+def dealers_side(state: State) -> int:
+    return side_of(state, wrap(state.leader + state.players - 1, state.players))
+
+
+@inlined
+def cards_in_deck(state: State) -> Any:
+    return (ACES >> 10 * (4 - state.suits)) * ((1 << state.ranks) - 1)
+
+
+@inlined
+def settebello_of(state: State) -> Any:
+    """As a set of one card: the 7 of coins, or the highest coin of a deck that has no sevens."""
+    return 1 << min(state.ranks, 7) - 1
+
+
+@inlined
+def stock_size(state: State) -> Any:
+    return state.deck_size - state.dealt
+
+
+@inlined
 def plays_left(state: State) -> Any:
-    return DECK_SIZE - state.table_size - state.plays
+    return state.deck_size - state.table_size - state.plays
 
 
 @inlined
@@ -113,4 +140,4 @@ def hand_count(state: State, seat: int) -> Any:
 @inlined
 def unseen_by(state: State, seat: int) -> Any:
     captured = state.piles[0] | state.piles[1] | state.piles[2] | state.piles[3]
-    return ALL_CARDS & ~(state.hands[seat] | state.table | captured)
+    return cards_in_deck(state) & ~(state.hands[seat] | state.table | captured)

@@ -11,7 +11,16 @@ Stored: TypeAlias = tuple[int, bytes]
 
 STATE_VERSION = 2
 # The fields that version 1 lacks, with the values that leave its games as they were.
-_ADDED_IN_VERSION_2 = {"spare": 0, "skipped": 0}
+_ADDED_IN_VERSION_2 = {
+    "suits": 4,
+    "ranks": 10,
+    "deck_size": 40,
+    "opening_sweeps": 0,
+    "most_sevens": 0,
+    "fewest_cards": 0,
+    "skipped": 0,
+    "opening": 0,
+}
 _VERSION_1 = np.dtype(
     [(name, STATE[name]) for name in STATE.names or () if name not in _ADDED_IN_VERSION_2]
 )

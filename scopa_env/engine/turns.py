@@ -3,12 +3,12 @@
 from typing import Any
 
 from scopa_env.engine.captures import ace_sweeps, rank_sum, sum_wanted
-from scopa_env.engine.cards import DECK_SIZE, RANK, card_of, taken_by
+from scopa_env.engine.cards import RANK, card_of, taken_by
 from scopa_env.engine.dealing import deal_hands
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import either, unsigned
 from scopa_env.engine.scoring import settle_round
-from scopa_env.engine.state import NOBODY, State, plays_left, side_of, wrap
+from scopa_env.engine.state import NOBODY, State, plays_left, side_of, stock_size, wrap
 
 
 @inlined
@@ -55,7 +55,7 @@ def follow_up(state: State) -> bool:
     """After a card is laid: deal if the hands are empty, or score. True if the round has ended."""
     if state.hands[state.seat]:
         return False
-    if state.dealt < DECK_SIZE:
+    if stock_size(state):
         deal_hands(state)
         return False
     settle_round(state)

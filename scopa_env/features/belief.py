@@ -26,7 +26,15 @@ from scopa_env.engine.cards import (
 from scopa_env.engine.chance import draw_fraction
 from scopa_env.engine.jit import inlined, kernel, vectorized
 from scopa_env.engine.machine import local_array, lowest_card
-from scopa_env.engine.state import MAX_PLAYERS, Array, State, hand_count, unseen_by, wrap
+from scopa_env.engine.state import (
+    MAX_PLAYERS,
+    Array,
+    State,
+    hand_count,
+    stock_size,
+    unseen_by,
+    wrap,
+)
 
 PRIZES = COINS | SEVENS
 
@@ -153,7 +161,7 @@ def weigh_clues(state: State, clues: Array, clue_odds: Array, chances: Array) ->
     for row in range(state.players):
         at = row * DECK_SIZE
         held = hand_count(state, wrap(state.seat + row, state.players))
-        sizes[row] = held if row else DECK_SIZE - state.dealt
+        sizes[row] = held if row else stock_size(state)
         for card in range(DECK_SIZE):
             chances[at + card] = unseen >> card & 1
         # Under misere players want the opposite, and these clues would mislead.
@@ -194,7 +202,7 @@ def rank_chances(state: State, chances: Array, holds: Array) -> None:
     for row in range(1, state.players):
         source, share = row, 1.0
         if hand_count(state, wrap(state.seat + row, state.players)) == 0:
-            source, share = 0, state.hand_size / max(DECK_SIZE - state.dealt, state.hand_size)
+            source, share = 0, state.hand_size / max(stock_size(state), state.hand_size)
         for rank in range(10):
             lacks = 1.0
             for suit in range(4):
@@ -224,7 +232,7 @@ def deal_by_chances(world: State, chances: Array, stream: Array) -> None:
             hand &= hand - 1
             in_hands += 1
     count = in_hands
-    for position in range(world.dealt, DECK_SIZE):
+    for position in range(world.dealt, world.deck_size):
         cards[count], rows[count] = world.deck[position], 0
         count += 1
     for _ in range(12 * in_hands):

@@ -3,10 +3,10 @@
 from typing import Any
 
 from scopa_env.engine.captures import capturing_cards, next_capture, sole_capture
-from scopa_env.engine.cards import ACES, COINS, SETTEBELLO, SEVENS, of_rank
+from scopa_env.engine.cards import ACES, COINS, SEVENS, of_rank
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import count_cards, lowest_card
-from scopa_env.engine.state import Array, State, plays_left
+from scopa_env.engine.state import Array, State, plays_left, settebello_of
 from scopa_env.engine.turns import sweep_scores
 
 SWEEP_WORTH = 100
@@ -15,7 +15,7 @@ _SIXES = ACES << 5
 
 
 @inlined
-def worth(cards: int) -> Any:
+def worth(state: State, cards: int) -> Any:
     """What cards are worth to `greedy`, in hundredths of a scopa."""
     return (
         10 * count_cards(cards)
@@ -23,7 +23,7 @@ def worth(cards: int) -> Any:
         + 22 * count_cards(cards & SEVENS)
         + 8 * count_cards(cards & _SIXES)
         + 4 * count_cards(cards & ACES)
-        + 60 * count_cards(cards & SETTEBELLO)
+        + 60 * count_cards(cards & settebello_of(state))
     )
 
 
@@ -45,11 +45,11 @@ def best_captures(state: State, takes: Array, gains: Array) -> tuple[int, int]:
         if choosers >> index & 1:
             best, taken = 0, next_capture(state, table, rank, 0)
             while taken:
-                best = taken if worth(taken) > worth(best) else best
+                best = taken if worth(state, taken) > worth(state, best) else best
                 taken = next_capture(state, table, rank, taken)
         else:
             best = sole_capture(state, table, index, capturers)
-        takes[index], gains[index] = best, worth(best) + worth(of_rank(rank) & _CUPS)
+        takes[index], gains[index] = best, worth(state, best) + worth(state, of_rank(rank) & _CUPS)
         if best == table and sweep_scores(state, table, rank, plays_left(state) == 1):
             sweeping |= 1 << index
             gains[index] += SWEEP_WORTH

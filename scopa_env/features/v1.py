@@ -14,7 +14,6 @@ from scopa_env.engine.cards import (
     COINS,
     DECK_SIZE,
     RANK,
-    SETTEBELLO,
     SEVENS,
     card_of,
     of_rank,
@@ -29,7 +28,7 @@ from scopa_env.engine.machine import (
     local_record,
     lowest_card,
 )
-from scopa_env.engine.state import Array, State, side_of, unseen_by, wrap
+from scopa_env.engine.state import Array, State, settebello_of, side_of, unseen_by, wrap
 from scopa_env.engine.turns import lay_card
 from scopa_env.features.belief import (
     CLUE_COUNT,
@@ -97,7 +96,7 @@ def write_position(view: State, holds: Array, out: Array) -> int:
             at = put(out, at, holds[10 * row + index])
             coins += chances[row * DECK_SIZE + index]
         at = put(out, at, coins / 2)
-        at = put(out, at, chances[row * DECK_SIZE + lowest_card(SETTEBELLO)])
+        at = put(out, at, chances[row * DECK_SIZE + lowest_card(settebello_of(view))])
     return at
 
 
@@ -135,12 +134,12 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
     reach_settebello = 0
     for index in range(10):
         at = put(out, at, gains[index] / SWEEP_WORTH)
-        reach_settebello |= (takes[index] & SETTEBELLO != 0) << index
+        reach_settebello |= (takes[index] & settebello_of(view) != 0) << index
     at = put_standing(out, at, after, side)
 
     at = put(out, at, taken != 0)
     at = put(out, at, after.scope[side] - view.scope[side])
-    at = put(out, at, worth(won) / SWEEP_WORTH)
+    at = put(out, at, worth(view, won) / SWEEP_WORTH)
     at = put(out, at, count_cards(won & COINS) / 2)
     at = put(out, at, COINS >> card & 1)
     at = put(out, at, count_cards(hand & same_rank))
@@ -148,10 +147,10 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
     at = put(out, at, count_cards(table) / 4)
     at = put(out, at, table == 0)
     at = put(out, at, min(rank_sum(table), 24) / 12)
-    at = put(out, at, worth(table) / SWEEP_WORTH)
+    at = put(out, at, worth(view, table) / SWEEP_WORTH)
     at = put(out, at, count_cards(unpaired) / 4)
     at = put(out, at, count_cards(own) / view.hand_size)
-    at = put(out, at, hand & SETTEBELLO != 0)
+    at = put(out, at, hand & settebello_of(view) != 0)
     at = put(out, at, count_cards(hand & SEVENS) / 2)
     at = put(out, at, best_gain(gains, capturing & own) / SWEEP_WORTH)
     at = put(out, at, best_gain(gains, capturing & own & ~theirs) / SWEEP_WORTH)
@@ -183,7 +182,7 @@ def write_state(state: State, out: Array) -> int:
     at = put(out, at, count_cards(state.table) / 4)
     at = put(out, at, state.table == 0)
     at = put(out, at, min(rank_sum(state.table), 24) / 12)
-    at = put(out, at, worth(state.table) / SWEEP_WORTH)
+    at = put(out, at, worth(state, state.table) / SWEEP_WORTH)
     at = put_clock(out, at, state)
     at = put_standing(out, at, state, side_of(state, state.seat))
     for row in range(state.players):

@@ -8,11 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.cards import ACES, ALL_CARDS, COINS, RE_BELLO, SETTEBELLO, SEVENS
+from scopa_env.engine.cards import ACES, COINS, RE_BELLO, SEVENS
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import count_cards
 from scopa_env.engine.scoring import SUIT_PRIME, napola_of
-from scopa_env.engine.state import NOBODY, Array, State, plays_left, wrap
+from scopa_env.engine.state import (
+    NOBODY,
+    Array,
+    State,
+    cards_in_deck,
+    plays_left,
+    settebello_of,
+    wrap,
+)
 from scopa_env.features.simd import write_counts
 
 STANDING_SIZE = 32
@@ -41,7 +49,8 @@ def put_cards(out: Array, at: int, cards: int) -> int:
 
 @inlined
 def cards_in_play(state: State) -> Any:
-    return ALL_CARDS ^ (state.piles[0] | state.piles[1] | state.piles[2] | state.piles[3])
+    captured = state.piles[0] | state.piles[1] | state.piles[2] | state.piles[3]
+    return cards_in_deck(state) ^ captured
 
 
 @inlined
@@ -99,7 +108,7 @@ def put_standing(out: Array, at: int, state: State, side: int) -> int:
         at = put(out, at, 0.5 * count_cards(pile & SEVENS))
         at = put(out, at, 0.5 * count_cards(pile & SEVENS >> 1))
         at = put(out, at, 0.5 * count_cards(pile & ACES))
-        at = put(out, at, pile & SETTEBELLO != 0)
+        at = put(out, at, pile & settebello_of(state) != 0)
     at = put(out, at, state.re_bello * ((own & RE_BELLO != 0) - (others & RE_BELLO != 0)))
     at = put(out, at, state.napola * (napola_of(own) - napola) / 3)
     at = put(out, at, state.napola * napola_of(own | in_play) / 5)

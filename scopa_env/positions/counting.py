@@ -3,7 +3,6 @@
 import random
 from dataclasses import dataclass
 
-from scopa_env.cards import CARDS
 from scopa_env.errors import ScopaError
 from scopa_env.moves import captures
 from scopa_env.positions.possible import sides_of_plays
@@ -69,11 +68,12 @@ def progress_of(parts: Parts) -> Progress:
 
 
 def _count_captured(parts: Parts) -> int:
-    return sum(1 + len(move.taken) for move in parts.moves if move.taken)
+    return len(parts.opening) + sum(1 + len(move.taken) for move in parts.moves if move.taken)
 
 
 def captured_in_moves(parts: Parts, plays: int) -> list[Cards]:
     piles: list[Cards] = [[] for _ in range(parts.rules.sides)]
+    piles[parts.dealers_side] += parts.opening
     sides = sides_of_plays(parts.rules, parts.leader, plays)[plays - len(parts.moves) :]
     for side, move in zip(sides, parts.moves, strict=True):
         if move.taken:
@@ -99,7 +99,7 @@ def draw_piles(parts: Parts, chance: random.Random, patience: float) -> list[Car
     plays = fitting[int(patience * len(fitting))]
     piles = captured_in_moves(parts, plays)
     taken = {*parts.named_cards(), *(card for pile in piles for card in pile)}
-    free = [card for card in CARDS if card not in taken]
+    free = [card for card in rules.cards if card not in taken]
     turns = sides_of_plays(rules, parts.leader, plays - len(parts.moves))
     missing = plays - fewest
     while missing:

@@ -5,16 +5,18 @@ follows from one, gives no hand more than MAX_MOVES moves.
 """
 
 from scopa_env.cards import Card, from_bits, spell, to_bits
+from scopa_env.engine import single
 from scopa_env.engine.backwards import never_laid
 from scopa_env.engine.state import NOBODY, States
 from scopa_env.errors import ScopaError
-from scopa_env.rules import Rules, blank_states, resolve_rules
-from scopa_env.scoring import side_ahead
+from scopa_env.rules import Rules, blank_states, copy_states, resolve_rules
+from scopa_env.scoring import opening_scope, side_ahead
 
 
 def check_possible(game: States, rules: Rules) -> None:
     """Check a row whose cards are all there, in the right numbers, and whose round is not over."""
     _check_totals(game, rules)
+    _check_opening(game, rules)
     for side in range(rules.sides):
         _check_pile(game, rules, side)
     _check_table(game, rules)
@@ -41,9 +43,36 @@ def _check_totals(game: States, rules: Rules) -> None:
         raise ScopaError(f"with totals of {totals} the game to {rules.target} has already ended")
 
 
+def _dealers_side(game: States, rules: Rules) -> int:
+    return (int(game["leader"][0]) - 1) % rules.sides
+
+
+def _check_opening(game: States, rules: Rules) -> None:
+    """Where the opening table is known, deal it again and see whether the dealer sweeps it."""
+    opening, side = int(game["opening"][0]), _dealers_side(game, rules)
+    if opening & ~int(game["piles"][0, side]):
+        raise ScopaError(f"the opening sweep must be in the pile of side {side}, which dealt")
+    dealt = copy_states(game)
+    single.deal_again(dealt)
+    if opening and dealt["opening"][0] != opening:
+        raise ScopaError(
+            f"{spell(from_bits(opening))} is no opening sweep: that takes capture=fifteen, "
+            f"opening_sweeps=true, and {rules.table_size} cards that sum to 15 or 30"
+        )
+    if not game["plays"][0] and dealt["opening"][0] != opening:
+        cards = spell(from_bits(dealt["opening"][0]))
+        raise ScopaError(f"the dealer would have swept the opening table {cards}")
+    if game["scope"][0, side] < opening_scope(from_bits(opening)):
+        raise ScopaError(f"the scope of side {side} must count its opening sweep")
+
+
 def _check_pile(game: States, rules: Rules, side: int) -> None:
     pile, scope = from_bits(game["piles"][0, side]), int(game["scope"][0, side])
-    most_captures = min(len(pile) // 2, _sides_so_far(game, rules).count(side))
+    turns, opening = _sides_so_far(game, rules).count(side), from_bits(game["opening"][0])
+    most_captures = min(len(pile) // 2, turns)
+    if rules.opening_sweeps and rules.capture == "fifteen" and side == _dealers_side(game, rules):
+        # A line need not name an opening sweep, which may be two scope from three kings.
+        most_captures = min((len(pile) + 1) // 2, turns + (opening_scope(opening) or 2))
     if pile and not most_captures:
         raise ScopaError(f"side {side} cannot have captured {spell(pile)} by now")
     if not 0 <= scope <= most_captures:

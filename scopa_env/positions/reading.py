@@ -7,7 +7,7 @@ from scopa_env.cards import Card, Move, distinct_cards
 from scopa_env.checks import check_int, show, unknown, wrong_type
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.errors import ScopaError
-from scopa_env.rules import Rules
+from scopa_env.rules import Rules, check_in_deck
 
 MAX_LENGTH = 5_000
 MAX_COUNT = 1_000_000  # of points or rounds: far more than any game has, and far from overflow
@@ -15,7 +15,7 @@ HIDDEN = "?"
 
 _KEYS = (
     *("seat", "hand", "hands", "table", "stock", "piles", "last_capturer", "scope", "totals"),
-    *("leader", "round", "seed", "moves", "variant"),
+    *("leader", "round", "seed", "moves", "variant", "opening"),
 )
 _KEY = re.compile(r"(?:^|(?<=[\s,]))(\w+)\s*=")
 _WORDS = {"true": True, "on": True, "false": False, "off": False, "none": None}
@@ -42,18 +42,27 @@ class Parts:
     round: int
     seed: int | None
     moves: list[Move]
+    opening: Cards
 
     @property
     def leader(self) -> int:
         return self.round % self.rules.players
 
+    @property
+    def dealers_side(self) -> int:
+        return (self.leader - 1) % self.rules.sides
+
     def named_cards(self) -> Cards:
         groups = [self.hand, *(self.hands or []), self.table, self.stock, *(self.piles or [])]
-        return distinct_cards("the position", [card for group in groups for card in group or []])
+        named = distinct_cards("the position", [card for group in groups for card in group or []])
+        check_in_deck("the position", [*named, *self.opening], self.rules)
+        return named
 
 
 def read_parts(line: str) -> Parts:
-    texts = _split(line)
+    if not isinstance(line, str):
+        raise wrong_type("a position", "text such as 'hand=7d,3c,1s table=4s,3b,9c,10d'", line)
+    texts = _split(line, "a position", _KEYS)
     rule_fields = {name: _rule_value(text) for name, text in texts.items() if name not in _KEYS}
     rules = Rules.preset(texts.get("variant", "scopa"), **rule_fields)
     if ("hand" in texts) == ("hands" in texts) or "table" not in texts:
@@ -91,22 +100,26 @@ def read_parts(line: str) -> Parts:
         round=_round(number("round", MAX_COUNT), number("leader", rules.players - 1), rules),
         seed=number("seed", None),
         moves=_moves(texts.get("moves", "-")),
+        opening=_cards("opening", texts.get("opening", "-")),
     )
 
 
-def _split(line: str) -> dict[str, str]:
-    if not isinstance(line, str):
-        raise wrong_type("a position", "text such as 'hand=7d,3c,1s table=4s,3b,9c,10d'", line)
+def read_rule_fields(line: str) -> dict[str, object]:
+    """Fields of `Rules`, written as a position has them."""
+    return {name: _rule_value(text) for name, text in _split(line, "a list of rules", ()).items()}
+
+
+def _split(line: str, what: str, keys: tuple[str, ...]) -> dict[str, str]:
     if len(line) > MAX_LENGTH:
-        raise ScopaError(f"a position has at most {MAX_LENGTH} characters, not {len(line)}")
+        raise ScopaError(f"{what} has at most {MAX_LENGTH} characters, not {len(line)}")
     before, *pairs = _KEY.split(line.lower().lstrip("\ufeff"))
     if before.strip():
-        raise ScopaError(f"a position is made of key=value parts, which {show(before)} is not")
-    known = [*_KEYS, *Rules.__dataclass_fields__]
+        raise ScopaError(f"{what} is made of key=value parts, which {show(before)} is not")
+    known = [*keys, *Rules.__dataclass_fields__]
     texts: dict[str, str] = {}
     for key, text in zip(pairs[::2], pairs[1::2], strict=True):
         if key not in known:
-            raise ScopaError(unknown("part of a position", key, known))
+            raise ScopaError(unknown(f"part of {what}", key, known))
         if key in texts:
             raise ScopaError(f"{key}= is given twice")
         texts[key] = text.strip().rstrip(",")

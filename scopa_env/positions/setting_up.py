@@ -3,11 +3,11 @@
 import random
 from dataclasses import replace
 
-from scopa_env.cards import CARDS, Card, Move, encode_move, spell, to_bits
+from scopa_env.cards import Card, Move, encode_move, from_bits, spell, to_bits
 from scopa_env.checks import check_seed, seed_bits
 from scopa_env.engine import single
 from scopa_env.engine.backwards import rebuild_deck
-from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE, NO_MOVE
+from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.state import NOBODY, States
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
@@ -16,7 +16,8 @@ from scopa_env.positions.counting import Progress, captured_in_moves, draw_piles
 from scopa_env.positions.possible import check_possible, sides_of_plays
 from scopa_env.positions.reading import Parts, read_parts
 from scopa_env.positions.sampling import game_in
-from scopa_env.rules import blank_states
+from scopa_env.rules import blank_states, deck_bits
+from scopa_env.scoring import opening_scope
 from scopa_env.view import View
 
 _ATTEMPTS_AT_PILES = 300
@@ -59,6 +60,7 @@ def _build(parts: Parts, seed: int, chance: random.Random) -> Game:
     now = _lay_out(parts, progress, chance)
     now["seed"] = seed_bits(seed)
     start = _take_back(now, parts)
+    now["opening"] = start["opening"] = _opening_sweep(start, parts)
     rebuild_deck(now)
     start["deck"] = now["deck"]
     _fill_in_the_past(start, parts)
@@ -78,17 +80,17 @@ def _build(parts: Parts, seed: int, chance: random.Random) -> Game:
 
 def _lay_out(parts: Parts, progress: Progress, chance: random.Random) -> States:
     rules, named = parts.rules, parts.named_cards()
-    hidden = [card for card in CARDS if card not in named]
+    hidden = [card for card in rules.cards if card not in named]
     chance.shuffle(hidden)
-    state = blank_states(rules)
+    state, dealt = blank_states(rules), rules.deck_size - progress.stock
     for seat, hand in enumerate(progress.hands_given(parts)):
         held = progress.held(seat)
         state["hands"][0, seat] = to_bits(hand or [hidden.pop() for _ in range(held)])
-    state["deck"][0, DECK_SIZE - progress.stock :] = parts.stock or hidden
+    state["deck"][0, dealt : rules.deck_size] = parts.stock or hidden
     state["table"] = to_bits(parts.table)
     state["piles"][0, : rules.sides] = [to_bits(pile) for pile in parts.piles or []]
     state["round"], state["leader"], state["seat"] = parts.round, parts.leader, progress.to_move
-    state["plays"], state["dealt"] = progress.plays, DECK_SIZE - progress.stock
+    state["plays"], state["dealt"] = progress.plays, dealt
     first_known = progress.plays - len(parts.moves)
     state["moves"][0, first_known : progress.plays] = [encode_move(move) for move in parts.moves]
     return state
@@ -102,7 +104,8 @@ def _take_back(now: States, parts: Parts) -> States:
         if len(parts.moves) < rules.plays_per_round:
             raise ScopaError("every card has been played: that position needs all of the moves")
         captured = {card for move in parts.moves if move.taken for card in _cards_of(move)}
-        state["table"] = ALL_CARDS ^ to_bits(captured)
+        captured |= set(parts.opening)
+        state["table"] = deck_bits(rules) ^ to_bits(captured)
         state["piles"] &= to_bits(captured)
     for move in reversed(parts.moves):
         in_hands = int(state["dealt"]) - rules.table_size - int(state["plays"])
@@ -123,20 +126,31 @@ def _take_back(now: States, parts: Parts) -> States:
     return start
 
 
+def _opening_sweep(start: States, parts: Parts) -> int:
+    """As the line gives it; or the dealer's pile, if that side has it before its first play."""
+    if parts.opening or not parts.rules.opening_sweeps:
+        return to_bits(parts.opening)
+    has_played = start["plays"][0] >= parts.rules.sides
+    return 0 if has_played else int(start["piles"][0, parts.dealers_side])
+
+
 def _cards_of(move: Move) -> tuple[Card, ...]:
     return move.card, *move.taken
 
 
 def _fill_in_the_past(start: States, parts: Parts) -> None:
     """Set what was scored before the known moves: all that is stated, less what they score."""
+    opening = from_bits(start["opening"][0])
+    start["scope"][0, parts.dealers_side] = opening_scope(opening)
     rules, after = parts.rules, start.copy()
     for move in parts.moves:
         if single.try_move(after, encode_move(move)) == single.REFUSED:
             raise refusal(after, move)
     for name, stated in (("scope", parts.scope), ("totals", parts.totals)):
         if stated is not None:
-            start[name][0, : rules.sides] = stated - after[name][0, : rules.sides]
+            start[name][0, : rules.sides] += stated - after[name][0, : rules.sides]
     sides = sides_of_plays(rules, parts.leader, int(start["plays"][0]))
+    sides = [parts.dealers_side] * bool(opening) + sides
     latest = next((side for side in reversed(sides) if start["piles"][0, side]), NOBODY)
     if after["last_capturer"][0] == NOBODY and parts.last_capturer is not None:
         latest = parts.last_capturer

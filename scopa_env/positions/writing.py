@@ -20,10 +20,11 @@ def to_position(source: Game | View) -> str:
     if isinstance(source, View):
         return information_state(source)
     state = source._state[0]
+    stock = state["deck"][state["dealt"] : view.rules.deck_size]
     hidden: dict[str, object] = {
         "hands": _each(source.view(seat).hand for seat in range(view.rules.players)),
         "table": _listed(view.table),
-        "stock": _listed(CARDS[card] for card in state["deck"][state["dealt"] :].tolist()),
+        "stock": _listed(CARDS[card] for card in stock.tolist()),
     }
     later_rounds = {"round": state["round"], "seed": source.seed} if view.rules.target else {}
     return _line(view, hidden | later_rounds)
@@ -47,6 +48,8 @@ def information_state(view: View) -> str:
 
 def _line(view: View, cards: dict[str, object]) -> str:
     parts = changed_fields(view.rules) | cards
+    if view.opening_sweep:
+        parts["opening"] = _listed(view.opening_sweep)
     if view.last_capturer is not None:
         parts |= {"piles": _each(view.piles), "last_capturer": view.last_capturer}
     for name, by_side in (("scope", view.scope), ("totals", view.totals)):

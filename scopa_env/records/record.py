@@ -146,7 +146,8 @@ def _is_in_a_round(game: Game) -> bool:
 def _decks_dealt(game: Game) -> tuple[Deck, ...]:
     decks = [finished.deck for finished in game.rounds]
     if _is_in_a_round(game):
-        decks.append(tuple(CARDS[card] for card in game._state["deck"][0].tolist()))
+        deck = game._state["deck"][0, : game.rules.deck_size]
+        decks.append(tuple(CARDS[card] for card in deck.tolist()))
     return tuple(decks)
 
 

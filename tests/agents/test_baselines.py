@@ -9,16 +9,17 @@ from scopa_env import Game, ScopaError
 from tests.support.setups import deck_from, random_rules
 
 
-def worth(card):
+def worth(card, rules):
     by_rank = {7: 22, 6: 8, 1: 4}.get(card.rank, 0)
-    return 10 + 10 * (card.suit == 0) + by_rank + 60 * (str(card) == "7d")
+    return 10 + 10 * (card.suit == 0) + by_rank + 60 * (str(card) == f"{min(rules.ranks, 7)}d")
 
 
 def plain_greedy(view):
     def preference(move):
-        value = -worth(move.card)
+        value = -worth(move.card, view.rules)
         if move.taken:
-            value = sum(map(worth, (move.card, *move.taken))) + 100 * (move.taken == view.table)
+            value = sum(worth(card, view.rules) for card in (move.card, *move.taken))
+            value += 100 * (move.taken == view.table)
         value = -value if view.rules.misere else value
         return value, move.card.rank, int(move.card), sum(2**card for card in move.taken)
 

@@ -14,7 +14,7 @@ from scopa_env.features import belief, v1, v2
 from scopa_env.features.expected_score import expected_score
 from scopa_env.snapshot import state_of
 from tests.support.games import played
-from tests.support.setups import random_rules
+from tests.support.setups import first_rules, random_rules
 
 DATA = Path(__file__).parents[1] / "data"
 every_version = pytest.mark.parametrize("version", [1, 2])
@@ -30,7 +30,7 @@ def fingerprints(version):
     """A weighted sum of each kind of input, over random play under random rules."""
     sums = []
     for seed in range(12):
-        batch = BatchEnv(8, random_rules(random.Random(seed)), seed=seed)
+        batch = BatchEnv(8, first_rules(random.Random(seed)), seed=seed)
         out, totals = batch.reset(), np.zeros(3)
         for _ in range(45):
             seen, open_hands = move_features(batch, version), state_features(batch, version)

@@ -23,6 +23,10 @@ def plain(value):
     return tuple(map(plain, value)) if isinstance(value, tuple | list) else value
 
 
+def some_cards(rules, rng, count):
+    return rng.sample(rules.cards, min(count, rules.deck_size))
+
+
 def assert_same_position(game, expected, seat):
     assert (game.over, game.winner) == (expected.over, expected.winner)
     assert game.over or game.seat == expected.seat
@@ -41,7 +45,7 @@ def assert_same_game(rules, seed):
     game, expected = Game(rules, seed), reference.ReferenceGame(rules, [r.deck for r in rounds])
     rng = random.Random(seed)
     for finished in rounds:
-        assert sorted(finished.deck) == list(range(40))
+        assert sorted(finished.deck) == reference.deck_of(rules)
         assert not reference.must_redeal(finished.deck[: rules.table_size], rules)
         for move in finished.moves:
             assert_same_position(game, expected, rng.randrange(rules.players))
@@ -76,7 +80,7 @@ def test_whole_games_agree_in_every_preset(preset):
 @settings(seeded, max_examples=300)
 @given(any_rules, st.randoms(use_true_random=True), st.integers(0, 16))
 def test_captures_agree_on_any_table(rules, rng, table_size):
-    card, *table = rng.sample(range(40), table_size + 1)
+    card, *table = some_cards(rules, rng, table_size + 1)
     assert captures(card, table, rules) == reference.captures(card, table, rules)
 
 
@@ -88,8 +92,8 @@ def capture_without_search(state, table, card):
 @settings(seeded, max_examples=300)
 @given(any_rules, st.randoms(use_true_random=True), st.integers(0, 12))
 def test_a_capture_found_without_a_search_is_the_only_one(rules, rng, table_size):
-    table, state = rng.sample(range(40), table_size), blank_states(rules)[0]
-    for card in set(range(40)) - set(table):
+    table, state = some_cards(rules, rng, table_size), blank_states(rules)[0]
+    for card in set(rules.cards) - set(table):
         taken = capture_without_search(state, sum(1 << each for each in table), card)
         legal = [sum(1 << each for each in one) for one in reference.captures(card, table, rules)]
         if taken != NOT_PLAIN:
@@ -102,7 +106,7 @@ def test_a_capture_found_without_a_search_is_the_only_one(rules, rng, table_size
 @given(any_rules, st.randoms(use_true_random=True), st.integers(0, 40))
 def test_scores_agree_on_partial_piles(rules, rng, count):
     piles = [[] for _ in range(rules.sides)]
-    for card in rng.sample(range(40), count):
+    for card in some_cards(rules, rng, count):
         rng.choices(piles, weights=[4, 2, 1, 1][: rules.sides])[0].append(card)
     scope = [rng.randrange(4) for _ in piles]
     assert_same_score(score_round(piles, scope, rules), reference.score(piles, scope, rules))

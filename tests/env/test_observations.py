@@ -34,7 +34,7 @@ def rebuild_view(parts, mask, rules, seat):
         "leader": leader,
         "hand": hand,
         "table": table,
-        "unseen": tuple(sorted(set(range(40)).difference(hand, table, *piles))),
+        "unseen": tuple(sorted(set(rules.cards).difference(hand, table, *piles))),
         "piles": piles,
         "scope": by_side(parts["scope"]),
         "totals": by_side(parts["totals"]),
@@ -57,7 +57,10 @@ def rebuild_view(parts, mask, rules, seat):
 def positions(seed, **options):
     """The environment at every step of a random game under random rules, the end included."""
     rng = random.Random(seed)
-    env = scopa_env.env(variant=random_rules(rng, longest_target=5), **options)
+    drawn = iter(lambda: random_rules(rng, longest_target=5), None)
+    # Between two players a single deal hides nothing.
+    rules = next(each for each in drawn if each.plays_per_round > max(2 * each.hand_size, 12))
+    env = scopa_env.env(variant=rules, **options)
     env.reset(seed=seed)
     while not is_over(env):
         yield env, rng.randrange(env.rules.players)
@@ -89,7 +92,8 @@ def test_the_state_adds_every_hidden_card(seed):
         hands = [held(plane) for plane in (parts["hand"], *parts["other_hands"])]
         assert hands == [env.view(agent).hand for agent in env.possible_agents]
         stock = sorted(held(parts["stock_order"]), key=lambda card: parts["stock_order"][card])
-        assert stock == env._game._state["deck"][0, 40 - parts["stock"][0] :].tolist()
+        deck = env._game._state["deck"][0, : env.rules.deck_size].tolist()
+        assert stock == deck[len(deck) - parts["stock"][0] :]
 
 
 def everything_told(env, agent):
@@ -110,7 +114,8 @@ def test_redrawing_the_hidden_cards_changes_nothing_for_a_seat(seed, observation
         for other, count in enumerate(view.hand_counts):
             if other != seat:
                 state["hands"][0, other] = sum(1 << hidden.pop() for _ in range(count))
-        state["deck"][0] = rng.sample(range(40), 40 - len(hidden)) + hidden
+        size = env.rules.deck_size
+        state["deck"][0, :size] = rng.sample(range(40), size - len(hidden)) + hidden
         state["seed"] = rng.getrandbits(63)
         if agent != env.agent_selection:  # which card the mover has begun to play is hidden too
             state["pending"], state["picks"] = -1, 0

@@ -29,6 +29,9 @@ RULES = [
     Rules(players=4, teams=False, hand_size=1),
     Rules(table_size=10, capture="fifteen"),
     Rules.preset("asso_pigliatutto", capture="fifteen"),
+    # Many of these rounds open with a sweep.
+    Rules.preset("escoba", players=3, suits=3, ranks=6, hand_size=2, table_size=6, target=4),
+    Rules.preset("escoba", players=4, ranks=6, hand_size=1, target=8, fewest_cards=True),
 ]
 OPENING = "hand=7d,3c,1s table=4s,3b,9c,10d"
 
@@ -153,7 +156,7 @@ def test_whatever_is_accepted_after_a_random_edit_plays_to_the_end():
             twin = game_from_position("".join(pieces), seed)
         if twin is not None:
             accepted += 1
-            assert sorted(finish(twin).rounds[0].deck) == list(range(40))
+            assert tuple(sorted(finish(twin).rounds[0].deck)) == twin.rules.cards
     assert 0 < accepted < 150
 
 

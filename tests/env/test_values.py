@@ -88,6 +88,11 @@ def test_presets_differ_from_the_defaults_as_documented():
         "re_bello": Rules(re_bello=True),
         "scopa_a_15": Rules(capture="fifteen"),
         "scopa_a_perdere": Rules(misere=True),
+        "escoba": Rules(
+            capture="fifteen", redeal="never", target=21, opening_sweeps=True, most_sevens=True
+        ),
+        "scopa_tiny": Rules(suits=2, ranks=4, hand_size=2, table_size=0),
+        "scopa_mini": Rules(suits=2, ranks=5, hand_size=2, table_size=2),
     }
 
 

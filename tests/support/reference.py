@@ -7,7 +7,6 @@ It imports nothing from the package. A card is 10 * suit + rank - 1, a move is a
 from fractions import Fraction
 
 COINS = 0
-SETTEBELLO = 6
 KING_OF_COINS = 9
 PRIME_VALUES = {7: 21, 6: 18, 1: 16, 5: 15, 4: 14, 3: 13, 2: 12, 8: 10, 9: 10, 10: 10}
 
@@ -18,6 +17,14 @@ def rank(card):
 
 def suit(card):
     return card // 10
+
+
+def deck_of(rules):
+    return [card for card in range(40) if suit(card) < rules.suits and rank(card) <= rules.ranks]
+
+
+def settebello(rules):
+    return 10 * COINS + min(rules.ranks, 7) - 1
 
 
 def sets_summing_to(total, cards):
@@ -47,7 +54,10 @@ def captures(card, table, rules):
         blocked = rules.ace_blocked_by_ace and any(rank(other) == 1 for other in table)
         if not blocked:
             return [tuple(sorted(table))]
-    return ordinary_captures(card, table, rules)
+    allowed = ordinary_captures(card, table, rules)
+    if rules.fewest_cards:
+        return [taken for taken in allowed if len(taken) == min(map(len, allowed))]
+    return allowed
 
 
 def must_redeal(table, rules):
@@ -62,7 +72,7 @@ def must_redeal(table, rules):
 def prime(pile, rules):
     best = [
         max((PRIME_VALUES[rank(card)] for card in pile if suit(card) == one), default=0)
-        for one in range(4)
+        for one in range(rules.suits)
     ]
     if not pile or (rules.primiera_needs_all_suits and 0 in best):
         return None
@@ -90,11 +100,12 @@ def holder(card, piles):
 
 def score(piles, scope, rules):
     primes = [prime(pile, rules) for pile in piles]
+    sevens = [sum(rank(card) == 7 for card in pile) for pile in piles]
     winners = {
         "cards_winner": sole_best([len(pile) for pile in piles]),
         "coins_winner": sole_best([sum(suit(card) == COINS for card in pile) for pile in piles]),
-        "settebello_winner": holder(SETTEBELLO, piles),
-        "primiera_winner": sole_best(primes),
+        "settebello_winner": holder(settebello(rules), piles),
+        "primiera_winner": sole_best(sevens if rules.most_sevens else primes),
     }
     points = []
     for side, pile in enumerate(piles):
@@ -155,7 +166,19 @@ class ReferenceGame:
         self.scope = [0] * self.sides
         self.last_capturer = None
         self.history = []
+        self.opening_sweep = []
+        if self.rules.opening_sweeps and self.rules.capture == "fifteen":
+            self.sweep_opening()
         self.deal_hands()
+
+    def sweep_opening(self):
+        scope = {15: 1, 30: 2}.get(sum(map(rank, self.table)))
+        if scope:
+            dealer = self.side_of((self.leader - 1) % self.rules.players)
+            self.piles[dealer] += self.table
+            self.scope[dealer] += scope
+            self.last_capturer = dealer
+            self.opening_sweep, self.table = self.table, []
 
     def draw(self, count):
         drawn, self.stock = self.stock[:count], self.stock[count:]
@@ -234,6 +257,7 @@ class ReferenceGame:
             "hand_counts": tuple(len(hand) for hand in self.hands),
             "stock": len(self.stock),
             "last_capturer": self.last_capturer,
+            "opening_sweep": tuple(sorted(self.opening_sweep)),
             "history": tuple(self.history),
             "legal_moves": tuple(self.legal_moves()) if seat == self.seat else (),
         }

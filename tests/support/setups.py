@@ -1,11 +1,13 @@
 """Ways to set up and play games that several test files share."""
 
+import contextlib
 import random
 
 import numpy as np
 from hypothesis import strategies as st
 
-from scopa_env import Card, Rules
+from scopa_env import Card, Rules, ScopaError
+from scopa_env.rules import resolve_rules
 
 SWITCHES = (
     "single_first",
@@ -18,6 +20,7 @@ SWITCHES = (
     "re_bello",
     "misere",
 )
+LATER_SWITCHES = ("opening_sweeps", "most_sevens", "fewest_cards")
 DEALS = [
     {"players": players, "hand_size": hand, "table_size": table}
     for players in (2, 3, 4)
@@ -28,7 +31,20 @@ DEALS = [
 
 
 def random_rules(rng, longest_target=12):
-    """A mix of all fields, each drawn uniformly."""
+    """A mix of all fields. Half have a small deck."""
+    rules = first_rules(rng, longest_target)
+    later = {name: rng.random() < 0.5 for name in LATER_SWITCHES}
+    is_small = rng.random() < 0.5
+    while is_small:
+        deck = {"suits": rng.randint(2, 4), "ranks": rng.randint(3, 10)}
+        deal = {"hand_size": rng.randint(1, 6), "table_size": rng.randint(0, 10)}
+        with contextlib.suppress(ScopaError):
+            return resolve_rules(rules, **deck, **deal, **later)
+    return resolve_rules(rules, **later)
+
+
+def first_rules(rng, longest_target=12):
+    """A mix of the fields of release 0.2.0. Stored feature sums depend on these very draws."""
     players = rng.choice([2, 3, 4])
     return Rules(
         **rng.choice([deal for deal in DEALS if deal["players"] == players]),

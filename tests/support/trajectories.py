@@ -1,6 +1,6 @@
 """Print a hash of all that the environments show over seeded games, for each of several rules.
 
-The output is kept in tests/env/trajectories_v0.json. Version 0 is frozen: that file never changes.
+The output is kept in tests/env/trajectories_v0.json. Version 0 is frozen: no hash there changes.
 """
 
 import hashlib

@@ -16,7 +16,6 @@ from scopa_agents.outside.agent import Limits, ProcessAgent
 from scopa_agents.outside.errors import BotError
 from scopa_agents.outside.program import Program
 from scopa_env import Card, Game, Move, Rules, ScopaError
-from scopa_env.cards import CARDS
 from scopa_env.positions import to_position
 from scopa_env.rules import resolve_rules
 
@@ -141,10 +140,10 @@ class _Examiner:
 
 
 def _opening(rules: Rules, hand: str, table: str) -> Game | None:
-    """A game that opens so; None if a table of this size cannot be dealt under these rules."""
+    """A game that opens so; None if these cards cannot be dealt under these rules."""
     cards = [Card.parse(name) for name in f"{table} {hand}".split()]
     try:
         rules = resolve_rules(rules, table_size=len(table.split()))
+        return Game(rules, 0, [[*cards, *(card for card in rules.cards if card not in cards)]])
     except ScopaError:
         return None
-    return Game(rules, seed=0, decks=[[*cards, *(card for card in CARDS if card not in cards)]])

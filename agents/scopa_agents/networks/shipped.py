@@ -15,7 +15,15 @@ from scopa_env.rules import changed_fields
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
 # How much a difference in each field changes good play. The others count 1.
-_IMPORTANCE = {"players": 1000, "misere": 100, "capture": 30, "hand_size": 10, "ace_takes_all": 5}
+_IMPORTANCE = {
+    "players": 1000,
+    "misere": 100,
+    "capture": 30,
+    "suits": 20,
+    "ranks": 20,
+    "hand_size": 10,
+    "ace_takes_all": 5,
+}
 # A network learns to play a round once it is dealt, so these two make no difference to it.
 _BEYOND_THE_ROUND = ("target", "redeal")
 

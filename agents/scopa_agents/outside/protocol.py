@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import asdict
 from functools import cache
 from typing import Any
 
 from scopa_agents.outside.errors import BotError
 from scopa_env import Move, Rules, ScopaError, View
 from scopa_env.checks import show
+from scopa_env.rules import protocol_fields
 
 VERSION = 1
 
 
 def view_as_json(view: View) -> dict[str, Any]:
+    swept = {"opening_sweep": _names(view.opening_sweep)} if view.rules.opening_sweeps else {}
     return {
         "rules": rules_as_json(view.rules),
         "seat": view.seat,
@@ -30,10 +31,11 @@ def view_as_json(view: View) -> dict[str, Any]:
         "last_capturer": view.last_capturer,
         "history": [(seat, _name(move)) for seat, move in view.history],
         "legal_moves": _names(view.legal_moves),
+        **swept,
     }
 
 
-rules_as_json = cache(asdict)
+rules_as_json = cache(protocol_fields)
 _name = cache(str)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from scopa_env.engine.cards import RANK, card_of, of_rank, ranks_in, taken_by
 from scopa_env.engine.jit import kernel
 from scopa_env.engine.machine import copy_record, count_cards, local_array, local_record
-from scopa_env.engine.state import Array, State, States, side_of, unseen_by, wrap
+from scopa_env.engine.state import Array, State, States, dealers_side, side_of, unseen_by
 from scopa_env.engine.turns import lay_card
 from scopa_env.features.belief import CLUE_COUNT, HOLDS_COUNT, ODDS_COUNT, believe, rank_chances
 from scopa_env.features.replies import SWEEP_WORTH, best_captures, best_gain, expected_gain, worth
@@ -22,7 +22,7 @@ def _judge(view: State, holds: Array, move: int) -> float:
     capturing, _ = best_captures(after, takes, gains)
 
     # Take what is worth most: sweeps, the settebello, sevens, coins.
-    value: float = worth(after.piles[side] ^ view.piles[side])
+    value: float = worth(view, after.piles[side] ^ view.piles[side])
     value += SWEEP_WORTH * (after.scope[side] - view.scope[side])
     # Leave little, above all no sweep and no seven, to the ranks that the next player may hold.
     value -= 1.1 * expected_gain(gains, capturing, holds, 1)
@@ -31,12 +31,12 @@ def _judge(view: State, holds: Array, move: int) -> float:
     value += 0.4 / view.players * best_gain(gains, mine)
     value += 0.15 * best_gain(gains, mine & ~ranks_in(unseen_by(view, view.seat)))
     # Discard the cheap cards: a good one that is kept can still win itself.
-    value += 0.25 * worth(hand)
+    value += 0.25 * worth(view, hand)
     # Discard from a pair: the twin can take it back, and few others can.
     if not taken_by(move):
         value += 12 * count_cards(hand & of_rank(RANK[card_of(move)]))
     # While ranks stay paired the dealer's side captures last, so the others break the pairs.
-    is_dealer = side == side_of(view, wrap(view.leader + view.players - 1, view.players))
+    is_dealer = side == dealers_side(view)
     value += (-3 if is_dealer else 3) * count_cards(unpaired_ranks(cards_in_play(after)))
     return float(-value if view.misere else value)
 

@@ -101,7 +101,7 @@ class _Trial:
         network = networks.packed(rules)
         left = rules.plays_per_round - int(view["plays"])
         self.is_late = left <= _LATE
-        in_stock = DECK_SIZE - int(view["dealt"])
+        in_stock = rules.deck_size - int(view["dealt"])
         self._view, self._network = view, (network.weights, network.layers)
         self._search = np.zeros(1, SEARCH)[0]
         # Among more than two sides the critic can judge only the seat that is to move.

@@ -9,7 +9,7 @@ from scopa_env.engine.cards import DECK_SIZE, MAX_MOVES
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import copy_record, local_array
 from scopa_env.engine.scoring import round_margin, sides_ahead
-from scopa_env.engine.state import State, States, plays_left, side_of
+from scopa_env.engine.state import State, States, plays_left, side_of, stock_size
 from scopa_env.engine.turns import make_move
 
 EXACT_PLAYS = 6
@@ -47,15 +47,15 @@ def payoff(world: State, seat: int, for_the_game: bool) -> Any:
 @inlined
 def is_solvable(world: State) -> Any:
     """With two players and no stock, each knows the other's cards."""
-    return world.players == 2 and world.dealt == DECK_SIZE and plays_left(world) <= EXACT_PLAYS
+    return world.players == 2 and not stock_size(world) and plays_left(world) <= EXACT_PLAYS
 
 
 @kernel
 def solve(world: State, for_the_game: bool, stack: States) -> Any:
-    """The mover's payoff under best play, by alpha-beta. `stack` has STACK_DEPTH rows."""
+    """The mover's payoff under best play, by alpha-beta. `stack` has plays_left + 1 rows."""
     moves = local_array(MAX_MOVES, np.int64)
-    tried = local_array(STACK_DEPTH, np.int64)
-    secured, ceiling = local_array(STACK_DEPTH, np.float64), local_array(STACK_DEPTH, np.float64)
+    tried = local_array(DECK_SIZE, np.int64)
+    secured, ceiling = local_array(DECK_SIZE, np.float64), local_array(DECK_SIZE, np.float64)
     copy_record(stack[0], world)
     ply, tried[0], secured[0], ceiling[0] = 0, 0, -np.inf, np.inf
     while True:

@@ -22,6 +22,7 @@ from scopa_env.engine.state import (
     Array,
     State,
     States,
+    dealers_side,
     plays_left,
     seat_of_play,
     side_of,
@@ -70,7 +71,7 @@ def _take_back(world: State) -> Any:
     world.table ^= taken or card
     if taken:
         world.piles[side_of(world, world.seat)] ^= taken | card
-        world.last_capturer = NOBODY
+        world.last_capturer = dealers_side(world) if world.opening else NOBODY
         for play in range(world.plays):
             if world.moves[play] != NO_MOVE and taken_by(world.moves[play]):
                 world.last_capturer = side_of(world, seat_of_play(world, play))
