@@ -4,21 +4,13 @@ from typing import Annotated
 
 import typer
 
-from scopa_cli import options, training
+from scopa_cli import training
 from scopa_cli.terminal import announce_compiling
 
 
+@training.with_flags
 def train(
-    variant: options.Variant = None,
-    players: options.Players = None,
-    target: options.Target = None,
-    rule: options.RuleFields = None,
-    minutes: training.Minutes = None,
-    steps: training.Steps = None,
-    out: training.Out = None,
-    seed: options.Seed = None,
-    config: training.ConfigFile = None,
-    resume: training.Resume = False,
+    flags: training.Flags,
     network: Annotated[
         str | None, typer.Option(metavar="NAME", help="moves (the default), mlp, or net.py:MyNet.")
     ] = None,
@@ -28,29 +20,13 @@ def train(
     init: Annotated[
         str | None, typer.Option(metavar="RUN", help="Start from a run's weights, or from ppo.")
     ] = None,
-    device: training.Device = None,
-    setting: training.Settings = None,
-    as_json: options.AsJson = False,
 ) -> None:
     """Train an agent by self-play, and show its margin against greedy as it learns."""
     import scopa_train
 
     announce_compiling()
-    settings = training.gather_settings(
-        config,
-        options.rule_overrides(players, target, rule),
-        setting,
-        variant=variant,
-        minutes=minutes,
-        steps=steps,
-        out=out,
-        seed=seed,
-        network=network,
-        opponent=opponent,
-        init=init,
-        device=device,
-    )
+    settings = flags.settings(network=network, opponent=opponent, init=init)
     with training.training_progress() as progress:
-        result = scopa_train.train(resume=resume, progress=progress, **settings)
+        result = scopa_train.train(resume=flags.resume, progress=progress, **settings)
     summary = f"Trained on {result.steps:,} cards in {result.seconds:.0f} s: {result.folder}"
-    training.print_result(result, as_json, [summary])
+    training.print_result(result, flags.as_json, [summary])

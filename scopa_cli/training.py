@@ -1,55 +1,85 @@
 """What `scopa train` and `scopa exploit` share: their flags and their progress display."""
 
+import inspect
 import json
 import os
 import sys
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import typer
 
+from scopa_cli import options
 from scopa_cli.terminal import printable
 
-Minutes = Annotated[
-    float | None, typer.Option(metavar="M", help="Train for this long.  [default: 5]")
-]
-Steps = Annotated[int | None, typer.Option(metavar="N", help="Or until so many cards are played.")]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="The run's folder.  [default: a new one in runs/]"),
-]
-ConfigFile = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Settings in TOML. Flags override them.")
-]
-Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")]
-Device = Annotated[str | None, typer.Option(metavar="NAME", help="cpu, cuda or mps.")]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Any other setting; repeatable."),
-]
+_NAMED_AS_SETTINGS = ("variant", "minutes", "steps", "out", "seed", "device")
 
 
-def gather_settings(
-    config: Path | None, rules: dict[str, Any], assignments: list[str] | None, **flags: Any
-) -> dict[str, Any]:
-    from scopa_agents.config import parse_assignments
-    from scopa_env import ScopaError
-    from scopa_train.config import check_keys, merge_settings, read_settings
+@dataclass(frozen=True)
+class Flags:
+    """The flags that both commands have."""
 
-    given = parse_assignments(assignments or [])
-    if isinstance(given.get("hidden"), str | int):
-        try:
-            given |= tomllib.loads(f"hidden = [{str(given['hidden']).strip('[]')}]")
-        except tomllib.TOMLDecodeError:
-            raise ScopaError("write the layers' widths as in hidden=256,64") from None
-    given |= {name: value for name, value in flags.items() if value is not None}
-    check_keys(given)  # before a stray key can pass for an argument of `train`
-    given = merge_settings({"rules": rules}, given)
-    return read_settings(config, given) if config else given
+    variant: options.Variant = None
+    players: options.Players = None
+    target: options.Target = None
+    rule: options.RuleFields = None
+    minutes: Annotated[
+        float | None, typer.Option(metavar="M", help="Train for this long.  [default: 5]")
+    ] = None
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="Or until so many cards are played.")
+    ] = None
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run's folder.  [default: a new one in runs/]"),
+    ] = None
+    seed: options.Seed = None
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Settings in TOML. Flags override them.")
+    ] = None
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False
+    device: Annotated[str | None, typer.Option(metavar="NAME", help="cpu, cuda or mps.")] = None
+    setting: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Any other setting; repeatable."),
+    ] = None
+    as_json: options.AsJson = False
+
+    def settings(self, **others: Any) -> dict[str, Any]:
+        """The config file's, then those of --set, and last the flags' and a command's `others`."""
+        from scopa_agents.config import parse_assignments
+        from scopa_env import ScopaError
+        from scopa_train.config import check_keys, merge_settings, read_settings
+
+        rules = options.rule_overrides(self.players, self.target, self.rule)
+        given = parse_assignments(self.setting or [])
+        if isinstance(given.get("hidden"), str | int):
+            try:
+                given |= tomllib.loads(f"hidden = [{str(given['hidden']).strip('[]')}]")
+            except tomllib.TOMLDecodeError:
+                raise ScopaError("write the layers' widths as in hidden=256,64") from None
+        flags = {name: getattr(self, name) for name in _NAMED_AS_SETTINGS} | others
+        given |= {name: value for name, value in flags.items() if value is not None}
+        check_keys(given)  # before a stray key can pass for an argument of `train`
+        given = merge_settings({"rules": rules}, given)
+        return read_settings(self.config, given) if self.config else given
+
+
+def with_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `Flags` in place of the command's first parameter."""
+    shared = inspect.signature(Flags).parameters
+    _, *own = inspect.signature(command).parameters.values()
+
+    def run(**given: Any) -> None:
+        command(Flags(**{name: given.pop(name) for name in shared}), **given)
+
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    cast(Any, run).__signature__ = inspect.Signature([*own, *shared.values()])
+    return run
 
 
 @contextmanager

@@ -10,15 +10,14 @@ from pettingzoo import AECEnv
 from scopa_env import moves
 from scopa_env.cards import Move, encode_move
 from scopa_env.checks import check_choice, check_int, public_seed, seed_bits, unknown, wrong_type
-from scopa_env.engine import single
-from scopa_env.engine.cards import DECK_SIZE, NO_CARD
-from scopa_env.engine.observing import write_states
+from scopa_env.engine import core, single
 from scopa_env.engine.state import Array
 from scopa_env.errors import IllegalMove, ResetNeededError, ScopaError
 from scopa_env.game import Game
 from scopa_env.narration import DECKS
-from scopa_env.observations import observe_row
-from scopa_env.options import Options, warn_of_forfeit
+from scopa_env.observations import MOVERS, observe_row
+from scopa_env.options import Options
+from scopa_env.referee import Referee
 from scopa_env.rendering import check_render_seat, render_frame, render_text
 from scopa_env.rules import Rules
 from scopa_env.view import View
@@ -45,6 +44,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         on_illegal: str = "raise",
         version: int = 0,
         *,
+        slots: int | None = None,
         render_seat: int | str | None = None,
         render_deck: str = "italian",
         **rule_fields: Any,
@@ -57,6 +57,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             observation=observation,
             on_illegal=on_illegal,
             version=version,
+            slots=slots,
         )
         modes = [None, *self.metadata["render_modes"]]
         self.render_mode = check_choice("render_mode", render_mode, modes)
@@ -67,15 +68,19 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         self.state_layout = self.options.state_layout()
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(DECK_SIZE) for agent in self._seats}
+        self.action_spaces = {agent: spaces.Discrete(self.layout.actions) for agent in self._seats}
         self.observation_spaces = {agent: self._observation_space() for agent in self._seats}
         self.state_space = self.state_layout.space()
         self.agents = []
         self._game: Game | None = None
-        self._has_warned = False
+        self._referee = Referee(self.options.forfeits)
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        self._referee = Referee(saved["options"].forfeits)  # pickles of 0.2.0 have none
+        vars(self).update(saved)
 
     def _observation_space(self) -> Any:
-        mask = spaces.Box(0, 1, (DECK_SIZE,), np.int8)
+        mask = spaces.Box(0, 1, (self.layout.actions,), np.int8)
         return spaces.Dict({"observation": self.layout.space(), "action_mask": mask})
 
     def observation_space(self, agent: str) -> spaces.Space[Observation]:
@@ -110,9 +115,11 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             return
         if type(action) is np.int64:
             action = int(action)
-        if type(action) is not int or not 0 <= action < DECK_SIZE:
-            action = check_action(action)
-        outcome = single.try_action(game._state, action)
+        if type(action) is not int:
+            action = check_int("an action", action)
+        layout, outcome = self.layout, single.REFUSED
+        if 0 <= action < layout.actions:
+            outcome = single.try_action(game._state, action, layout.slots)
         if outcome == single.REFUSED:
             self._refuse(game, action)
         else:
@@ -133,7 +140,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
 
     def observe(self, agent: str) -> Observation:
         game = self._game or self._started()
-        return observe_row(game._state, self._seat_of(agent), self.layout.size)
+        return observe_row(game._state, self._seat_of(agent), self.layout)
 
     def last(
         self, observe: bool = True
@@ -161,23 +168,23 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
     def state(self) -> Array:
         """Everything, hidden cards too, as `state_layout` describes it."""
         values = np.empty((1, self.state_layout.size), np.int8)
-        write_states(self._started()._state, values)
+        core.show_states(self._started()._state, MOVERS, values)
         return values.reshape(-1)
 
     def view(self, agent: str) -> View:
-        """What an agent knows. While a capture is being chosen, the position before the move."""
+        """What an agent knows. In mid-move, its `legal_moves` are those that are still open."""
         return self._started().view(self._seat_of(agent))
 
     def actions_for(self, move: Move) -> list[int]:
         """The actions, from here on, by which the agent to move makes a legal move."""
         encode_move(move)
-        return moves.actions_for(self._started()._state, move)
+        return moves.actions_for(self._started()._state, move, self.layout.slots)
 
     @property
     def game(self) -> Game:
-        """A copy of the game as it stands, before any capture that is being chosen."""
+        """A copy of the game as it stands, before any move that is being chosen."""
         game = self._started().copy()
-        game._state["pending"], game._state["picks"] = NO_CARD, 0
+        game._attach(moves.before_the_move(game._state))
         return game
 
     def render(self) -> str | Array | None:
@@ -221,13 +228,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         self._was_dead_step(None)
 
     def _refuse(self, game: Game, action: int) -> None:
-        mask = self.observe(self.agent_selection)["action_mask"]
-        reason = moves.action_refusal(game._state, action, mask)
-        if not self.options.forfeits:
-            raise IllegalMove(reason)
-        if not self._has_warned:
-            warn_of_forfeit(reason)
-            self._has_warned = True
+        self._referee.refuse(game._state, action, self.layout)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._pay(game, forfeit=True)
         game._state["over"] = game._over = True
@@ -240,13 +241,6 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         }
         self._rewards_stand = True
         self._accumulate_rewards()
-
-
-def check_action(action: Any) -> int:
-    number = check_int("an action", action)
-    if not 0 <= number < DECK_SIZE:
-        raise IllegalMove(f"action {number} names no card: actions are from 0 to 39")
-    return number
 
 
 def _decks_in(options: dict[str, Any] | None) -> Any:

@@ -33,6 +33,8 @@ BATCH_SIZES = (1, 64, 1024, GAMES_PER_BATCH, GAMES_FOR_THREADS, 400_000)
 INTERFACES = {
     "batch": f"BatchEnv, {GAMES_PER_BATCH:,} games",
     "aec": "AEC env, agent_iter loop",
+    "batch_moves": "BatchEnv, observation moves",
+    "aec_moves": "AEC env, observation moves",
     "game": "Game, legal_moves and play",
     "playouts": "Compiled random playouts",
 }
@@ -76,8 +78,10 @@ def spell_rate(rate: float) -> str:
     return f"{rate / scale:#.3g}".rstrip(".") + unit
 
 
-def batch_steps(rules: Rules, num_envs: int = GAMES_PER_BATCH, threads: int = 1) -> Workload:
-    batch = BatchEnv(num_envs, rules, seed=1, threads=threads)
+def batch_steps(
+    rules: Rules, num_envs: int = GAMES_PER_BATCH, threads: int = 1, **options: Any
+) -> Workload:
+    batch = BatchEnv(num_envs, rules, seed=1, threads=threads, **options)
     out = batch.reset()
 
     def run() -> int:
@@ -136,6 +140,8 @@ def interfaces(rules: Rules) -> dict[str, Workload]:
     return {
         "batch": batch_steps(rules),
         "aec": aec_steps(ScopaEnv(rules)),
+        "batch_moves": batch_steps(rules, observation="moves"),
+        "aec_moves": aec_steps(ScopaEnv(rules, observation="moves")),
         "game": game_moves(rules),
         "playouts": playouts(rules),
     }

@@ -10,7 +10,7 @@ from scopa_env.engine.actions import open_captures
 from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import States
 from scopa_env.errors import IllegalMove, ScopaError
-from scopa_env.rules import Rules, blank_states, check_in_deck, resolve_rules
+from scopa_env.rules import Rules, blank_states, check_in_deck, copy_states, resolve_rules
 
 # Room for the moves of nearly every position; the others get a second call.
 USUAL_MOVES = 32
@@ -44,11 +44,15 @@ def refusal(game: States, move: Move) -> IllegalMove:
     """The error that says why an illegal move is illegal."""
     state = game[0]
     seat, table = int(state["seat"]), from_bits(state["table"])
-    allowed = [other for other in legal_moves(game) if other.card == move.card]
+    allowed = [other for other in legal_moves(before_the_move(game)) if other.card == move.card]
     missing = [card for card in move.taken if card not in table]
     choices = ", ".join(map(str, allowed[:8])) + (", ..." if len(allowed) > 8 else "")
     if state["over"]:
         reason = "the game is over"
+    elif move in allowed and state["pending"] != NO_CARD:
+        reason = f"the move has been begun as {Move(state['pending'], from_bits(state['picks']))}"
+    elif move in allowed:
+        reason = "it is among the moves that the seat has skipped"
     elif not allowed:
         reason = f"{move.card} is not in the hand of seat {seat}, who is to move"
     elif missing:
@@ -62,28 +66,26 @@ def refusal(game: States, move: Move) -> IllegalMove:
     return IllegalMove(f"cannot play {move}: {reason}")
 
 
-def action_refusal(game: States, action: int, mask: Iterable[int]) -> str:
-    """Why an action that the mask rules out is illegal."""
-    state = game[0]
-    legal = ", ".join(f"{card} ({Card(card)})" for card, allowed in enumerate(mask) if allowed)
-    if state["pending"] == NO_CARD:
-        reason = f"is not in the hand of seat {state['seat']}"
-    else:
-        reason = f"is not a choice among the captures of {Card(state['pending'])}"
-    return f"action {action} ({Card(action)}) {reason}; the legal actions are {legal}"
-
-
-def actions_for(game: States, move: Move) -> list[int]:
-    """The actions that are still needed to make a legal move, lowest card first."""
-    if move not in legal_moves(game):
+def actions_for(game: States, move: Move, slots: int = 0) -> list[int]:
+    """The actions that are still needed to make an open move: slots, or cards from the lowest."""
+    open_moves = legal_moves(game)
+    if move not in open_moves:
         raise refusal(game, move)
+    if slots:
+        last, index = slots - 1, open_moves.index(move)
+        skips = min(index, max(len(open_moves) - 2, 0)) // last  # the last page fills every slot
+        return [last] * skips + [index - skips * last]
     state = game[0]
     taken, picks = to_bits(move.taken), int(state["picks"])
     actions = [int(move.card)] if state["pending"] == NO_CARD else []
-    if not actions and (state["pending"] != move.card or picks & ~taken):
-        begun = Move(state["pending"], from_bits(picks))
-        raise IllegalMove(f"cannot play {move}: the move has been begun as {begun}")
     while in_dispute := open_captures(state, int(move.card), picks)[1]:
         actions.append(int(from_bits(in_dispute & taken)[0]))
         picks |= 1 << actions[-1]
     return actions
+
+
+def before_the_move(game: States) -> States:
+    """A copy in which the mover has chosen nothing yet."""
+    before = copy_states(game)
+    before["pending"], before["picks"], before["skipped"] = NO_CARD, 0, 0
+    return before

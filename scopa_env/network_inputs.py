@@ -9,13 +9,13 @@ import numpy as np
 from scopa_env.batch import BatchEnv
 from scopa_env.cards import Move, decode_move
 from scopa_env.checks import check_list, unknown, wrong_type
-from scopa_env.engine.cards import NO_CARD
-from scopa_env.engine.listing import count_moves, list_all_moves, next_actions
+from scopa_env.engine.listing import count_moves, list_all_moves, next_actions, next_slots
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import ScopaError
 from scopa_env.features import encode, v1, v2
-from scopa_env.observations import Layout
+from scopa_env.layouts import Layout
 from scopa_env.rules import Rules, resolve_rules
+from scopa_env.tensors import library_of
 from scopa_env.view import View, state_on_turn
 
 Games: TypeAlias = BatchEnv | View | Iterable[View]
@@ -62,20 +62,18 @@ def feature_sizes(rules: Rules | str | None = None, version: int = 1) -> Sizes:
 def move_features(games: Games, version: int = 1) -> MoveFeatures:
     """Describe every legal move of the seat to move, from that seat's view alone.
 
-    Where a `BatchEnv` game is in the middle of a capture, only the moves still open are listed.
+    In the middle of a move, only the moves still open are listed. A batch with a device gives
+    tensors on it.
     """
     rules, states = _rules_and_states(games)
     starts, codes = list_moves(states)
     position, moves = describe(feature_sizes(rules, version), states, starts, codes)
-    owner = owners(starts)
-    actions = np.empty_like(codes)
-    next_actions(states, owner, codes, actions)
-    still_open = actions != NO_CARD
-    owner = owner[still_open]
-    starts = np.searchsorted(owner, np.arange(len(states) + 1))
-    return MoveFeatures(
-        position, moves[still_open], owner, starts, actions[still_open], codes[still_open]
-    )
+    actions = library_of(codes).empty_like(codes)
+    if isinstance(games, BatchEnv) and games.layout.slots:
+        next_slots(states, starts, games.layout.slots, actions)
+    else:
+        next_actions(states, starts, codes, actions)
+    return MoveFeatures(position, moves, owners(starts), starts, actions, codes)
 
 
 def state_features(batch: BatchEnv, version: int = 1) -> Array:
@@ -86,28 +84,41 @@ def state_features(batch: BatchEnv, version: int = 1) -> Array:
 
 
 def list_moves(states: States) -> tuple[Array, Array]:
-    """Where each game's legal moves start [N + 1], and their codes [M]."""
-    starts = np.zeros(len(states) + 1, np.int64)
-    count_moves(states, starts)
-    codes = np.empty(starts[-1], np.int64)
+    """Where each game's open moves start [N + 1], and their codes [M]."""
+    library = library_of(states)
+    counts = library.zeros(len(states) + 1, dtype=library.int64, device=states.device)
+    count_moves(states, counts[1:])
+    starts = counts.cumsum(0)
+    codes = library.empty(int(starts[-1]), dtype=library.int64, device=states.device)
     list_all_moves(states, starts, codes)
     return starts, codes
 
 
 def owners(starts: Array) -> Array:
-    return np.arange(len(starts) - 1).repeat(starts[1:] - starts[:-1])
+    counts, library = starts[1:] - starts[:-1], library_of(starts)
+    owner: Array = (
+        np.arange(len(counts)).repeat(counts)
+        if library is np
+        else library.repeat_interleave(counts)
+    )
+    return owner
 
 
 def describe(sizes: Sizes, states: States, starts: Array, codes: Array) -> tuple[Array, Array]:
-    position = np.empty((len(states), sizes.position), np.float32)
-    moves = np.empty((len(codes), sizes.move), np.float32)
+    position, moves = _room(states, sizes.position), _room(codes, sizes.move)
     encode.describe_moves(states, starts, codes, position, moves)
     return position, moves
 
 
 def describe_states(sizes: Sizes, states: States) -> Array:
-    values = np.empty((len(states), sizes.state), np.float32)
+    values = _room(states, sizes.state)
     encode.describe_states(states, values)
+    return values
+
+
+def _room(rows: Array, size: int) -> Array:
+    library = library_of(rows)
+    values: Array = library.empty((len(rows), size), dtype=library.float32, device=rows.device)
     return values
 
 

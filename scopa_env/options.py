@@ -1,12 +1,11 @@
 """The options that all environments share."""
 
-import warnings
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from scopa_env.checks import check_choice, unknown
 from scopa_env.errors import WrongTypeError
-from scopa_env.observations import OBSERVATIONS, Layout, check_version
+from scopa_env.layouts import OBSERVATIONS, Layout, check_slots, check_version, layout_for
 from scopa_env.rules import Rules, resolve_rules
 
 
@@ -17,12 +16,14 @@ class Options:
     observation: str
     on_illegal: str
     version: int
+    slots: int | None = None
 
     def __post_init__(self) -> None:
         check_choice("reward", self.reward, ("margin", "win"))
         check_choice("observation", self.observation, OBSERVATIONS)
         check_choice("on_illegal", self.on_illegal, ("raise", "forfeit"))
         check_version(self.version)
+        check_slots(self.observation, self.slots)
 
     @classmethod
     def gather(
@@ -48,15 +49,8 @@ class Options:
         return self.on_illegal == "forfeit"
 
     def layout(self) -> Layout:
-        return Layout(self.rules.players, self.observation, self.version)
+        slots = check_slots(self.observation, self.slots)
+        return layout_for(self.rules, self.observation, int(self.version), slots)
 
     def state_layout(self) -> Layout:
         return Layout(self.rules.players, "state", self.version)
-
-
-def warn_of_forfeit(reason: str) -> None:
-    warnings.warn(
-        f"a game was forfeited because the action mask is being ignored: {reason}. "
-        "This environment will not warn again.",
-        stacklevel=4,
-    )

@@ -81,7 +81,10 @@ class View(Snapshot):
 
     @cached_property
     def legal_moves(self) -> tuple[Move, ...]:
-        """Sorted by card, then by the cards taken. Empty off turn."""
+        """Sorted by card, then by the cards taken. Empty off turn.
+
+        In the middle of a move in an environment, they are those that are still open.
+        """
         return tuple(legal_moves(state_of(self)))
 
     def _by_side(self, field: str) -> tuple[int, ...]:

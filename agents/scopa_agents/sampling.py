@@ -54,3 +54,20 @@ def draw_options(
         softmax(logits[first:end], temperature, chances[first:end])
         stream[0] = seeds[row]
         chosen[row] = first + draw(chances[first:end], stream)
+
+
+@kernel
+def draw_actions(weights: Array, streams: Array, rows: Array, actions: Array) -> None:
+    """Draw in proportion to `weights` [N, actions], with each row's own among `streams` [B]."""
+    stream = local_array(1, np.int64)
+    for index in range(len(rows)):
+        total = 0.0
+        for weight in weights[index]:
+            total += weight
+        stream[0] = streams[rows[index]]
+        remaining = draw_fraction(stream) * total
+        streams[rows[index]] = stream[0]
+        for action in range(weights.shape[1]):
+            if weights[index, action] > 0 and remaining >= 0:
+                actions[index] = action
+                remaining -= weights[index, action]

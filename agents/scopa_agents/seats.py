@@ -11,7 +11,7 @@ from scopa_agents.outside.agent import ProcessAgent
 from scopa_env import IllegalMove, Move, Rules, View
 from scopa_env.cards import encode_move
 from scopa_env.checks import public_seed, show
-from scopa_env.engine.captures import is_legal
+from scopa_env.engine.actions import is_open
 from scopa_env.engine.chance import advance_seeds
 from scopa_env.engine.hidden import conceal_rows
 from scopa_env.engine.state import STATE, Array, States
@@ -80,6 +80,6 @@ def check_answer(view: View, answer: object) -> Move:
     if not isinstance(answer, Move):
         raise IllegalMove(f"act() must return a Move, not {type(answer).__name__} {show(answer)}")
     state = state_of(view)
-    if not is_legal(state[0], encode_move(answer)):
+    if not is_open(state[0], encode_move(answer)):
         raise refusal(state, answer)
     return answer

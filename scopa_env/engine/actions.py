@@ -1,11 +1,30 @@
-"""The 40 actions: name a card to play, then table cards until one capture is left."""
+"""How actions make a move. There are two kinds, and `slots` tells them apart.
+
+With 0 slots, each of 40 actions names a card: one to play, then table cards until one capture is
+left. Otherwise an action names the move in a slot. When the moves do not fit, the last slot skips
+those before it. A move is open until such a choice has ruled it out.
+
+`legal` is a mask as one integer: the set of legal cards, or the number of slots in use.
+"""
 
 from typing import Any
 
-from scopa_env.engine.captures import capturing_cards, next_capture, sole_capture
-from scopa_env.engine.cards import ALL_CARDS, NO_CARD, NO_MOVE, RANK, pack_move
+import numpy as np
+
+from scopa_env.engine.captures import (
+    capturing_cards,
+    is_legal,
+    list_some_moves,
+    next_capture,
+    sole_capture,
+)
+from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE, NO_CARD, NO_MOVE, RANK, pack_move
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.state import State
+from scopa_env.engine.machine import local_array
+from scopa_env.engine.state import Array, State
+
+ALLOWED, MASKED, NO_SUCH_ACTION = range(3)
+FIRST: Any = np.int64(0)  # a plain 0 would have numba compile the listing once more
 
 
 @kernel
@@ -44,3 +63,66 @@ def name_card(state: State, action: int) -> int:
         return NO_MOVE
     state.pending, state.picks = NO_CARD, 0
     return pack_move(card, taken)
+
+
+@inlined
+def is_mid_move(state: State) -> Any:
+    return (state.pending != NO_CARD) | (state.skipped != 0)
+
+
+@inlined
+def forget_choices(state: State) -> None:
+    state.pending, state.picks, state.skipped = NO_CARD, 0, 0
+
+
+@kernel
+def list_open_moves(state: State, first: int, moves: Array) -> int:
+    """Write the mover's open moves from the `first` on, as many as fit, and count them all."""
+    hand = state.hands[state.seat] if state.pending == NO_CARD else 1 << state.pending
+    return first + list_some_moves(state, hand, state.picks, state.skipped + first, moves)
+
+
+@inlined
+def count_open_moves(state: State) -> int:
+    return list_open_moves(state, FIRST, local_array(1, np.int64))
+
+
+@kernel
+def is_open(state: State, move: int) -> Any:
+    if not is_mid_move(state):
+        return is_legal(state, move)
+    listed = local_array(1, np.int64)
+    for index in range(count_open_moves(state)):
+        list_open_moves(state, index, listed)
+        if listed[0] == move:
+            return True
+    return False
+
+
+@inlined
+def name_slot(state: State, action: int, slots: int) -> Any:
+    """As `name_card`."""
+    listed = local_array(1, np.int64)
+    if list_open_moves(state, action, listed) > slots and action == slots - 1:
+        state.skipped += action
+        return NO_MOVE
+    forget_choices(state)
+    return listed[0]
+
+
+@inlined
+def name_move(state: State, action: int, slots: int) -> Any:
+    return name_slot(state, action, slots) if slots else name_card(state, action)
+
+
+@inlined
+def legal_of(state: State, slots: int) -> Any:
+    return min(count_open_moves(state), slots) if slots else legal_actions(state)
+
+
+@inlined
+def judge_action(legal: int, action: int, slots: int) -> int:
+    """ALLOWED, MASKED or NO_SUCH_ACTION."""
+    if np.uint64(action) >= np.uint64(slots or DECK_SIZE):
+        return NO_SUCH_ACTION
+    return ALLOWED if (action < legal if slots else legal >> action & 1 != 0) else MASKED

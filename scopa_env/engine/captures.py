@@ -128,15 +128,18 @@ def _still_choosing(state: State, table: int, ranks: int) -> int:
 
 
 @inlined
+def ranks_wanting(state: State, sums: int) -> Any:
+    """The ranks whose captures add up to one of `sums`, which has a bit for each sum."""
+    return _REVERSED[sums >> 5 & COINS] if state.capture == FIFTEEN else sums >> 1 & COINS
+
+
+@inlined
 def capturing_cards(state: State, table: int) -> tuple[int, int]:
     """Among all 40 cards: those that would capture on this table, and those with a choice."""
     once, twice = _sums_once_and_twice(table)
-    if state.capture == FIFTEEN:
-        able, choosing = _REVERSED[once >> 5 & COINS], _REVERSED[twice >> 5 & COINS]
-    else:
-        able, choosing = once >> 1 & COINS, twice >> 1 & COINS
-        if state.single_first:
-            choosing = choosing & ~ranks_in(table) | paired_ranks(table)
+    able, choosing = ranks_wanting(state, once), ranks_wanting(state, twice)
+    if _equal_comes_first(state):
+        choosing = choosing & ~ranks_in(table) | paired_ranks(table)
     if ace_sweeps(state, table, 1):
         able, choosing = able | (table != 0), choosing & ~1
     if state.fewest_cards:
@@ -195,27 +198,34 @@ def plain_capture(state: State, table: int, card: int) -> Any:
     return either((state.ace_takes_all != 0) & (rank == 1), NOT_PLAIN, taken)
 
 
-@kernel
-def list_moves(state: State, hand: int, moves: Array) -> int:
-    """Write the moves of a hand in order, as many as fit, and return how many there are."""
+@inlined
+def list_some_moves(state: State, hand: int, picks: int, skipped: int, moves: Array) -> int:
+    """As `list_moves`, for the choices that take all of `picks`, and without the first few."""
     table = state.table
     capturers, choosers = capturing_cards(state, table)
-    count = 0
+    count = -skipped
     while hand:
         card = lowest_card(hand)
         hand &= hand - 1
         if choosers >> card & 1:
             taken = next_capture(state, table, RANK[card], 0)
             while taken:
-                if count < len(moves):
-                    moves[count] = pack_move(card, taken)
-                count += 1
+                if taken & picks == picks:
+                    if 0 <= count < len(moves):
+                        moves[count] = pack_move(card, taken)
+                    count += 1
                 taken = next_capture(state, table, RANK[card], taken)
         else:
-            if count < len(moves):
+            if 0 <= count < len(moves):
                 moves[count] = pack_move(card, sole_capture(state, table, card, capturers))
             count += 1
     return count
+
+
+@kernel
+def list_moves(state: State, hand: int, moves: Array) -> int:
+    """Write the moves of a hand in order, as many as fit, and return how many there are."""
+    return list_some_moves(state, hand, 0, 0, moves)
 
 
 @kernel

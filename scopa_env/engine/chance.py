@@ -47,6 +47,12 @@ def advance_seeds(seeds: Any) -> None:
 
 
 @inlined
+def stream_after(seed: int, draws: int) -> Any:
+    """What a stream that began as `seed` holds after so many draws."""
+    return np.int64(np.uint64(seed) + np.uint64(draws) * _STEP)
+
+
+@inlined
 def _draw(stream: Any) -> Any:
     position = np.uint64(stream[0]) + _STEP
     stream[0] = np.int64(position)

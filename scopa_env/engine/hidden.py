@@ -4,7 +4,7 @@ import numpy as np
 
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD
 from scopa_env.engine.chance import draw_below
-from scopa_env.engine.jit import kernel
+from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import copy_record, local_array, lowest_card
 from scopa_env.engine.state import MAX_PLAYERS, Array, State, States, hand_count, unseen_by
 
@@ -18,10 +18,18 @@ def conceal(state: State, seat: int, view: State) -> None:
             view.hands[other] = 0
     for position in range(DECK_SIZE):
         view.deck[position] = 0
-    view.seed = view.picks = 0
+    view.seed = view.picks = view.skipped = 0
     view.pending = NO_CARD
     view.round = state.leader
     view.viewer = seat
+
+
+@inlined
+def conceal_mid_move(state: State, seat: int, view: State) -> None:
+    """As `conceal`, but the mover keeps what it has chosen of its move so far."""
+    conceal(state, seat, view)
+    if seat == state.seat:
+        view.pending, view.picks, view.skipped = state.pending, state.picks, state.skipped
 
 
 @kernel

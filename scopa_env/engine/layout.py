@@ -13,12 +13,14 @@ from scopa_env.engine.state import MAX_PLAYERS
 class Field(NamedTuple):
     name: str
     width: int
-    rows: str  # one of "", "seat", "side" and "other seat"
+    rows: str  # "", "seat", "side", "other seat" or "slot"
     highest: int
     meaning: str
 
-    def size(self, players: int) -> int:
-        return self.width * {"": 1, "other seat": players - 1}.get(self.rows, players)
+    def size(self, players: int, slots: int = 0) -> int:
+        return self.width * {"": 1, "other seat": players - 1, "slot": slots}.get(
+            self.rows, players
+        )
 
 
 _COMPACT = (

@@ -8,7 +8,7 @@ from scopa_env.engine import layout
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD, NO_MOVE, card_of, taken_by
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import either, lowest_card, write_plane
-from scopa_env.engine.state import MAX_PLAYERS, Array, State, States, share_of, stock_size
+from scopa_env.engine.state import MAX_PLAYERS, Array, State, share_of, stock_size
 
 _START = layout.START
 
@@ -82,7 +82,7 @@ def write_observation(state: State, observer: int, out: Array) -> None:
         write_compact(state, observer, 2, out)
     elif state.players == 3:
         write_compact(state, observer, 3, out)
-    else:
+    else:  # `Rules` allows no more than four
         write_compact(state, observer, 4, out)
     if shows_order_of_play(state, out):
         write_order_of_play(state, out)
@@ -102,10 +102,3 @@ def write_state(state: State, observer: int, out: Array) -> None:
     write_plane(out, stock_order, 0)
     for position in range(state.dealt, state.deck_size):
         out[stock_order + state.deck[position]] = position - state.dealt + 1
-
-
-@kernel
-def write_states(states: States, out: Array) -> None:
-    """Fill [B, size] with the `state` layout, counted from seat 0."""
-    for row in range(len(states)):
-        write_state(states[row], 0, out[row])

@@ -4,12 +4,21 @@ from typing import Any
 
 from numba import boolean, from_dtype, int8, int64
 
-from scopa_env.engine.actions import legal_actions, name_card
-from scopa_env.engine.captures import is_legal, list_moves
+from scopa_env.engine.actions import (
+    ALLOWED,
+    FIRST,
+    forget_choices,
+    is_open,
+    judge_action,
+    legal_actions,
+    legal_of,
+    list_open_moves,
+    name_move,
+)
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.chance import next_seed
 from scopa_env.engine.dealing import deal_hands, new_game, next_round, open_round
-from scopa_env.engine.hidden import conceal
+from scopa_env.engine.hidden import conceal_mid_move
 from scopa_env.engine.jit import direct, kernel
 from scopa_env.engine.machine import write_plane
 from scopa_env.engine.observing import write_observation
@@ -51,25 +60,26 @@ def deal_hands_again(game: States) -> None:
 def try_move(game: States, move: int) -> Any:
     """Returns the next seat, ROUND_ENDED, or REFUSED when nothing has changed."""
     state: State = game[0]
-    if state.over or not is_legal(state, move):
+    if state.over or not is_open(state, move):
         return REFUSED
+    forget_choices(state)
     return ROUND_ENDED if make_move(state, move) else state.seat
 
 
-@direct(_GAME, int64)
-def try_action(game: States, action: int) -> Any:
-    """As `try_move`, for an action from 0 to 39."""
+@direct(_GAME, int64, int64)
+def try_action(game: States, action: int, slots: int) -> Any:
+    """As `try_move`."""
     state: State = game[0]
-    if not legal_actions(state) >> action & 1:
+    if judge_action(legal_of(state, slots), action, slots) != ALLOWED:
         return REFUSED
-    move = name_card(state, action)
+    move = name_move(state, action, slots)
     return ROUND_ENDED if move != NO_MOVE and make_move(state, move) else state.seat
 
 
 @direct(_GAME, int64[::1])
 def moves_on_turn(game: States, moves: Array) -> int:
     state: State = game[0]
-    return 0 if state.over else list_moves(state, state.hands[state.seat], moves)
+    return 0 if state.over else list_open_moves(state, FIRST, moves)
 
 
 @direct(_GAME, int64, int8[::1], int8[::1])
@@ -81,7 +91,7 @@ def observe(game: States, seat: int, observation: Array, mask: Array) -> None:
 
 @direct(_GAME, int64, _GAME)
 def view_of(game: States, seat: int, view: States) -> None:
-    conceal(game[0], seat, view[0])
+    conceal_mid_move(game[0], seat, view[0])
 
 
 @direct(_GAME, int64, boolean, boolean)

@@ -1,7 +1,8 @@
-"""One step of many games, as passes over a few rows at a time.
+"""The CPU's fast way through a step of the batch core, for the actions that name cards.
 
-Each pass does one job, with hardly a branch that the cards decide, and lists the few rows that
-need more. Rows are unsigned, which spares each index a test for counting from the end.
+It makes passes over a few rows at a time. Each does one job, with hardly a branch that the cards
+decide, and lists the few rows that need more. Rows are unsigned, which spares each index a test for
+counting from the end.
 """
 
 from typing import Any, TypeAlias, cast
@@ -11,13 +12,11 @@ import numpy as np
 from scopa_env.engine.actions import legal_actions, name_card
 from scopa_env.engine.captures import NOT_PLAIN, plain_capture
 from scopa_env.engine.cards import NO_CARD, NO_MOVE, pack_move
-from scopa_env.engine.chance import next_seed
-from scopa_env.engine.dealing import new_game, next_round
+from scopa_env.engine.core import close_round, forfeit_game, restart_if_over
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.layout import PLAYED_AT, START
 from scopa_env.engine.machine import claim, local_array, prefetch, unsigned, write_plane
 from scopa_env.engine.observing import shows_order_of_play, write_compact, write_order_of_play
-from scopa_env.engine.rewards import forfeit_reward, round_reward
 from scopa_env.engine.state import STATE, Array, State, States
 from scopa_env.engine.turns import follow_up, lay_card
 
@@ -95,21 +94,13 @@ def _take_actions(
         if legal[row] >> actions[row] & 1:
             moves[_place(row)] = name_card(state, actions[row])
             continue
-        for seat in range(state.players):
-            rewards[row, seat] = forfeit_reward(state, seat, pay_wins)
-        moves[_place(row)], done[row], forfeit[row] = NO_MOVE, True, True
-        new_game(state, next_seed(state.seed))
+        forfeit_game(state, pay_wins, rewards[row])
+        moves[_place(row)], done[row], forfeit[row] = NO_MOVE, restart_if_over(state), True
     for row in listed[: _lay_cards(states, rows, moves, listed)]:
         state = states[row]
-        if not follow_up(state):
-            continue
-        for seat in range(state.players):
-            rewards[row, seat] = round_reward(state, seat, pay_wins)
-        done[row] = state.over
-        if state.over:
-            new_game(state, next_seed(state.seed))
-        else:
-            next_round(state)
+        if follow_up(state):
+            close_round(state, pay_wins, rewards[row])
+            done[row] = restart_if_over(state)
 
 
 @inlined
@@ -137,7 +128,7 @@ def _observe(states: States, rows: Span, observation: Array) -> None:
         _observe_among(2, states, rows, observation)
     elif states[0].players == 3:
         _observe_among(3, states, rows, observation)
-    else:
+    else:  # `Rules` allows no more than four
         _observe_among(4, states, rows, observation)
     if shows_order_of_play(states[0], observation[0]):
         for row in range(*rows):

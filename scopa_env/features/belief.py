@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.captures import capturing_cards, sum_wanted
+from scopa_env.engine.captures import capturing_cards, ranks_wanting, sum_wanted
 from scopa_env.engine.cards import (
     ACES,
     ALL_CARDS,
@@ -72,15 +72,6 @@ _SCALING_ROUNDS = 5
 
 
 @inlined
-def _cards_wanting(state: State, sums: int) -> int:
-    """All the cards whose captures add up to one of `sums`, a bit for each sum."""
-    ranks = 0
-    for rank in range(1, 11):
-        ranks |= (sums >> sum_wanted(state, rank) & 1) << (rank - 1)
-    return ranks * ACES
-
-
-@inlined
 def _openings(state: State, table: int) -> tuple[int, int, int, int]:
     """The cards that capture on a table, that win a prize, and that sweep; and the table's sum."""
     sums, prize_sums, total = 1, 0, 0
@@ -92,8 +83,8 @@ def _openings(state: State, table: int) -> tuple[int, int, int, int]:
         sums |= sums << RANK[card] & 0xFFFF
         total += RANK[card]
     capturing = capturing_cards(state, table)[0]
-    winning = capturing & (_cards_wanting(state, prize_sums) | PRIZES)
-    return capturing, winning, _cards_wanting(state, 1 << min(total, 16)), total
+    winning = capturing & (ranks_wanting(state, prize_sums) * ACES | PRIZES)
+    return capturing, winning, ranks_wanting(state, 1 << min(total, 16)) * ACES, total
 
 
 @inlined
@@ -115,12 +106,12 @@ def first_play_of_hand(state: State) -> int:
 
 @kernel
 def gather_clues(state: State, until: int, clues: Array) -> None:
-    """Fill `clues` [seat from the mover, kind] with sets of cards, from plays before `until`."""
+    """Fill `clues` [seat from the viewer, kind] with sets of cards, from plays before `until`."""
     for index in range(CLUE_COUNT):
         clues[index] = 0
     table = state.table
     sweeping_after = _openings(state, table)[2]
-    row = 0
+    row = wrap(state.seat - state.viewer + state.players, state.players)
     for play in range(state.plays - 1, first_play_of_hand(state) - 1, -1):
         row = wrap(row - 1 + state.players, state.players)
         card, taken = card_of(state.moves[play]), taken_by(state.moves[play])
@@ -156,11 +147,11 @@ def gather_clues(state: State, until: int, clues: Array) -> None:
 @vectorized
 def weigh_clues(state: State, clues: Array, clue_odds: Array, chances: Array) -> None:
     """Fill `chances` [row, card]: the chance that each unseen card is in each hand or the stock."""
-    unseen = unseen_by(state, state.seat)
+    unseen = unseen_by(state, state.viewer)
     sizes = local_array(MAX_PLAYERS, np.float32)
     for row in range(state.players):
         at = row * DECK_SIZE
-        held = hand_count(state, wrap(state.seat + row, state.players))
+        held = hand_count(state, wrap(state.viewer + row, state.players))
         sizes[row] = held if row else stock_size(state)
         for card in range(DECK_SIZE):
             chances[at + card] = unseen >> card & 1
@@ -191,7 +182,7 @@ def weigh_clues(state: State, clues: Array, clue_odds: Array, chances: Array) ->
 
 @kernel
 def believe(state: State, until: int, clues: Array, chances: Array) -> None:
-    """The clues of the plays before `until`, and the chances that follow, for the seat to move."""
+    """The clues of the plays before `until`, and the chances that follow, for a concealed state."""
     gather_clues(state, until, clues)
     weigh_clues(state, clues, CLUE_ODDS[1 if state.hand_size > 4 else 0], chances)
 
@@ -201,7 +192,7 @@ def rank_chances(state: State, chances: Array, holds: Array) -> None:
     """Fill `holds` [row, rank - 1]: the chance that a seat has that rank when next it plays."""
     for row in range(1, state.players):
         source, share = row, 1.0
-        if hand_count(state, wrap(state.seat + row, state.players)) == 0:
+        if hand_count(state, wrap(state.viewer + row, state.players)) == 0:
             source, share = 0, state.hand_size / max(stock_size(state), state.hand_size)
         for rank in range(10):
             lacks = 1.0

@@ -7,8 +7,9 @@ import numpy as np
 
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.hidden import conceal
-from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.jit import inlined
 from scopa_env.engine.machine import local_array, local_record
+from scopa_env.engine.rows import over_rows
 from scopa_env.engine.state import Array, State, States
 from scopa_env.features.belief import HOLDS_COUNT
 from scopa_env.features.v1 import write_move, write_position, write_state
@@ -40,22 +41,19 @@ def describe_state(state: State, out: Array) -> None:
         extend_state(state, out, at)
 
 
-@kernel
+@over_rows
 def describe_moves(
-    states: States, starts: Array, codes: Array, positions: Array, moves: Array
+    row: int, states: States, starts: Array, codes: Array, positions: Array, moves: Array
 ) -> None:
     """For N games with M moves in all, fill `positions` [N, size] and `moves` [M, size]."""
-    notes = local_array(NOTES_SIZE, np.float32)
-    for row in range(len(states)):
-        state: State = states[row]
-        view = local_record(state)
-        conceal(state, state.seat, view)
-        describe_position(view, notes, positions[row])
-        for move in range(starts[row], starts[row + 1]):
-            describe_move(view, notes, codes[move], moves[move])
+    state: State = states[row]
+    view, notes = local_record(state), local_array(NOTES_SIZE, np.float32)
+    conceal(state, state.seat, view)
+    describe_position(view, notes, positions[row])
+    for move in range(starts[row], starts[row + 1]):
+        describe_move(view, notes, codes[move], moves[move])
 
 
-@kernel
-def describe_states(states: States, out: Array) -> None:
-    for row in range(len(states)):
-        describe_state(states[row], out[row])
+@over_rows
+def describe_states(row: int, states: States, out: Array) -> None:
+    describe_state(states[row], out[row])

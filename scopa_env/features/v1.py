@@ -62,17 +62,14 @@ from scopa_env.features.writers import (
 _START: Any = np.int64(0)  # a plain 0 would have numba compile each writer once more
 
 
-@kernel
 def position_size(players: int) -> int:
     return 40 + CLOCK_SIZE + 20 * players + 12 * (players - 1)
 
 
-@kernel
 def move_size(players: int) -> int:
     return 70 + STANDING_SIZE + 6 * (players - 1)
 
 
-@kernel
 def state_size(players: int) -> int:
     return 44 + CLOCK_SIZE + STANDING_SIZE + 26 * players
 
@@ -84,9 +81,9 @@ def write_position(view: State, holds: Array, out: Array) -> int:
     chances = local_array(ODDS_COUNT, np.float32)
     believe(view, view.plays, clues, chances)
     rank_chances(view, chances, holds)
-    at = put_cards(out, _START, view.hands[view.seat])
-    at = put_cards(out, at, unseen_by(view, view.seat))
-    at = put_clock(out, at, view)
+    at = put_cards(out, _START, view.hands[view.viewer])
+    at = put_cards(out, at, unseen_by(view, view.viewer))
+    at = put_clock(out, at, view, view.viewer)
     for row in range(view.players):
         at = put_ranks(out, at, clue_ranks(clues, row, LAID_RANK))
         at = put_ranks(out, at, clue_ranks(clues, row, PASSED_CAPTURE))
@@ -183,7 +180,7 @@ def write_state(state: State, out: Array) -> int:
     at = put(out, at, state.table == 0)
     at = put(out, at, min(rank_sum(state.table), 24) / 12)
     at = put(out, at, worth(state, state.table) / SWEEP_WORTH)
-    at = put_clock(out, at, state)
+    at = put_clock(out, at, state, state.seat)
     at = put_standing(out, at, state, side_of(state, state.seat))
     for row in range(state.players):
         hand = state.hands[wrap(state.seat + row, state.players)]

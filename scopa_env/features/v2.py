@@ -14,7 +14,7 @@ from scopa_env.engine.captures import (
     capturing_cards,
     next_capture,
     rank_sum,
-    sum_wanted,
+    ranks_wanting,
 )
 from scopa_env.engine.cards import COINS, DECK_SIZE, RANK, card_of, of_rank, ranks_in
 from scopa_env.engine.jit import inlined, kernel
@@ -156,9 +156,7 @@ def _put_exchange(
             won, value = _richest_capture(after, table, answer, piles, is_last_card)
             left, gain = table ^ won, value - before
         threats, total = capturing_cards(after, left)[0], rank_sum(left)
-        sweepers = 0
-        for rank in range(1, 11):
-            sweepers |= (sum_wanted(after, rank) == total) << (rank - 1)
+        sweepers = ranks_wanting(after, 1 << min(total, 16))
         at = put(out, at, capturers >> answer & 1)
         at = put(out, at, 2 * gain)
         at = put(out, at, count_cards(left) / 4)

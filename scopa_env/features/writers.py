@@ -19,6 +19,7 @@ from scopa_env.engine.state import (
     cards_in_deck,
     plays_left,
     settebello_of,
+    side_of,
     wrap,
 )
 from scopa_env.features.simd import write_counts
@@ -118,10 +119,10 @@ def put_standing(out: Array, at: int, state: State, side: int) -> int:
 
 
 @kernel
-def put_clock(out: Array, at: int, state: State) -> int:
-    """How far the round has come, and the mover's place in the order of play."""
-    held, left = count_cards(state.hands[state.seat]), plays_left(state)
-    turn = wrap(state.seat - state.leader + state.players, state.players)
+def put_clock(out: Array, at: int, state: State, seat: int) -> int:
+    """How far the round has come, and a seat's place in the order of play."""
+    held, left = count_cards(state.hands[seat]), plays_left(state)
+    turn = wrap(seat - state.leader + state.players, state.players)
     at = put(out, at, left / 20)
     at = put(out, at, held / state.hand_size)
     at = put(out, at, held == 1)
@@ -131,3 +132,12 @@ def put_clock(out: Array, at: int, state: State) -> int:
     for place in range(4):
         at = put(out, at, turn == place)
     return at
+
+
+@kernel
+def put_score(out: Array, at: int, state: State, seat: int) -> int:
+    """In tens: each side's total, counted from a seat's own, and the target."""
+    for row in range(state.players):
+        total = state.totals[wrap(side_of(state, seat) + row, state.sides)]
+        at = put(out, at, min(total, 127) / 10 if row < state.sides else 0.0)
+    return put(out, at, state.target / 10)

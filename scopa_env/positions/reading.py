@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scopa_env.cards import Card, Move, distinct_cards
 from scopa_env.checks import check_int, show, unknown, wrong_type
-from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.cards import DECK_SIZE, MAX_MOVES
 from scopa_env.errors import ScopaError
 from scopa_env.rules import Rules, check_in_deck
 
@@ -15,7 +15,7 @@ HIDDEN = "?"
 
 _KEYS = (
     *("seat", "hand", "hands", "table", "stock", "piles", "last_capturer", "scope", "totals"),
-    *("leader", "round", "seed", "moves", "variant", "opening"),
+    *("leader", "round", "seed", "moves", "variant", "opening", "begun", "skipped"),
 )
 _KEY = re.compile(r"(?:^|(?<=[\s,]))(\w+)\s*=")
 _WORDS = {"true": True, "on": True, "false": False, "off": False, "none": None}
@@ -43,6 +43,8 @@ class Parts:
     seed: int | None
     moves: list[Move]
     opening: Cards
+    begun: Move | None  # the card that the mover has named, with the table cards named so far
+    skipped: int
 
     @property
     def leader(self) -> int:
@@ -101,6 +103,8 @@ def read_parts(line: str) -> Parts:
         seed=number("seed", None),
         moves=_moves(texts.get("moves", "-")),
         opening=_cards("opening", texts.get("opening", "-")),
+        begun=Move.parse(texts["begun"]) if "begun" in texts else None,
+        skipped=number("skipped", MAX_MOVES) or 0,
     )
 
 

@@ -75,7 +75,27 @@ def _build(parts: Parts, seed: int, chance: random.Random) -> Game:
         raise ScopaError(f"by the moves, side {view.last_capturer} captured last")
     if game._state["piles"].tolist() != now["piles"].tolist():
         raise ScopaError("the piles are not those that the moves leave")
+    _begin_the_move(game, parts)
     return game
+
+
+def _begin_the_move(game: Game, parts: Parts) -> None:
+    """Make the choices by which the mover has narrowed its moves, which must leave two or more."""
+    if parts.begun is None and not parts.skipped:
+        return
+    state = game._state
+    if (begun := parts.begun) is not None:
+        fitting = [
+            move
+            for move in game.legal_moves()
+            if move.card == begun.card and set(begun.taken) <= set(move.taken)
+        ]
+        if len(fitting) < 2:
+            raise ScopaError(f"begun={begun} does not leave the mover a choice of captures")
+        state["pending"], state["picks"] = begun.card, to_bits(begun.taken)
+    if len(game.legal_moves()) - parts.skipped < 2:
+        raise ScopaError(f"skipped={parts.skipped} does not leave the mover a choice of moves")
+    state["skipped"] = parts.skipped
 
 
 def _lay_out(parts: Parts, progress: Progress, chance: random.Random) -> States:

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from scopa_env.cards import CARDS
+from scopa_env.cards import CARDS, Move, from_bits
 from scopa_env.checks import wrong_type
+from scopa_env.engine.cards import NO_CARD
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
 from scopa_env.rules import changed_fields
@@ -57,6 +58,10 @@ def _line(view: View, cards: dict[str, object]) -> str:
             parts[name] = "/".join(map(str, by_side))
     if view.history:
         parts["moves"] = _listed(move for _, move in view.history)
+    if (pending := view._read("pending")) != NO_CARD:
+        parts["begun"] = Move(pending, from_bits(view._read("picks")))
+    if skipped := view._read("skipped"):
+        parts["skipped"] = skipped
     return " ".join(f"{name}={value}" for name, value in parts.items()).lower()
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from scopa_env.aec import ScopaEnv
 from scopa_env.checks import wrong_type
-from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
 from scopa_env.records.record import Record
@@ -15,10 +14,10 @@ from scopa_env.records.record import Record
 
 @dataclass(frozen=True, eq=False)
 class Transitions:
-    """A row for each action, in the order of play. Choosing a capture takes rows of its own."""
+    """A row for each action, in the order of play. A move may take several."""
 
-    observation: Array  # [N, size] int8, of the acting seat
-    action_mask: Array  # [N, 40] int8
+    observation: Array  # [N, size], of the acting seat
+    action_mask: Array  # [N, actions] int8
     action: Array  # [N] int64
     reward: Array  # [N] float32: all that the seat is paid from this action until its next
     next_row: Array  # [N] int64: the row of that next action; -1 after the seat's last
@@ -36,6 +35,7 @@ def to_arrays(
     observation: str = "compact",
     reward: str = "margin",
     version: int = 0,
+    slots: int | None = None,
 ) -> Transitions:
     """What the environment with these options would have shown and paid in these games."""
     if not isinstance(records, Record | Iterable) or isinstance(records, str):
@@ -51,7 +51,13 @@ def to_arrays(
                 f"{env.rules.players}: their observations differ in size"
             )
         if env is None or env.rules != record.rules:
-            env = ScopaEnv(record.rules, observation=observation, reward=reward, version=version)
+            before = env
+            env = ScopaEnv(record.rules, None, reward, observation, version=version, slots=slots)
+            if before is not None and before.layout.slots != env.layout.slots:
+                raise ScopaError(
+                    f"record {index} has rules with {env.layout.slots} slots and those before it "
+                    f"{before.layout.slots}: give one number as slots="
+                )
         parts.append(_replay(env, record, index, rows))
         rows += len(parts[-1])
     if not parts:
@@ -81,12 +87,12 @@ def _replay(env: ScopaEnv, record: Record, index: int, first_row: int) -> Transi
             env.step(action)
             for paid, row in latest.items():
                 rewards[row] += env.rewards[paid]
-    observations = np.array([each["observation"] for each in seen], np.int8)
+    observations = np.array([each["observation"] for each in seen], env.layout.dtype)
     masks = np.array([each["action_mask"] for each in seen], np.int8)
     is_last = np.array(next_rows, np.int64) < 0
     return Transitions(
         observation=observations.reshape(-1, env.layout.size),
-        action_mask=masks.reshape(-1, DECK_SIZE),
+        action_mask=masks.reshape(-1, env.layout.actions),
         action=np.array(actions, np.int64),
         reward=np.array(rewards, np.float32),
         next_row=np.array(next_rows, np.int64),

@@ -6,7 +6,7 @@ from scopa_agents.scripted.baselines import GreedyAgent
 from scopa_agents.seats import Seats
 from scopa_env import Game, IllegalMove, Move, Rules
 from scopa_env.cards import decode_move
-from scopa_env.engine.batched import start_games
+from scopa_env.engine.core import start_games
 from scopa_env.rules import blank_states
 
 ROWS = np.arange(8)
@@ -14,7 +14,7 @@ ROWS = np.arange(8)
 
 def first_moves(agent):
     states = blank_states(Rules(), len(ROWS))
-    start_games(states, ROWS)
+    start_games(ROWS, states, ROWS)
     seated = Seats(agent, Rules(), len(ROWS))
     seated.begin(ROWS, ROWS + 100)
     return [decode_move(code) for code in seated.moves(states, ROWS, ROWS).tolist()]

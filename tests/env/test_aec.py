@@ -45,6 +45,7 @@ def test_pettingzoos_own_tests(preset):
     seed_test(lambda: scopa_env.env(variant=preset, observation="history"), num_cycles=50)
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
 def test_it_is_registered_with_pettingzoo():
     env = pettingzoo.make("aec", "scopa/scopa-v0", variant="scopone")
     env.reset(seed=1)
@@ -85,7 +86,8 @@ def test_while_choosing_the_mask_holds_the_cards_in_dispute():
     before = env.view("player_0")
     env.step(6)
     assert (env.agent_selection, legal_actions(env)) == ("player_0", [10, 20])
-    assert env.view("player_0") == before
+    assert env.view("player_0").legal_moves == before.legal_moves[1:3]
+    assert env.game.view() == before
     assert env.layout.split(env.observe("player_0")["observation"])["pending"].argmax() == 6
     assert env.actions_for(Move.parse("7dx2c+4c+1s")) == [20]
     with pytest.raises(IllegalMove, match="begun as 7d"):

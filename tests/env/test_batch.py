@@ -38,7 +38,7 @@ def test_the_batch_the_aec_env_and_game_agree_step_for_step(seed):
     rules = random_rules(rng, longest_target=5)
     options = {
         "reward": rng.choice(["margin", "win"]),
-        "observation": rng.choice(["compact", "history"]),
+        "observation": ["compact", "history", "moves"][seed // 4],
     }
     batch, row, finished = BatchEnv(3, rules, seed=seed, **options), seed % 3, 0
     out = batch.reset()
@@ -50,7 +50,9 @@ def test_the_batch_the_aec_env_and_game_agree_step_for_step(seed):
         assert np.array_equal(out.observation[row], seen["observation"])
         assert np.array_equal(out.action_mask[row], seen["action_mask"])
         assert np.array_equal(batch.state()[row], env.state())
-        assert batch.view(row) == env.view(env.agent_selection) == game.view()
+        assert batch.view(row) == env.view(env.agent_selection)
+        assert (batch.view(row) != game.view()) == out.choosing[row]
+        assert env.game.view() == game.view()
         actions = batch.sample_actions()
         out = batch.step(actions)
         env.step(actions[row])

@@ -48,8 +48,9 @@ def rebuild_view(parts, mask, rules, seat):
         ),
         "legal_moves": tuple(
             Move(card, taken)
-            for card in (hand if mask.any() else ())
+            for card in (held(parts["pending"]) or hand if mask.any() else ())
             for taken in scopa_env.captures(card, table, rules) or [()]
+            if set(held(parts["picks"])) <= set(taken)
         ),
     }
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from scopa_agents.sampling import draw_options
 from scopa_env import network_inputs
-from scopa_env.engine.batched import start_games
+from scopa_env.engine import core
 from scopa_env.engine.chance import derive, derive_many
 from scopa_env.engine.state import Array
 from scopa_env.rules import blank_states
@@ -33,7 +33,7 @@ class Collector:
 
     def _deal(self) -> None:
         rules, games = self._rules, len(self._states)
-        start_games(self._states, self._seeds(games))
+        core.start_games(np.arange(games), self._states, self._seeds(games))
         if rules.target:  # the observation shows the totals, so let the network meet them all
             totals = self._seeds(games * rules.sides) % rules.target
             self._states["totals"][:, : rules.sides] = totals.reshape(games, -1)

@@ -19,12 +19,6 @@ _FOR_THE_GAME: Any = np.bool_(False)  # the reward is the round's margin
 
 
 @kernel
-def make_moves(states: States, moves: Array) -> None:
-    for row in range(len(states)):
-        make_move(states[row], moves[row])
-
-
-@kernel
 def write_margins(states: States, is_scored: bool, margins: Array) -> None:
     """[B, P] by seat: the round's margin if it is scored, else the part that scope have made."""
     for row in range(len(states)):

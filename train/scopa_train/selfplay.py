@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from scopa_agents.policy_kernels import name_cards, observe_rows
 from scopa_agents.seats import Seats
 from scopa_env import network_inputs
+from scopa_env.engine import core
 from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
 from scopa_env.engine.state import Array, States
 from scopa_env.features.encode import describe_states
+from scopa_env.observations import MOVERS
 from scopa_train import kernels
 from scopa_train.collector import Collector
 from scopa_train.config import TrainConfig
@@ -55,7 +56,7 @@ class SelfPlay(Collector):
             else:
                 inputs[play] = self._observe(np.arange(games))[0]
                 self._choose_actions(play, rows, moves)
-            kernels.make_moves(states, moves)
+            core.make_moves(np.arange(games), states, moves)
         kernels.write_margins(states, True, margins[plays])
         # In pieces that stay in the processor's cache.
         pieces = np.array_split(inputs.reshape(-1, size), -(-plays * games // 1024))
@@ -106,13 +107,13 @@ class SelfPlay(Collector):
                     play, rows[has_choice], starts, observation[has_choice], options
                 )
                 actions[has_choice] = options[turn.chosen]
-            name_cards(self._states, rows, actions, moves)
+            core.name_moves(rows, self._states, actions, 0, moves)
             rows = rows[moves[rows] == NO_MOVE]
 
     def _observe(self, rows: Array) -> tuple[Array, Array]:
         observation = np.empty((len(rows), self._sizes.observation), np.int8)
         mask = np.empty((len(rows), DECK_SIZE), np.int8)
-        observe_rows(self._states, rows, observation, mask, np.empty(len(rows), np.int64))
+        core.show_cards(rows, self._states, MOVERS, np.empty_like(rows), observation, mask)
         return observation, mask
 
     def _decide(

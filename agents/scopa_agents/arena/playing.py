@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from scopa_agents.arena.kernels import LOSS, WIN, close_rounds, make_moves
+from scopa_agents.arena.kernels import LOSS, WIN, book_rounds
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
 from scopa_agents.outside.errors import BotError
 from scopa_agents.seats import Seats
 from scopa_env import Rules
-from scopa_env.engine.batched import start_games
+from scopa_env.engine import core
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.state import CATEGORY_COUNT, Array, States
 from scopa_env.rules import blank_states
@@ -45,6 +45,7 @@ class Outcomes:
     decks: Array  # [D] their seeds
     seeds: Array  # [D, G, seats] the players'
     points: Array  # [D, G, S, C]
+    _leads: Array  # [D, G]
     results: Array  # [D, G] LOSS, TIE or WIN
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # by team
     plays: list[int] = field(default_factory=lambda: [0, 0])  # by team
@@ -53,9 +54,7 @@ class Outcomes:
 
     def leads(self) -> Array:
         """The margins [D, G] times the number of other sides, which makes them whole numbers."""
-        totals = self.points @ np.ones(CATEGORY_COUNT, np.int16)
-        leads: Array = totals.diagonal(axis1=1, axis2=2) * self.rules.sides - totals.sum(axis=2)
-        return (-leads if self.rules.misere else leads).astype(np.int16)
+        return self._leads
 
 
 @dataclass(frozen=True)
@@ -80,6 +79,7 @@ class Table:
             decks=deck_seeds(self.seed, deals),
             seeds=player_seeds(self.seed, deals, self.rules, self.label),
             points=np.zeros((len(deals), sides, sides, CATEGORY_COUNT), np.int16),
+            _leads=np.zeros((len(deals), sides), np.int16),
             results=np.zeros((len(deals), sides), np.int8),
         )
         at_once = BATCH if all(each.is_batched for each in (*self.first, *self.second)) else 1
@@ -98,10 +98,10 @@ class Table:
     def _play_games(self, outcomes: Outcomes, part: slice, game: int, keep: bool) -> None:
         deals, rules, seating = outcomes.deals[part], self.rules, self._seating(game)
         states = blank_states(rules, len(deals))
-        start_games(states, outcomes.decks[part])
         rows = np.arange(len(deals))
+        core.start_games(rows, states, outcomes.decks[part])
         points = np.zeros_like(outcomes.points[part, game], order="C")
-        results = np.zeros(len(deals), np.int8)
+        leads, results = np.zeros(len(deals), np.int16), np.zeros(len(deals), np.int8)
         may_forfeit = self.forfeits and len(deals) == 1
         moves: list[list[int]] = [[] for _ in deals] if keep or may_forfeit else []
         seat = leader = 0
@@ -116,10 +116,11 @@ class Table:
                     chosen = player.moves(states, rows, rows)
                     outcomes.seconds[team] += time.perf_counter() - started
                     outcomes.plays[team] += len(rows)
-                    make_moves(states, rows, chosen)
+                    core.make_moves(rows, states, chosen)
                 if moves:
                     _add_moves(moves, states, rows)
-                rows = rows[: close_rounds(states, rows, game, points, results)]
+                rows = rows[: book_rounds(states, rows, game, points, leads, results)]
+                core.start_next_rounds(rows, states)
                 leader += 1
         except BotError as error:
             if not may_forfeit:
@@ -129,6 +130,7 @@ class Table:
             outcomes.faults.append(Fault(deals[0], game, seat, team, error, moves[0]))
             results[0] = WIN if team else LOSS
         outcomes.points[part, game], outcomes.results[part, game] = points, results
+        outcomes._leads[part, game] = leads
         if keep:
             outcomes.moves.update(zip(((deal, game) for deal in deals), moves, strict=True))
 

@@ -7,7 +7,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from scopa_agents.arena.kernels import make_moves
 from scopa_agents.arena.playing import BATCH
 from scopa_agents.base import Agent
 from scopa_agents.loading import AgentOrSpec, load, load_spec
@@ -18,7 +17,7 @@ from scopa_agents.seats import Seats
 from scopa_agents.specs import Spec, parse_spec
 from scopa_env import Rules
 from scopa_env.checks import check_path
-from scopa_env.engine.batched import start_games
+from scopa_env.engine import core
 from scopa_env.rules import blank_states
 
 # One of our own agents, a bot for a process of its own, or the caller's object.
@@ -84,7 +83,7 @@ class Seat(Seats):
         """Make a move off the clock, so that no timed one pays for compiling or loading."""
         rules, row = self._rules, np.zeros(1, np.int64)
         states, stand_in = blank_states(rules), Seats("greedy", rules, 1)
-        start_games(states, np.zeros(1, np.int64))
+        core.start_games(row, states, np.zeros(1, np.int64))
         for _ in range(rules.players * (rules.hand_size - _SHORT_HAND)):
-            make_moves(states, row, stand_in.moves(states, row, row))
+            core.make_moves(row, states, stand_in.moves(states, row, row))
         self.moves(states, row, row)

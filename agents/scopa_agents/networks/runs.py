@@ -17,8 +17,8 @@ from scopa_env.checks import check_choice, check_path, wrong_type
 from scopa_env.engine.state import Array
 from scopa_env.features.encode import FEATURES_VERSIONS
 from scopa_env.files import replacing
+from scopa_env.layouts import VERSIONS
 from scopa_env.network_inputs import Sizes, feature_sizes
-from scopa_env.observations import VERSIONS
 
 RUN_FORMAT, CHECKPOINT_FORMAT = "scopa-run", "scopa-checkpoint"
 FORMAT_VERSION = 1

@@ -6,18 +6,17 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from scopa_agents.one_seat.kernels import write_seat_states
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
 from scopa_agents.one_seat.pools import Entries
 from scopa_agents.one_seat.rendering import Renderer
 from scopa_env import Game, Move, Rules, ScopaEnv, View
 from scopa_env.cards import decode_move
 from scopa_env.checks import check_int, seed_bits
-from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine import core
 from scopa_env.errors import ResetNeededError
 from scopa_env.options import Options
 
-Observation = NDArray[np.int8]
+Observation = NDArray[Any]
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
@@ -41,6 +40,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         render_deck: str = "italian",
         reward: str = "margin",
         observation: str = "compact",
+        slots: int | None = None,
         on_illegal: str = "forfeit",
         version: int = 0,
         **rule_fields: Any,
@@ -48,6 +48,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         shared: dict[str, Any] = {
             "reward": reward,
             "observation": observation,
+            "slots": slots,
             "on_illegal": on_illegal,
             "version": version,
         }
@@ -60,7 +61,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         self.layout = self._table.layout
         self.state_layout = self._table.state_layout
         self.observation_space: gymnasium.Space[Any] = self.layout.space()
-        self.action_space = gymnasium.spaces.Discrete(DECK_SIZE)
+        self.action_space = gymnasium.spaces.Discrete(self.layout.actions)
         self.state_space = self._table.state_space
         self._lineup = Lineup(self.rules, 1, opponent, partner, seat)
         self._agent = self._table.possible_agents[0]
@@ -104,7 +105,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
     def state(self) -> NDArray[np.int8]:
         """Everything, hidden cards too, as in `state_layout` but counted from the caller's seat."""
         values = np.empty((1, self.state_layout.size), np.int8)
-        write_seat_states(self._table._started()._state, self._lineup.seats, values)
+        core.show_states(self._table._started()._state, self._lineup.seats, values)
         return values.reshape(-1)
 
     def view(self) -> View:

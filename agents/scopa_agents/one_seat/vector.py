@@ -9,21 +9,23 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from scopa_agents.one_seat import kernels
+from scopa_agents.one_seat.kernels import keep_waiting
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
 from scopa_agents.one_seat.pools import Entries
 from scopa_agents.one_seat.rendering import Renderer
 from scopa_env import Rules, ScopaEnv, ScopaError, View
-from scopa_env.batch import MAX_ENVS, Referee, check_actions
+from scopa_env.batch import MAX_ENVS
 from scopa_env.checks import check_int, check_seed, public_seed, seed_bits, unknown, wrong_type
-from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine import core
 from scopa_env.engine.chance import advance_seeds
 from scopa_env.engine.state import Array, States
 from scopa_env.engine.stored import load_states, store_states
 from scopa_env.errors import ResetNeededError
+from scopa_env.observations import masks_of, show_kernel
 from scopa_env.options import Options
 from scopa_env.positions.sampling import game_in
 from scopa_env.recycling import Recycler
+from scopa_env.referee import Referee, read_actions
 from scopa_env.rules import blank_states
 from scopa_env.view import view_of
 
@@ -53,6 +55,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         render_deck: str = "italian",
         reward: str = "margin",
         observation: str = "compact",
+        slots: int | None = None,
         on_illegal: str = "forfeit",
         version: int = 0,
         **rule_fields: Any,
@@ -64,6 +67,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             [*ARGUMENTS, "autoreset_mode"],
             reward=reward,
             observation=observation,
+            slots=slots,
             on_illegal=on_illegal,
             version=version,
         )
@@ -76,7 +80,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self.layout = self.options.layout()
         self.state_layout = self.options.state_layout()
         self.single_observation_space = self.layout.space()
-        self.single_action_space = spaces.Discrete(DECK_SIZE)
+        self.single_action_space = spaces.Discrete(self.layout.actions)
         self.single_state_space = self.state_layout.space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -87,7 +91,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self._legal = np.zeros(self.num_envs, np.int64)
         self._halted: str | None = "no games have been started"
         self._referee = Referee(self.options.forfeits)
-        self._observations = Recycler(self.num_envs, self.layout.size)
+        self._observations = Recycler(self.num_envs, self.layout.size, self.layout.dtype)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -109,17 +113,19 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, Info]:
         """Act in every game, and let the others play. If any action is refused, no game moves."""
         states = self._started()
-        checked = check_actions(actions, len(states))
+        checked = read_actions(actions, len(states), self.layout)
         ended = np.flatnonzero(states["over"])
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise ResetNeededError(f"row {ended[0]}: the game is over: reset it by reset_mask")
         checked[ended] = 0
-        self._referee.check(states, self._legal, checked)
-        rewards, forfeit = np.zeros(len(states)), np.zeros(len(states), np.bool_)
+        self._referee.check(states, self._legal, checked, self.layout)
+        paid, forfeit = self._no_rewards(), np.zeros(len(states), np.bool_)
         self._halted = "an agent has failed"
-        kernels.take_actions(states, self._legal, checked, self.options.pay_wins, rewards, forfeit)
+        slots, pay_wins = self.layout.slots, self.options.pay_wins
+        core.take_actions(states, self._legal, checked, slots, pay_wins, paid, forfeit)
         self._deal(ended, self._next_seeds(ended))
-        self._play_others(self._rows.copy(), rewards)
+        self._play_others(self._rows.copy(), paid)
+        rewards = paid[self._rows, self._lineup.seats]
         terminated = states["over"].astype(np.bool_)
         observation, mask = self._show()
         info = self._info(mask, forfeit)
@@ -129,10 +135,9 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         return observation, rewards, terminated, np.zeros_like(terminated), info
 
     def action_masks(self) -> NDArray[np.int8]:
-        """[B, 40]: 1 for each legal action. Where a game is over, all are 1."""
+        """[B, actions]: 1 for each legal action. Where a game is over, all are 1."""
         self._started()
-        octets = self._legal.astype("<i8").view(np.uint8).reshape(-1, 8)
-        return np.unpackbits(octets, axis=1, count=DECK_SIZE, bitorder="little").view(np.int8)
+        return masks_of(self._legal, self.layout)
 
     def set_opponent(self, opponent: Entries) -> None:
         """Play against this agent or pool, in each row from its next game on."""
@@ -146,7 +151,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         """[B, size]: everything, as in `state_layout` but counted from the caller's seat."""
         states = self._started()
         values = np.empty((len(states), self.state_layout.size), np.int8)
-        kernels.write_seat_states(states, self._lineup.seats, values)
+        core.show_states(states, self._lineup.seats, values)
         return values
 
     def view(self, row: int) -> View:
@@ -216,24 +221,27 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     def _deal(self, rows: Array, seeds: Array) -> None:
         if len(rows):
-            kernels.start_rows(self._states, rows, seeds)
+            core.start_games(rows, self._states, seeds)
             self._lineup.begin(rows, seeds)
 
     def _start(self, rows: Array, seeds: Array) -> None:
         self._deal(rows, seeds)
         # Nothing is paid here: no round ends before every seat has played.
-        self._play_others(rows.copy(), np.zeros(len(self._rows)))
+        self._play_others(rows.copy(), self._no_rewards())
+
+    def _no_rewards(self) -> Array:
+        return np.zeros((len(self._rows), self.rules.players))
 
     def _play_others(self, rows: Array, rewards: Array) -> None:
         """Play until the caller is to move, or the game is over. `rows` is overwritten."""
         states, seats, pay_wins = self._states, self._lineup.seats, self.options.pay_wins
-        while len(rows := rows[: kernels.keep_waiting(states, seats, rows)]):
+        while len(rows := rows[: keep_waiting(states, seats, rows)]):
             moves = self._lineup.moves(states, rows)
-            kernels.play_moves(states, seats, rows, moves, pay_wins, rewards)
+            core.play_moves(rows, states, moves, pay_wins, rewards)
 
     def _show(self) -> tuple[Array, Array]:
-        shown = self._observations.empty(), np.empty((len(self._rows), DECK_SIZE), np.int8)
-        kernels.show_rows(self._states, self._lineup.seats, self._rows, self._legal, shown)
+        shown = self._observations.empty(), np.empty((self.num_envs, self.layout.actions), np.int8)
+        show_kernel(self.layout)(self._rows, self._states, self._lineup.seats, self._legal, *shown)
         return shown
 
     def _info(self, mask: Array, forfeit: Array, present: Array | None = None) -> Info:
@@ -250,7 +258,9 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             last_seen[row] = values
         last_info = self._info(mask.copy(), info["forfeit"], ended)
         self._start(rows, self._next_seeds(rows))
-        kernels.show_rows(self._states, self._lineup.seats, rows, self._legal, (observation, mask))
+        shown = self._legal[rows], observation[rows], mask[rows]
+        show_kernel(self.layout)(rows, self._states, self._lineup.seats[rows], *shown)
+        self._legal[rows], observation[rows], mask[rows] = shown
         return self._info(mask, np.zeros_like(ended)) | {
             "final_obs": last_seen,
             "_final_obs": ended.copy(),

@@ -16,7 +16,7 @@ from scopa_env import Layout, ScopaError
 from scopa_env.checks import check_bool, check_path, wrong_type
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import MAX_PLAYERS, Array
-from scopa_env.observations import OBSERVATIONS
+from scopa_env.layouts import OBSERVATIONS
 
 # Only training needs these, and pickled functions may not load under another Python version.
 _SKIPPED = dict.fromkeys(
@@ -82,7 +82,7 @@ def _recognise(settings: dict[str, Any], version: int) -> tuple[int, str]:
     is_rescaled = isinstance(last_seen, np.ndarray) and bool((last_seen % 1).any())
     if settings.get("action_space") == spaces.Discrete(DECK_SIZE) and not is_rescaled:
         for players in range(2, MAX_PLAYERS + 1):
-            for observation in OBSERVATIONS:
+            for observation in OBSERVATIONS[1:]:
                 if np.array_equal(highest, Layout(players, observation, version).space().high):
                     return players, observation
     raise ScopaError(

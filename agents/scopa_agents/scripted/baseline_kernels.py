@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from scopa_env.engine.actions import FIRST, is_mid_move, list_open_moves
 from scopa_env.engine.captures import capturing_cards, next_capture, sole_capture
 from scopa_env.engine.cards import (
     ALL_CARDS,
@@ -13,7 +14,9 @@ from scopa_env.engine.cards import (
     RANK,
     card_of,
     pack_move,
+    taken_by,
 )
+from scopa_env.engine.chance import draw_below
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import local_array, lowest_card
 from scopa_env.engine.playouts import random_move
@@ -51,9 +54,21 @@ def greedy_move(state: State) -> Any:
 
 
 @kernel
+def _greedy_open_move(view: State) -> Any:
+    moves = local_array(MAX_MOVES, np.int64)
+    count = list_open_moves(view, FIRST, moves)
+    best = moves[0]
+    for move in moves[1:count]:
+        merit = _merit(view, card_of(move), taken_by(move))
+        best = move if merit > _merit(view, card_of(best), taken_by(best)) else best
+    return best
+
+
+@kernel
 def greedy_moves(views: States, chosen: Array) -> None:
     for row in range(len(views)):
-        chosen[row] = greedy_move(views[row])
+        view: State = views[row]
+        chosen[row] = _greedy_open_move(view) if is_mid_move(view) else greedy_move(view)
 
 
 @kernel
@@ -62,4 +77,7 @@ def random_moves(views: States, seeds: Array, chosen: Array) -> None:
     stream = local_array(1, np.int64)
     for row in range(len(views)):
         stream[0] = seeds[row]
-        chosen[row] = random_move(views[row], moves, stream)
+        if is_mid_move(views[row]):
+            chosen[row] = moves[draw_below(stream, list_open_moves(views[row], FIRST, moves))]
+        else:
+            chosen[row] = random_move(views[row], moves, stream)

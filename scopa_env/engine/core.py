@@ -1,0 +1,163 @@
+"""The batch core: it deals, checks actions, steps, pays and restarts, into its caller's buffers.
+
+Every environment, the arena and the trainer step their games here. `states` and `rewards` are by
+game, [B] and [B, P]. Where `rows` [N] picks games, the other arrays are [N]. Rewards are added to
+what is there. actions.py explains `legal` and `slots`.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from scopa_env.engine.actions import ALLOWED, is_mid_move, judge_action, legal_actions, name_move
+from scopa_env.engine.cards import ALL_CARDS, NO_MOVE
+from scopa_env.engine.chance import derive, draw_below, draw_card, next_seed, stream_after
+from scopa_env.engine.dealing import new_game, next_round
+from scopa_env.engine.jit import inlined
+from scopa_env.engine.machine import local_array, write_plane
+from scopa_env.engine.observing import write_observation, write_state
+from scopa_env.engine.rewards import forfeit_reward, round_reward
+from scopa_env.engine.rows import over_rows
+from scopa_env.engine.state import Array, State, States
+from scopa_env.engine.turns import make_move
+
+
+@inlined
+def close_round(state: State, pay_wins: bool, rewards: Array) -> None:
+    """Pay each seat for the round that has just been scored, and deal the next if there is one."""
+    for seat in range(state.players):
+        rewards[seat] += round_reward(state, seat, pay_wins)
+    if not state.over:
+        next_round(state)
+
+
+@inlined
+def forfeit_game(state: State, pay_wins: bool, rewards: Array) -> None:
+    for seat in range(state.players):
+        rewards[seat] += forfeit_reward(state, seat, pay_wins)
+    state.over = True
+
+
+@inlined
+def restart_if_over(state: State) -> Any:
+    was_over = state.over != 0
+    if was_over:
+        new_game(state, next_seed(state.seed))
+    return was_over
+
+
+@inlined
+def observer_of(state: State, seats: Array, index: int) -> Any:
+    """Without `seats`, each game is shown to the seat that is to move."""
+    return seats[index] if len(seats) else np.int64(state.seat)
+
+
+@over_rows
+def derive_seeds(index: int, seeds: Array, seed: int) -> None:
+    seeds[index] = derive(seed, index)
+
+
+@over_rows
+def start_games(index: int, rows: Array, states: States, seeds: Array) -> None:
+    new_game(states[rows[index]], seeds[index])
+
+
+@over_rows
+def start_next_rounds(index: int, rows: Array, states: States) -> None:
+    next_round(states[rows[index]])
+
+
+@over_rows
+def make_moves(index: int, rows: Array, states: States, moves: Array) -> None:
+    """A round that ends is scored, and left on the table for the caller to read."""
+    make_move(states[rows[index]], moves[index])
+
+
+@over_rows
+def play_moves(
+    index: int, rows: Array, states: States, moves: Array, pay_wins: bool, rewards: Array
+) -> None:
+    """As `make_moves`, but a round that ends is paid for, and the game goes on."""
+    row = rows[index]
+    if make_move(states[row], moves[index]):
+        close_round(states[row], pay_wins, rewards[row])
+
+
+@over_rows
+def name_moves(
+    index: int, rows: Array, states: States, actions: Array, slots: int, moves: Array
+) -> None:
+    """Take legal actions. `moves` [B] gets the move that each completes, unmade, or NO_MOVE."""
+    row = rows[index]
+    moves[row] = name_move(states[row], actions[index], slots)
+
+
+@over_rows
+def find_faults(row: int, actions: Array, legal: Array, slots: int, found: Array) -> None:
+    """Set `found[MASKED]` or `found[NO_SUCH_ACTION]` if any action is. Rows may race to."""
+    verdict = judge_action(legal[row], actions[row], slots)
+    if verdict != ALLOWED:
+        found[verdict] = 1
+
+
+@over_rows
+def take_actions(
+    row: int,
+    states: States,
+    legal: Array,
+    actions: Array,
+    slots: int,
+    pay_wins: bool,
+    rewards: Array,
+    forfeit: Array,
+) -> None:
+    """Act in every game that is not over. A bad action forfeits its game, and sets `forfeit`."""
+    state: State = states[row]
+    if state.over:
+        return
+    if judge_action(legal[row], actions[row], slots) != ALLOWED:
+        forfeit_game(state, pay_wins, rewards[row])
+        forfeit[row] = True
+        return
+    move = name_move(state, actions[row], slots)
+    if move != NO_MOVE and make_move(state, move):
+        close_round(state, pay_wins, rewards[row])
+
+
+@over_rows
+def restart_games(row: int, states: States, done: Array, seat: Array, choosing: Array) -> None:
+    """Follow each game that is over with the next one, and say whose turn it is then."""
+    state: State = states[row]
+    done[row] = restart_if_over(state)
+    seat[row], choosing[row] = state.seat, is_mid_move(state)
+
+
+@over_rows
+def show_cards(
+    index: int,
+    rows: Array,
+    states: States,
+    seats: Array,
+    legal: Array,
+    observation: Array,
+    mask: Array,
+) -> None:
+    """`compact` or `history`. A game that is over allows every action: an empty mask makes NaNs."""
+    state: State = states[rows[index]]
+    legal[index] = ALL_CARDS if state.over else legal_actions(state)
+    write_observation(state, observer_of(state, seats, index), observation[index])
+    write_plane(mask[index], 0, legal[index])
+
+
+@over_rows
+def show_states(row: int, states: States, seats: Array, out: Array) -> None:
+    """The `state` layout, counted from `seats`, or without any from seat 0."""
+    write_state(states[row], seats[row] if len(seats) else 0, out[row])
+
+
+@over_rows
+def draw_actions(row: int, legal: Array, slots: int, seed: int, turn: int, actions: Array) -> None:
+    """Uniformly over each mask, as the `turn`-th of a batch's draws."""
+    stream = local_array(1, np.int64)
+    stream[0] = stream_after(derive(derive(seed, -1), turn), row)
+    actions[row] = draw_below(stream, legal[row]) if slots else draw_card(stream, legal[row])

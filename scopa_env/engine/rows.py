@@ -1,0 +1,62 @@
+"""Running a function of one row over many: in a loop on the CPU, and a thread a row on CUDA."""
+
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.state import STATE
+from scopa_env.threads import ROWS_PER_THREAD, run_on_rows
+
+
+class RowKernel:
+    """Calls `function(index, *arguments)` for each index of the first argument, in any order.
+
+    Arrays are all numpy's, or all torch tensors on one device, where a uint8 tensor holds the
+    bytes of states. A function may write only to what its own index leads to.
+    """
+
+    def __init__(self, function: Callable[..., None]) -> None:
+        self.row_function = row_function = inlined(function)
+
+        def loop(first: int, end: int, *arguments: Any) -> None:
+            for index in range(max(first, 0), end):  # so no index is tested for being negative
+                row_function(index, *arguments)
+
+        # The cache and the linker tell kernels apart by these names.
+        loop.__module__, loop.__qualname__ = function.__module__, f"{function.__name__}.loop"
+        self._loop = kernel(loop)
+
+    def __call__(self, *arguments: Any) -> None:
+        first = arguments[0]
+        if isinstance(first, np.ndarray):
+            self._loop(0, len(first), *arguments)
+        else:
+            self.on_threads(1, *arguments)
+
+    def on_threads(self, threads: int | None, *arguments: Any) -> None:
+        """On the CPU, share many rows among so many threads, or by default among all."""
+        if getattr(arguments[0], "is_cuda", False):
+            pkgutil.resolve_name("scopa_env.engine.cuda:launch")(self.row_function, arguments)
+            return
+        count, arrays = len(arguments[0]), tuple(map(shared_with_numpy, arguments))
+        unclaimed = iter(range(0, count, ROWS_PER_THREAD))
+
+        def work(_counter: object) -> None:
+            for first in unclaimed:
+                self._loop(first, min(first + ROWS_PER_THREAD, count), *arrays)
+
+        run_on_rows(work, count, threads)
+
+
+over_rows = RowKernel
+
+
+def shared_with_numpy(value: Any) -> Any:
+    """A tensor on the CPU as an array on the same memory. Other values pass."""
+    if not hasattr(value, "is_cuda"):
+        return value
+    array = value.numpy()
+    return array.reshape(-1).view(STATE) if array.dtype == np.uint8 else array

@@ -1,0 +1,71 @@
+"""The `moves` observation: the position, the score, and a block for the move in each slot.
+
+The position and the moves are version 1 of the features. Environment version 0 is frozen.
+"""
+
+import numpy as np
+from numba import float32, from_dtype, int8, int64
+
+from scopa_env.engine.actions import FIRST, list_open_moves
+from scopa_env.engine.core import observer_of
+from scopa_env.engine.hidden import conceal
+from scopa_env.engine.jit import direct, kernel
+from scopa_env.engine.machine import local_array, local_record
+from scopa_env.engine.rows import over_rows
+from scopa_env.engine.state import STATE, Array, State, States
+from scopa_env.features.belief import HOLDS_COUNT
+from scopa_env.features.v1 import write_move, write_position
+from scopa_env.features.writers import put_score
+
+_AT_A_TIME = 16
+
+
+@kernel
+def write_slots(state: State, observer: int, out: Array, mask: Array) -> int:
+    """Fill `out` and `mask` [slots]. Returns how many slots are in use: none off turn."""
+    view, holds = local_record(state), local_array(HOLDS_COUNT, np.float32)
+    conceal(state, observer, view)
+    start = put_score(out, write_position(view, holds, out), view, observer)
+    slots, size = len(mask), (len(out) - start) // len(mask)
+    moves, count = local_array(_AT_A_TIME, np.int64), 0
+    if observer == state.seat and not state.over:
+        count = list_open_moves(state, FIRST, moves)
+    shown = count if count <= slots else slots - 1
+    for slot in range(shown):
+        if slot and slot % _AT_A_TIME == 0:
+            list_open_moves(state, slot, moves)
+        block = out[start + slot * size :]
+        block[write_move(view, holds, moves[slot % _AT_A_TIME], block)] = 0
+    unused = out[start + shown * size :]
+    for index in range(len(unused)):
+        unused[index] = 0
+    if count > slots:
+        out[len(out) - 1] = 1  # the last block's last value marks "show the others"
+    for slot in range(slots):
+        mask[slot] = slot < count
+    return min(count, slots)
+
+
+@direct(from_dtype(STATE)[::1], int64, float32[::1], int8[::1])
+def observe(game: States, seat: int, observation: Array, mask: Array) -> None:
+    write_slots(game[0], seat, observation, mask)
+
+
+@over_rows
+def show_slots(
+    index: int,
+    rows: Array,
+    states: States,
+    seats: Array,
+    legal: Array,
+    observation: Array,
+    mask: Array,
+) -> None:
+    """As `core.show_cards`."""
+    state: State = states[rows[index]]
+    observer = observer_of(state, seats, index)
+    legal[index] = write_slots(state, observer, observation[index], mask[index])
+    if state.over:
+        legal[index] = mask.shape[1]
+        for slot in range(mask.shape[1]):
+            mask[index, slot] = 1
