@@ -3,17 +3,21 @@
 A sentence is a list of words and cards, since each screen has its own way to show a card.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from scopa_env.cards import Card, Move
 from scopa_env.engine.scoring import PRIME_VALUES
 from scopa_env.game import Game, Round
-from scopa_env.narration import counted, final_view, side_names
+from scopa_env.narration import counted, final_view
+from scopa_env.records import Forfeit
+from scopa_env.rules import Rules
 from scopa_env.view import View
 
 Sentence: TypeAlias = list[str | Card]
+
+_LONGEST_REASON = 500
 
 
 @dataclass(frozen=True)
@@ -98,21 +102,29 @@ def cheer(capture: Capture | None) -> str:
     return {0: "", 1: "Scopa!", 2: "Two scope!"}[capture.scope if capture else 0]
 
 
-def tell_pile(view: View, side: int) -> list[str]:
+def tell_pile(pile: Collection[Card], scope: int, rules: Rules) -> list[str]:
     """What a side has captured so far in the round."""
-    pile, scope = view.piles[side], view.scope[side]
     parts = [counted(len(pile), "card"), counted(sum(card.suit == 0 for card in pile), "coin")]
     parts += ["settebello"] if Card.parse("7d") in pile else []
     return parts + ([counted(scope, "scopa", "scope")] if scope else [])
 
 
-def tell_outcome(game: Game, names: Sequence[str]) -> str:
+def tell_outcome(game: Game, sides: Sequence[str]) -> str:
     if game.winner is None:
         return f"A tie, {' to '.join(map(str, game.totals))}."
     others = [total for side, total in enumerate(game.totals) if side != game.winner]
     points = " to ".join(map(str, [game.totals[game.winner], *others]))
     note = " (fewest points wins)" if game.rules.misere else ""
-    return f"{side_names(names, game.rules)[game.winner]} won, {points}{note}."
+    return f"{sides[game.winner]} won, {points}{note}."
+
+
+def tell_forfeit(forfeit: Forfeit, sides: Sequence[str]) -> str:
+    reason = f": {forfeit.reason[:_LONGEST_REASON]}" if forfeit.reason else "."
+    return f"Forfeited by {sides[forfeit.side]}{reason}"
+
+
+def primes_title(rules: Rules) -> str:
+    return "Primes, from the best card of each suit"
 
 
 def primes_of(finished: Round) -> list[Prime]:

@@ -41,7 +41,7 @@ class Commentary:
         names = side_names(self.names, view.rules)
         width = max(map(len, names))
         for side, name in enumerate(names):
-            parts = story.tell_pile(view, side)
+            parts = story.tell_pile(view.piles[side], view.scope[side], view.rules)
             points = f"{counted(view.totals[side], 'point'):>9}  " if view.rules.target else ""
             self.screen.say(f"{name:{width}}  {points}", Text(", ".join(parts), "dim"))
 
@@ -61,7 +61,7 @@ class Commentary:
         if rules.target:
             table.add_row(f"Game to {rules.target}", *map(str, game.totals), style="bold")
         screen.console.print(table)
-        screen.say("\nPrimes, from the best card of each suit:")
+        screen.say(f"\n{story.primes_title(rules)}:")
         for name, prime in zip(names, story.primes_of(finished), strict=True):
             terms = (Text.assemble(screen.card(card), f" {value}") for card, value in prime.terms)
             added = Text(" + ").join(terms) + (" " if prime.terms else "")

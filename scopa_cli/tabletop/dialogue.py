@@ -59,7 +59,7 @@ class Dialogue:
                 screen.say()
                 if not game.over and screen.is_interactive:
                     self._pause()
-        screen.say(tell_outcome(game, self.session.names), style="bold")
+        screen.say(tell_outcome(game, side_names(self.session.names, game.rules)), style="bold")
 
     def offer_to_save(self) -> None:
         while self.record_file is None and self.screen.is_interactive:

@@ -14,7 +14,7 @@ from scopa_env import Game, to_position
 from scopa_env.checks import show
 from scopa_env.narration import side_names
 from scopa_env.records import Record
-from scopa_env.story import tell_outcome
+from scopa_env.story import tell_forfeit, tell_outcome
 
 
 class Stepper:
@@ -115,9 +115,10 @@ class Stepper:
 
     def _conclude(self, game: Game) -> None:
         screen, forfeit = self._screen, self._record.forfeit
+        sides = side_names(self._names, game.rules)
         screen.heading("The end")
         if game.over:
-            screen.say(tell_outcome(game, self._names), style="bold")
+            screen.say(tell_outcome(game, sides), style="bold")
             return
         self._commentary.standing(game.view())
         screen.lay_out("Table", game.view().table)
@@ -126,8 +127,7 @@ class Stepper:
         if forfeit is None:
             screen.say(f"Left unfinished, with {self._names[game.seat]} to move.")
         else:
-            side = side_names(self._names, game.rules)[forfeit.side]
-            screen.say(f"Forfeited by {side}: {printable(forfeit.reason[:500])}", style="bold")
+            screen.say(printable(tell_forfeit(forfeit, sides)), style="bold")
 
     def _is_open(self, seat: int) -> bool:
         return self._seat in (None, seat)

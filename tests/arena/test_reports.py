@@ -103,7 +103,8 @@ def visit(browser):
 
 
 def cards_in(page, selector):
-    return page.locator(f"{selector} img").evaluate_all("all => all.map(each => each.alt)")
+    cards = page.locator(f"{selector} [data-card]")
+    return sorted(cards.evaluate_all("all => all.map(each => Number(each.dataset.card))"))
 
 
 @pytest.mark.slow
@@ -133,7 +134,7 @@ def test_the_report_in_a_browser(tournament, visit):
     assert "speaks protocol 2" in page.inner_text("#withdrawn")
 
     page.get_by_role("link", name="Show").first.click()
-    assert page.text_content("#text") == f"Niccolò forfeits: {result.forfeits[0].reason}"
+    assert page.text_content("#text") == f"Forfeited by Niccolò: {result.forfeits[0].reason}"
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
@@ -148,19 +149,21 @@ def test_the_viewer_steps_through_a_game_card_by_card(visit, tmp_path):
     assert len(cards_in(page, ".seat")) == 40
     page.select_option("#game", "1")
     for (view, move), note in zip(record.decisions(), notes[:36], strict=False):
-        assert cards_in(page, "#table") == list(map(str, view.table))
-        assert cards_in(page, ".moving") == list(map(str, view.hand))
-        marked = page.locator(".marked").evaluate_all("all => all.map(each => each.alt)")
-        assert set(marked) == set(map(str, (move.card, *move.taken)))
+        assert cards_in(page, "#table") == list(view.table)
+        assert cards_in(page, ".moving") == list(view.hand)
+        marked = page.locator(".marked").evaluate_all("all => all.map(each => each.dataset.card)")
+        assert set(map(int, marked)) == {move.card, *move.taken}
         assert page.text_content("#note") == note
         page.keyboard.press("ArrowRight")
-    points = page.locator("#table tr").last.locator("td").all_text_contents()
-    assert points == ["Points", *map(str, record.game().rounds[0].score.points)]
-    page.click("#back")
+    assert "captured last, and took the rest" in page.text_content("#text")
+    page.click("#next")
+    points = page.locator(".sheet .sum").first.locator("td").all_text_contents()
+    assert points == list(map(str, record.game().rounds[0].score.points))
+    page.click("#back", click_count=2)
     assert page.text_content("#note") == notes[35]
     assert page.locator("img").first.evaluate(
         "image => image.decode().then(() => image.naturalWidth)"
     )
     page.click("#last")
-    assert page.text_content("#text") == f"{record.players[record.winner]} wins."
+    assert page.text_content("#text").startswith(f"{record.players[record.winner]} won, ")
     assert page.title() == MARKUP

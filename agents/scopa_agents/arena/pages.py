@@ -9,12 +9,12 @@ import jinja2
 
 from scopa_agents.arena import wording
 
-_TEMPLATES = Path(__file__).with_name("templates")
+TEMPLATES = Path(__file__).with_name("templates")
 
 
 def render(template: str, **values: Any) -> str:
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        loader=jinja2.FileSystemLoader(TEMPLATES),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -25,7 +25,7 @@ def render(template: str, **values: Any) -> str:
         "span": wording.span,
         "duration": wording.duration,
     }
-    script = (_TEMPLATES / "viewer.js").read_text(encoding="utf-8")
+    script = "".join((TEMPLATES / name).read_text("utf-8") for name in ("table.js", "viewer.js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     page = environment.get_template(template).render(values, script=script, script_hash=digest)
     return page.encode(errors="replace").decode()
