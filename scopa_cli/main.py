@@ -13,6 +13,7 @@ from scopa_cli.exploit import exploit
 from scopa_cli.match import match
 from scopa_cli.play import play
 from scopa_cli.replay import replay
+from scopa_cli.serve import serve
 from scopa_cli.terminal import printable
 from scopa_cli.tournament import tournament
 from scopa_cli.train import train
@@ -41,6 +42,7 @@ app.command()(check)
 app.command()(bench)
 app.command()(play)
 app.command()(replay)
+app.command()(serve)
 
 
 def main() -> None:

@@ -47,7 +47,7 @@ def play(
         raise ScopaError("--partner needs rules with partnerships, such as --variant scopone")
     specs = seat_specs(rules, seat, opponent, partner)
     screen = Screen(deck)
-    with Session(rules, specs, name, check_seed(seed)) as session:
+    with Session.deal(rules, specs, name, check_seed(seed)) as session:
         dialogue = Dialogue(screen, session, hint)
         session.seat_agents()
         if record is not None:

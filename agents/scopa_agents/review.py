@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
 from scopa_agents.base import Agent
+from scopa_agents.beliefs import Belief, belief_of
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.seats import check_answer
 from scopa_env import Move, View
@@ -90,6 +91,12 @@ class Reviewer:
         _reset(self._appraiser, self._seed)
         values = sorted(self._appraiser.move_values(view).items(), key=lambda each: -each[1])
         return Advice(chosen or values[0][0], dict(values), self.has_own_values)
+
+    def belief(self, view: View) -> Belief:
+        """What the agent takes the hidden hands to be. The seat must be to move."""
+        if self.has_own_values:
+            _reset(self._appraiser, self._seed)
+        return belief_of(self._agent(0), view)
 
     def close(self) -> None:
         """End the processes of outside bots."""

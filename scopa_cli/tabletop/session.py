@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Self
 
 from scopa_agents import Agent, load
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
+from scopa_agents.beliefs import Belief
 from scopa_agents.outside.agent import ProcessAgent
 from scopa_agents.outside.program import OUTSIDE_KINDS, program_for
-from scopa_agents.review import Advice, Reviewer
+from scopa_agents.review import Advice, Reviewer, Verdict
 from scopa_agents.seats import check_answer
 from scopa_agents.specs import parse_spec
 from scopa_cli.tabletop.blame import blaming
@@ -39,23 +40,27 @@ class Session(ExitStack):
 
     def __init__(
         self,
-        rules: Rules,
+        game: Game,
+        players: Sequence[str],
         specs: Sequence[str | None],
-        name: str,
         seed: int,
         isolates: bool = False,
     ) -> None:
         super().__init__()
-        self.seed, self.specs = seed, specs
-        self.game = Game(rules, public_seed(deck_seeds(seed, range(1))[0]))
+        self.game, self.players, self.specs, self.seed = game, players, specs, seed
         self.seat = specs.index(None) if None in specs else None
-        self.players = [name if spec is None else parse_spec(spec).name for spec in specs]
-        self.names = table_names(self.players, self.seat, rules)
+        self.names = table_names(players, self.seat, game.rules)
         self.forfeit: Forfeit | None = None
         self._isolates = isolates
-        self._seeds = player_seeds(seed, range(1), rules)[0, 0].tolist()
+        self._seeds = player_seeds(seed, range(1), game.rules)[0, 0].tolist()
         self._agents: dict[int, Agent] = {}
         self._advisers: dict[str, Reviewer] = {}
+
+    @classmethod
+    def deal(cls, rules: Rules, specs: Sequence[str | None], name: str, seed: int) -> Self:
+        """A new game, for a person of this name."""
+        players = [name if spec is None else parse_spec(spec).name for spec in specs]
+        return cls(Game(rules, public_seed(deck_seeds(seed, range(1))[0])), players, specs, seed)
 
     @property
     def is_over(self) -> bool:
@@ -74,15 +79,28 @@ class Session(ExitStack):
             return check_answer(view, agent.act(view))
 
     def hint(self, adviser: str, view: View) -> Advice:
-        """The adviser is loaded at the first hint, and sees only the view."""
         with blaming(adviser):
-            if adviser not in self._advisers:
-                reviewer = Reviewer(adviser, self._seeds[view.seat])
-                self._advisers[adviser] = self.enter_context(reviewer)
-            return self._advisers[adviser].advise(view)
+            return self._adviser(adviser).advise(view)
 
-    def record(self, metadata: dict[str, Any] | None = None) -> Record:
-        return Record.from_game(self.game, self.players, self.forfeit, metadata)
+    def belief(self, adviser: str, view: View) -> Belief:
+        with blaming(adviser):
+            return self._adviser(adviser).belief(view)
+
+    def review(self, adviser: str) -> list[Verdict]:
+        """Of the person's choices, or of everyone's if no person plays."""
+        seats = None if self.seat is None else [self.seat]
+        with blaming(adviser):
+            return self._adviser(adviser).review(self.record(), seats)
+
+    def record(self) -> Record:
+        return Record.from_game(self.game, self.players, self.forfeit)
+
+    def _adviser(self, spec: str) -> Reviewer:
+        """Loaded when it is first asked. Like any agent it is shown views only."""
+        if spec not in self._advisers:
+            self._advisers[spec] = self.enter_context(Reviewer(spec, self._seeds[self.seat or 0]))
+            self.callback(self._advisers.pop, spec)
+        return self._advisers[spec]
 
     def _agent(self, seat: int) -> Agent:
         if seat not in self._agents:

@@ -1,0 +1,57 @@
+// The page as a whole: its settings, and which of its two screens is shown.
+import { GameScreen } from "./game.js";
+import { Lobby } from "./lobby.js";
+import { get, report, alertOf, sleep } from "./server.js";
+import { Deck, byId } from "./table.js";
+
+const RETRY_MS = 1500;
+
+let deck, lobby, game;
+
+async function persistently(path) {
+  for (;;) {
+    try {
+      return await get(path);
+    } catch (error) {
+      report(error);
+      await sleep(RETRY_MS);
+    }
+  }
+}
+
+function remember(select) {
+  const kept = localStorage.getItem(select.id);
+  if ([...select.options].some((option) => option.value === kept)) select.value = kept;
+  select.addEventListener("change", () => localStorage.setItem(select.id, select.value));
+}
+
+async function takeDeck() {
+  const wanted = byId("deck").value;
+  const data = await persistently(`decks/${wanted}`);
+  if (deck && wanted !== byId("deck").value) return;
+  deck = new Deck(data);
+  byId("icon").href = deck.signs[0];
+  byId("fan").replaceChildren(...[19, 20, 6, 38, 7].map((card) => deck.card(card)));
+  game?.useDeck(deck);
+}
+
+function route(event) {
+  const id = location.hash.match(/^#game\/(\w+)$/)?.[1];
+  game?.close();
+  alertOf("");
+  byId("title").textContent = "";
+  byId("game").hidden = true;
+  byId("lobby").hidden = !!id;
+  byId("leave").hidden = !id;
+  game = id ? new GameScreen(id, deck) : null;
+  if (!id) lobby.enter({ takesFocus: !!event });
+  scrollTo(0, 0);
+}
+
+[byId("deck"), byId("pace")].forEach(remember);
+byId("deck").addEventListener("change", takeDeck);
+byId("title").textContent = "Fetching the cards…";
+const [menu] = await Promise.all([persistently("menu"), takeDeck()]);
+lobby = new Lobby(menu);
+addEventListener("hashchange", route);
+route();
