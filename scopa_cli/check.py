@@ -18,7 +18,7 @@ MOST_OUTPUT_LINES = 12
 
 
 def check(
-    bot: Annotated[str, typer.Argument(help="Such as bot.py:MyBot or 'exec:node bot.js'.")],
+    bot: Annotated[str, typer.Argument(help="Such as bot.py, bot.py:MyBot or 'exec:node bot.js'.")],
     move_time: Annotated[float, typer.Option(metavar="SECONDS", help="For each move.")] = 5.0,
     start_time: Annotated[float, typer.Option(metavar="SECONDS", help="To start.")] = 60.0,
     variant: options.Variant = None,

@@ -18,9 +18,7 @@ def match(
     b: Annotated[str, typer.Argument(help="Its opponent, on every other side.")],
     deals: Annotated[
         int | None,
-        typer.Option(
-            metavar="N", help="Each is played from every side.  [default: 1000; 100000 with --sprt]"
-        ),
+        options.count("Each is played from every side.  [default: 1000; 100000 with --sprt]"),
     ] = None,
     seed: options.Seed = None,
     sprt: Annotated[
@@ -38,6 +36,11 @@ def match(
     move_time: Annotated[
         float, typer.Option(metavar="SECONDS", help="The longest that an outside bot may think.")
     ] = 60.0,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where to store, resume and write a report.")
+    ] = None,
+    workers: options.Workers = None,
+    fresh_decks: options.FreshDecks = False,
     variant: options.Variant = None,
     players: options.Players = None,
     target: options.Target = None,
@@ -46,13 +49,14 @@ def match(
 ) -> None:
     """Play two agents against each other, every deal from every side."""
     from scopa_agents import arena
-    from scopa_agents.arena.export import write_match_json
-    from scopa_cli.progress import deal_progress
+    from scopa_agents.arena.match_result import write_match_json
+    from scopa_agents.arena.tournaments.reports import PAGE
+    from scopa_cli.progress import deal_progress, say
 
     announce_compiling()
     rules = options.rules_from_flags(variant, players, target, rule)
     test = sprt if difference is None else arena.Sprt(difference)
-    with deal_progress() as progress:
+    with deal_progress(out) as progress:
         result = arena.match(
             a,
             b,
@@ -63,7 +67,12 @@ def match(
             record=record,
             move_time=move_time,
             progress=progress,
+            workers=workers,
+            out=out,
+            fresh_decks=fresh_decks,
         )
+    if out:
+        say(f"Report: {out / PAGE}")
     if as_json:
         write_match_json(result, sys.stdout)
     else:
@@ -79,7 +88,8 @@ def _lines(result: "MatchResult") -> list[str]:
     return [
         " against ".join(result.names),
         describe_rules(result.rules),
-        f"{result.deals:,} deals, {result.games:,} games, seed {result.seed}",
+        f"{result.deals:,} deals, {result.games:,} games, seed {result.seed}"
+        + ", fresh decks" * result.fresh_decks,
         "",
         f"Margin    {result.margin:+.3f} points a game  (95%: {span(result.interval, '+.3f')})",
         f"Win rate  {result.win_rate:.1%}  (95%: {span(result.win_rate_interval, '.1%')})",

@@ -7,6 +7,22 @@ import typer
 if TYPE_CHECKING:
     from scopa_env import Rules
 
+
+def count(text: str) -> Any:
+    """An option whose number may be typed as 10,000, 2M or 1e6."""
+
+    def read(value: object) -> int:
+        from scopa_env import ScopaError
+        from scopa_env.spelling import check_count
+
+        try:
+            return check_count("it", value)
+        except ScopaError as error:
+            raise typer.BadParameter(str(error)) from None
+
+    return typer.Option(metavar="N", help=text, parser=read)
+
+
 Variant = Annotated[
     str | None,
     typer.Option("--variant", metavar="PRESET", help="The rules to start from.  [default: scopa]"),
@@ -23,6 +39,11 @@ RuleFields = Annotated[
 Seed = Annotated[int | None, typer.Option("--seed", metavar="S", help="Fixes every random choice.")]
 Deck = Annotated[
     str, typer.Option("--deck", metavar="DECK", help="The cards to show: italian or french.")
+]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="[default: one for each core]")]
+FreshDecks = Annotated[
+    bool,
+    typer.Option("--fresh-decks", help="Give every game decks of its own."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 

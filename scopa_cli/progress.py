@@ -1,12 +1,16 @@
 """Progress on standard error: a live bar in a terminal, and a line now and then in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from scopa_cli.terminal import printable
 
 LOG_EVERY_SECONDS = 10
 
@@ -23,10 +27,14 @@ class DealProgress:
         self._task = self._bar.add_task("", visible=False)
         self._logged_at = time.monotonic()
 
+    @property
+    def has_begun(self) -> bool:
+        return self._bar.tasks[0].visible
+
     def __call__(
         self, played: int, planned: int, below: Callable[[], RenderableType] = Group
     ) -> None:
-        if self._bar.tasks[0].visible:
+        if self.has_begun:
             self._bar.update(self._task, completed=played, total=planned)
         else:  # deals from an earlier run say nothing of the pace
             self._bar.reset(self._task, completed=played, total=planned, visible=True)
@@ -40,12 +48,22 @@ class DealProgress:
 
 
 @contextmanager
-def deal_progress() -> Iterator[DealProgress]:
+def deal_progress(folder: Path | None = None) -> Iterator[DealProgress]:
+    """`folder` is where the games are kept, if they are."""
     console = Console(stderr=True, highlight=False)
     live = Live(console=console, transient=True)
     if console.is_terminal:
         live.start()
+    progress = DealProgress(live)
     try:
-        yield DealProgress(live)
+        yield progress
+    except KeyboardInterrupt:
+        if folder and progress.has_begun:
+            say(f"Stopped. What was played is in {folder}, and the same command resumes.")
+        raise
     finally:
         live.stop()
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr)

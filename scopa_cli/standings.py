@@ -28,7 +28,8 @@ def live_leaderboard(progress: Progress) -> Text:
 def show(result: TournamentResult) -> None:
     heading = [
         describe_rules(result.rules),
-        f"{result.deals:,} deals for each pairing, {result.games:,} games, seed {result.seed}",
+        f"{result.deals:,} deals for each pairing, {result.games:,} games, seed {result.seed}"
+        + ", fresh decks" * result.fresh_decks,
     ]
     tables = [_ratings, _cross_table, _points] if result.standings else []
     for section in (heading, *(table(result) for table in tables), _remarks(result)):

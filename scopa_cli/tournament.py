@@ -1,14 +1,13 @@
 """`scopa tournament`: rank any number of agents."""
 
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from scopa_cli import options
-from scopa_cli.terminal import announce_compiling, printable
+from scopa_cli.terminal import announce_compiling
 
 if TYPE_CHECKING:
     from scopa_agents.arena import TournamentResult
@@ -20,10 +19,11 @@ def _flag(metavar: str, text: str) -> Any:
 
 def tournament(
     agents: Annotated[
-        list[str] | None, typer.Argument(help="Specs, each with a name= in front if you like.")
+        list[str] | None,
+        typer.Argument(help='Specs, name=SPEC, or patterns: "class/*/bot.py".'),
     ] = None,
     config: Annotated[Path | None, _flag("FILE", "Settings in TOML; flags override them.")] = None,
-    deals: Annotated[int | None, _flag("N", "For each pairing.  [default: 1000]")] = None,
+    deals: Annotated[int | None, options.count("For each pairing.  [default: 1000]")] = None,
     seed: options.Seed = None,
     out: Annotated[
         Path | None, _flag("DIR", "Where to store and resume. Alone, it shows what DIR holds.")
@@ -34,7 +34,7 @@ def tournament(
     group: Annotated[
         list[str] | None, _flag("NAME=A,B,...", "A group of runs to compare; repeatable.")
     ] = None,
-    workers: Annotated[int | None, _flag("N", "[default: one for each core]")] = None,
+    workers: options.Workers = None,
     scheduler: Annotated[str | None, _flag("ADDRESS", "Play on this Dask cluster.")] = None,
     move_time: Annotated[float | None, _flag("SECONDS", "For a move.  [default: 5]")] = None,
     game_time: Annotated[float | None, _flag("SECONDS", "For a seat's moves in a game.")] = None,
@@ -45,6 +45,7 @@ def tournament(
     record: Annotated[
         bool, typer.Option("--record", help="Keep every game, in DIR/games.jsonl.")
     ] = False,
+    fresh_decks: options.FreshDecks = False,
     replace: Annotated[
         list[str] | None, _flag("NAME", "Replay the games of this bot, which has changed.")
     ] = None,
@@ -79,6 +80,7 @@ def tournament(
         "start_time": start_time,
         "withdraw_after": withdraw_after,
         "record": record or None,
+        "fresh_decks": fresh_decks or None,
         "replace": replace,
     }
     given = {name: value for name, value in flags.items() if value is not None}
@@ -97,32 +99,20 @@ def _play(settings: dict[str, Any]) -> "TournamentResult":
     from scopa_agents.arena.tournaments.director import Progress
     from scopa_agents.arena.tournaments.reports import PAGE
     from scopa_agents.arena.tournaments.running import default_folder
-    from scopa_cli.progress import deal_progress
+    from scopa_cli.progress import deal_progress, say
     from scopa_cli.standings import live_leaderboard
 
     folder = settings["out"] = settings.get("out") or default_folder(settings)
-    has_begun = False
 
     def tell(progress: Progress) -> None:
-        nonlocal has_begun
-        if not has_begun and progress.played:
-            _say(f"Resuming in {folder}: {progress.played:,} deals are played already.")
-        has_begun = True
+        if not bar.has_begun and progress.played:
+            say(f"Resuming in {folder}: {progress.played:,} deals are played already.")
         bar(progress.played, progress.planned, lambda: live_leaderboard(progress))
 
-    try:
-        with deal_progress() as bar:
-            result = arena.tournament(**settings, progress=tell)
-    except KeyboardInterrupt:
-        if has_begun:
-            _say(f"Stopped. What was played is in {folder}, and the same command resumes.")
-        raise
-    _say(f"Report: {folder / PAGE}")
+    with deal_progress(folder) as bar:
+        result = arena.tournament(**settings, progress=tell)
+    say(f"Report: {folder / PAGE}")
     return result
-
-
-def _say(text: str) -> None:
-    print(printable(text), file=sys.stderr)
 
 
 def _read_groups(texts: list[str]) -> dict[str, list[str]]:

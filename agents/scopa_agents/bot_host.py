@@ -1,6 +1,7 @@
 """Serves one Python agent over the bot protocol, in a process of its own.
 
-It speaks a private dialect: `hello` brings the agent, and `move` the view's own bytes.
+It speaks a private dialect: `warm_up` comes first, `hello` brings the agent, and `move` the view's
+own bytes.
 """
 
 import base64
@@ -10,6 +11,7 @@ import pickle
 import random
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from scopa_agents.loading import load, load_spec
 from scopa_agents.outside import protocol
 from scopa_agents.outside.errors import MAX_OUTPUT, describe_exception
 from scopa_agents.outside.lifetime import take_streams
+from scopa_agents.outside.python import build_bot, find_class
 from scopa_agents.specs import Spec
 from scopa_env import Game, Move, ScopaError, View, score_round
 from scopa_env.checks import show
@@ -39,11 +42,18 @@ class _Host:
             reason = f"raised {describe_exception(error, self.folder)}"
             return {"error": reason, "detail": _traceback(error)}
 
+    def warm_up(self, _message: dict[str, Any]) -> dict[str, Any]:
+        """Load the kernels that bots use now, so that no move is charged for it."""
+        game = Game(seed=0)
+        view = game.view()
+        game.play(view.legal_moves[0])
+        _ = view.hand_counts, score_round(view.piles, view.scope), sample_game(view, 0)
+        return {"ready": True}
+
     def hello(self, message: dict[str, Any]) -> dict[str, Any]:
-        _warm_up()
         sys.dont_write_bytecode = True
         _seed_generators(0)
-        self.source: Spec | bytes = pickle.loads(base64.b64decode(message["agent"]))
+        self._build = _builder(pickle.loads(base64.b64decode(message["agent"])))
         self.agent = self._build()
         if isinstance(self.agent, BatchAgent) and self.agent._plays_batches():
             with contextlib.suppress(Exception):  # it may be made for other rules
@@ -67,18 +77,14 @@ class _Host:
         found = f"{type(move).__name__} {show(move)}"
         return {"error": f"act() must return a Move, not {found}", "kind": "answer"}
 
-    def _build(self) -> Agent:
-        if isinstance(self.source, Spec):
-            return load_spec(self.source)
-        return load(pickle.loads(self.source))
 
-
-def _warm_up() -> None:
-    """Load the kernels that bots use now, so that no move is charged for it."""
-    game = Game(seed=0)
-    view = game.view()
-    game.play(view.legal_moves[0])
-    _ = view.hand_counts, score_round(view.piles, view.scope), sample_game(view, 0)
+def _builder(source: Spec | bytes) -> Callable[[], Agent]:
+    if isinstance(source, bytes):
+        return lambda: load(pickle.loads(source))
+    if source.kind not in ("file", "module"):
+        return lambda: load_spec(source)
+    maker = find_class(source, as_main=True)  # once, so that an edit changes no game under way
+    return lambda: build_bot(maker, source)
 
 
 def _seed_generators(seed: int) -> None:

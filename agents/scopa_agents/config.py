@@ -13,6 +13,7 @@ import numpy as np
 from scopa_env import ScopaError
 from scopa_env.checks import show, unknown, wrong_type
 from scopa_env.files import NOT_TEXT, UNDECODED, open_text
+from scopa_env.spelling import check_count
 
 MAX_CONFIG_BYTES = 1_000_000
 
@@ -94,7 +95,7 @@ def check_arguments(
 
 
 def check_type(name: str, value: Any, annotation: Any) -> Any:
-    """The value as the annotation wants it: an integer does for a float, and text for a path."""
+    """The value as the annotation wants it: 1 does for a float, and text for a path or a count."""
     value = value.item() if isinstance(value, np.generic) else value
     is_union = typing.get_origin(annotation) in (types.UnionType, typing.Union)
     choices = typing.get_args(annotation) if is_union else (annotation,)
@@ -109,6 +110,8 @@ def check_type(name: str, value: Any, annotation: Any) -> Any:
             return value
     if float in kinds and type(value) is int:
         return float(str(value))  # too large for a float, it is infinite
+    if int in kinds and isinstance(value, str | float):
+        return check_count(name, value)
     if Path in kinds and isinstance(value, str):
         return Path(value)
     expected = " or ".join(_TYPE_NAMES[kind] for kind in kinds if kind in _TYPE_NAMES)

@@ -8,6 +8,7 @@ from typing import Any
 from scopa_agents.config import parse_assignments
 from scopa_env import ScopaError
 from scopa_env.checks import show, unknown, wrong_type
+from scopa_env.spelling import meant_unless_path
 
 # Imported on demand, so that naming one agent does not load the others.
 BUILT_IN = {
@@ -21,6 +22,7 @@ BUILT_IN = {
 
 _NAME = re.compile(r"([\w-]+)=(.*)", re.DOTALL)
 _OPTIONS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
+_NEXT_OPTION = re.compile(r",(?!\d{3}(?:,|\s*$))")  # but not the comma of 10,000
 _FILE_BOT = re.compile(r"(.+\.py):(\w+)")
 _MODULE_BOT = re.compile(r"(\w+(?:\.\w+)*):(\w+)")
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts")
@@ -34,7 +36,7 @@ class Spec:
     name: str
     kind: str
     target: str  # a built-in's name, a path, a module or a command
-    attribute: str = ""  # the class in a file or module
+    attribute: str = ""  # the class in a module, or in a file that has several
     options: dict[str, Any] = field(default_factory=dict)
 
 
@@ -43,16 +45,16 @@ def parse_spec(spec: str | Path) -> Spec:
         return Spec(str(spec), str(spec), "run", str(spec))
     if not isinstance(spec, str):
         raise wrong_type("an agent spec", "text such as 'greedy'", spec)
-    name = text = spec.strip()
-    if named := _NAME.fullmatch(text):
-        name, text = named[1], named[2].strip()
+    given_name, text = split_name(spec)
+    name = given_name or text
     if text.startswith("exec:"):
         return Spec(text, name, "exec", text.removeprefix("exec:").strip())
     what, options = text, {}
     if with_options := _OPTIONS.fullmatch(text):
-        what, options = with_options[1], parse_assignments(with_options[2].split(","))
-    if what in BUILT_IN:
-        return Spec(text, name, "built_in", what, options=options)
+        what, options = with_options[1], parse_assignments(_NEXT_OPTION.split(with_options[2]))
+    if (built_in := meant_unless_path(what, BUILT_IN)) in BUILT_IN:
+        text = built_in + text.removeprefix(what)
+        return Spec(text, given_name or text, "built_in", built_in, options=options)
     if what.startswith("sb3:"):
         return Spec(text, name, "sb3", what.removeprefix("sb3:"), options=options)
     if bot := _FILE_BOT.fullmatch(what):
@@ -64,7 +66,7 @@ def parse_spec(spec: str | Path) -> Spec:
     if bot := _MODULE_BOT.fullmatch(what):
         return Spec(text, name, "module", bot[1], bot[2], options)
     if what.endswith(".py"):
-        raise ScopaError(f"name the class in {show(what)} too, as in bot.py:MyBot")
+        return Spec(text, name, "file", what, options=options)
     if what.endswith(".zip"):
         raise ScopaError(f"if {show(what)} is a Stable-Baselines3 model, put sb3: in front")
     if what.endswith(_SCRIPTS):
@@ -72,6 +74,12 @@ def parse_spec(spec: str | Path) -> Spec:
     if "/" in what or "\\" in what:
         raise ScopaError(f"there is no training run at {show(what)}")
     raise ScopaError(unknown("agent", what, BUILT_IN))
+
+
+def split_name(spec: str) -> tuple[str, str]:
+    """The display name, which may be empty, and the rest."""
+    named = _NAME.fullmatch(spec.strip())
+    return (named[1], named[2].strip()) if named else ("", spec.strip())
 
 
 def _is_folder(path: str) -> bool:

@@ -65,7 +65,7 @@ def test_arguments_take_their_annotated_types():
         ({"count": 1.5}, "count must be an integer"),
         ({"rate": "fast"}, "rate must be a number"),
         ({"is_on": 1}, "true or false"),
-        ({"sizes": [1, "2"]}, "each of sizes"),
+        ({"sizes": [1, "two"]}, "each of sizes"),
     ],
 )
 def test_a_wrong_argument_is_named(given, cause):

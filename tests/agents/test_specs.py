@@ -14,6 +14,8 @@ from tests.support.arena import FirstMove
     [
         (" greedy ", "built_in", "greedy", "", {}),
         ("random:seed=3", "built_in", "random", "", {"seed": 3}),
+        ("bot.py", "file", "bot.py", "", {}),
+        ("bot.py:depth=2", "file", "bot.py", "", {"depth": 2}),
         ("bot.py:MyBot", "file", "bot.py", "MyBot", {}),
         ("my bots/b.py:B:a=1.5, b=on", "file", "my bots/b.py", "B", {"a": 1.5, "b": True}),
         (r"C:\bots\bot.py:MyBot:depth=2", "file", r"C:\bots\bot.py", "MyBot", {"depth": 2}),
@@ -48,7 +50,7 @@ def test_a_built_in_name_wins_over_a_folder(tmp_path, monkeypatch):
         ("random:sed=1", "did you mean 'seed'"),
         ("random:seed=x", "must be an integer"),
         ("random:seed=1,seed=2", "given twice"),
-        ("bot.py", "name the class"),
+        ("missing.py", "no bot file"),
         ("bots/starter.js", "exec:node bot.js"),
         ("model.zip", "put sb3: in front"),
         (SimpleNamespace(predict=None), "model_agent"),

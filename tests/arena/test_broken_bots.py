@@ -48,7 +48,7 @@ def test_a_failure_forfeits_that_game_and_the_bot_is_restarted(habit, kind, reas
     assert reason in forfeit.reason
     assert "misbehave" in forfeit.output or habit == "flood_errors"
     assert standing(result, "a").games == 6
-    assert len(pids_in(pids)) == 2 + ("fork" in habit)
+    assert len(pids_in(pids)) == 2 + ("fork" in habit) + (habit == "kill")
     assert psutil.Process().children() == children
     wait_until(lambda: not any(map(is_running, pids_in(pids))), seconds=10)
 
@@ -58,21 +58,21 @@ def test_what_is_not_a_failure_costs_nothing(habit):
     assert not play(unruly(habit, SOMETIMES, name="a"), "greedy", deals=3).forfeits
 
 
-def test_a_forfeit_is_a_loss_and_its_deal_is_in_no_margin(tmp_path):
+def test_a_forfeit_is_the_worst_loss_that_the_rules_allow(tmp_path):
     result = play(unruly("exit", 7, name="a"), "greedy", deals=20, out=tmp_path, withdraw_after=0)
     margins = arena.match(FirstMove(), "greedy", deals=20, seed=1).margins
     bot, kept = standing(result, "a"), list(records.read(tmp_path / "forfeits.jsonl"))
-    spoiled = {each.deal for each in result.forfeits}
-    assert bot.margin == pytest.approx(margins[sorted({*range(20)} - spoiled)].mean())
-    assert result.pairings[0].forfeited_deals == len(spoiled) > 1
-    assert any("leave out the deals with a forfeit" in note for note in result.notes)
+    assert result.pairings[0].forfeited_deals == len({each.deal for each in result.forfeits}) > 1
+    assert any("worst loss that the rules allow: by 24" in note for note in result.notes)
     for forfeit, record in zip(result.forfeits, kept, strict=True):
-        margins[forfeit.deal, forfeit.game] = -1
+        margins[forfeit.deal, forfeit.game] = -24
         assert record.forfeit.reason == forfeit.reason
         assert record.game().seat == forfeit.seat == record.players.index("a")
         assert record.metadata["seeds"][forfeit.seat] % 7 == 0
+    assert bot.margin == pytest.approx(margins.mean())
     assert (bot.wins, bot.losses) == ((margins > 0).sum(), (margins < 0).sum())
     assert bot.forfeits == len(kept)
+    assert result.pairings[0].verdict.endswith(f"a forfeited {len(kept)} of the games.")
 
 
 def test_a_clock_limits_the_whole_game():
@@ -95,7 +95,7 @@ def test_a_bot_that_loses_everything_by_forfeit_still_has_a_rating():
     loser = play(unruly("exit"), "greedy", withdraw_after=0).standings[-1]
     assert loser.losses == loser.forfeits == 12
     assert all(map(math.isfinite, (loser.rating, *loser.rating_interval)))
-    assert math.isnan(loser.margin)
+    assert loser.margin == -24
 
 
 @pytest.mark.parametrize(

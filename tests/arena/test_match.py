@@ -1,3 +1,4 @@
+import json
 import pickle
 from collections import defaultdict
 from types import SimpleNamespace
@@ -7,11 +8,12 @@ import pytest
 from scipy import stats
 
 from scopa_agents import arena, load
-from scopa_agents.arena import matches, playing
+from scopa_agents.arena import playing
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
+from scopa_agents.arena.tournaments import director, workers
 from scopa_agents.scripted.baselines import GreedyAgent
 from scopa_env import Game, Rules, ScopaError, records
-from tests.support.arena import FirstMove
+from tests.support.arena import FirstMove, deals_stored, unruly
 
 ALL_SHAPES = [
     Rules(),
@@ -68,7 +70,7 @@ def test_batches_and_single_moves_play_the_same_games(rules, tmp_path):
 @pytest.mark.parametrize("sprt", [False, True])
 def test_results_do_not_depend_on_how_play_is_divided(sprt, monkeypatch):
     whole = arena.match("greedy", "random", deals=300, seed=3, sprt=sprt)
-    monkeypatch.setattr(matches, "LONGEST_STRETCH", 7)
+    monkeypatch.setattr(director, "LONGEST_JOB", 7)
     monkeypatch.setattr(playing, "BATCH", 3)
     divided = arena.match("greedy", "random", deals=300, seed=3, sprt=sprt)
     assert divided == whole
@@ -127,6 +129,77 @@ def test_the_sequential_test_stops_when_it_has_decided(tmp_path):
     assert arena.match("random", "greedy", seed=1, sprt=True).sprt == "worse"
     assert arena.match("greedy", "greedy", seed=1, sprt=True).sprt == "equal"
     assert arena.match("random", "random", deals=40, seed=1, sprt=True).sprt == "undecided"
+
+
+def test_the_results_of_release_0_2_are_kept():
+    result = arena.match("greedy", "random", Rules(players=3), 300, 5)
+    assert (result.margin, result.wins) == (1.1288888888888888, 438)
+    assert result.interval == pytest.approx((1.0055888350065374, 1.2521889427712403))
+    assert result.points["scope"] == (0.2822222222222222, 0.2127777777777778)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sprt", [False, True])
+def test_any_number_of_workers_gives_the_same_match(sprt, tmp_path, monkeypatch):
+    class OwnObject(GreedyAgent):
+        pass
+
+    monkeypatch.setattr(workers, "WORTH_WORKERS_SECONDS", 1e-9)
+    results = [
+        arena.match(
+            OwnObject(), "heuristic", None, 400, 1, sprt=sprt, workers=n, record=tmp_path / str(n)
+        )
+        for n in (1, 2, None)
+    ]
+    assert results[0] == results[1] == results[2]
+    assert (results[0].deals < 400) == sprt
+    assert len({(tmp_path / str(n)).read_text() for n in (1, 2, None)}) == 1
+
+
+@pytest.mark.slow
+def test_a_failure_after_the_deal_that_decides_is_no_part_of_the_match(monkeypatch):
+    sound = arena.match(unruly("behave"), "greedy", seed=1, sprt=True)
+    late_seed = player_seeds(1, range(sound.deals, sound.deals + 1), Rules())[0, 0, 0]
+    failing = unruly("exit", late_seed, name="behave")
+    monkeypatch.setattr(director, "_next_size", lambda deals, seconds: 1000)
+    assert arena.match(failing, "greedy", seed=1, sprt=True) == sound
+    with pytest.raises(arena.BotError):
+        arena.match(failing, "greedy", deals=sound.deals + 1, seed=1)
+
+
+@pytest.mark.parametrize("sprt", [False, arena.Sprt(0.5)])
+def test_a_match_in_a_folder_resumes_and_has_a_report(sprt, tmp_path):
+    def play(**settings):
+        return arena.match("random", "random", Rules(players=3), sprt=sprt, **settings)
+
+    def stop(played, planned):
+        if played > 20:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        play(deals=400, seed=1, out=tmp_path, progress=stop)
+    told, stored = [], deals_stored(tmp_path)
+    result = play(out=tmp_path, progress=lambda *call: told.append(call))
+    assert told[0] == (stored, 400)
+    assert result == play(deals=400, seed=1) == play(out=tmp_path)
+    assert stored < result.deals == deals_stored(tmp_path)
+    assert json.loads((tmp_path / "results.json").read_text())["margins"] == result.margins.tolist()
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert result.verdict in page
+    assert page.count("Its heaviest defeats") == 2
+
+
+def test_a_folder_takes_no_other_match(tmp_path):
+    arena.match("a=greedy", "b=random", deals=5, out=tmp_path)
+    for attempt, cause in (
+        (lambda: arena.match("b=random", "a=greedy", out=tmp_path), "agents=a against b"),
+        (lambda: arena.match("a=greedy", "b=greedy", out=tmp_path), "'b' has changed"),
+        (lambda: arena.match("a=greedy", "b=random", out=tmp_path, sprt=True), "sprt=None"),
+        (lambda: arena.tournament(["a=greedy", "b=random"], out=tmp_path), "holds a match"),
+        (lambda: arena.read_results(tmp_path), "holds a match"),
+    ):
+        with pytest.raises(ScopaError, match=cause):
+            attempt()
 
 
 def test_equal_agents_cannot_be_told_apart():

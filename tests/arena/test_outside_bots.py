@@ -1,7 +1,10 @@
 import copy
 import json
 import os
+import pickle
+import re
 import shutil
+import subprocess
 import sys
 from dataclasses import asdict
 
@@ -10,7 +13,7 @@ import pytest
 from scopa_agents import arena, load
 from scopa_agents.outside.protocol import view_as_json
 from scopa_env import Game, ScopaError, View
-from tests.support.arena import ROOT, UNRULY_BOT, FirstMove, pids_in, unruly
+from tests.support.arena import ENVIRONMENT, ROOT, UNRULY_BOT, FirstMove, pids_in, unruly
 from tests.support.games import played
 
 PYTHON_STARTER = f"{ROOT}/bots/starter.py:StarterBot"
@@ -63,6 +66,101 @@ def test_load_keeps_neighbours_apart_too_and_passes_options(students):
     ann, bob = (load(f"{spec}:skip=3") for spec in students)
     assert [sys.modules[type(bot).__module__].utils.NAME for bot in (ann, bob)] == ["ann", "bob"]
     assert ann.moves == 3
+
+
+SCRIPT = """
+import argparse, importlib.util, multiprocessing, pathlib, pickle
+import numba, numpy as np
+
+OPTIONS = argparse.ArgumentParser().parse_args([] if __name__ == "__mp_main__" else None)
+assert importlib.util.find_spec("bot").origin == __file__
+
+@numba.njit(cache=True)
+def last(count):
+    return np.arange(count).max()
+
+def double(number):
+    return 2 * number
+
+class Agent:
+    pass
+
+class Bot:
+    def __init__(self):
+        assert type(pickle.loads(pathlib.Path("trained.pickle").read_bytes())) is Agent
+        assert type(pickle.loads(pickle.dumps(Agent()))) is Agent
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            assert pool.map(double, [2]) == [4]
+
+    def reset(self, seed):
+        pass
+
+    def act(self, view):
+        return view.legal_moves[last(len(view.legal_moves))]
+
+if __name__ == "__main__":
+    pathlib.Path("trained.pickle").write_bytes(pickle.dumps(Agent()))
+    Bot()
+"""
+
+
+@pytest.mark.slow
+def test_what_works_as_a_script_works_as_a_bot_and_in_a_copy_of_its_folder(tmp_path):
+    home = tmp_path / "home"
+    home.mkdir()
+    (home / "bot.py").write_text(SCRIPT)
+    subprocess.run([sys.executable, "bot.py"], cwd=home, env=ENVIRONMENT, check=True)
+    at_home = arena.match(f"a={home}/bot.py", "greedy", deals=2, seed=1)
+    assert list(home.glob("__pycache__/*.nbi"))
+    copied = shutil.copytree(home, tmp_path / "handed_in")
+    assert arena.match(f"a={copied}/bot.py", "greedy", deals=2, seed=1) == at_home
+    subprocess.run([sys.executable, "-c", "import bot; bot.last(3)"], cwd=home, check=True)
+
+
+def test_bots_of_one_file_name_can_all_be_pickled(students):
+    bots = [load(spec) for spec in students]
+    assert type(bots[1]).__module__ == "bot"
+    assert [type(pickle.loads(pickle.dumps(bot))) for bot in bots] == list(map(type, bots))
+
+
+ACT = "\n def act(self, view): ...\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "found"),
+    [
+        (f"class Notes: ...\nclass Mine:{ACT}Alias = Mine", "Mine"),
+        (f"from scopa_agents import Agent, PolicyAgent\nclass Mine(Agent):{ACT}", "Mine"),
+        (f"import typing\nclass Plays(typing.Protocol):{ACT}class Mine:{ACT}", "Mine"),
+        ("from tests.support.arena import FirstMove\nclass Mine(FirstMove): ...", "Mine"),
+        ("from tests.support.arena import FirstMove", "FirstMove"),
+        (f"class Old:{ACT}class New:{ACT}", "several bots (Old, New): name one, as in bot.py:New"),
+        ("from scopa_agents import Agent, PolicyAgent", "bot.py has no class with an act"),
+    ],
+)
+def test_a_file_with_one_bot_needs_no_class_name(source, found, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "bot.py").write_text(source)
+    if found.isalpha():
+        assert type(load(f"{tmp_path}/bot.py")).__name__ == found
+    else:
+        with pytest.raises(ScopaError, match=re.escape(found)):
+            load(f"{tmp_path}/bot.py")
+
+
+@pytest.mark.slow
+def test_an_edit_does_not_reach_a_bot_that_is_playing(tmp_path):
+    file, source = (
+        tmp_path / "bot.py",
+        "class Bot:\n def act(self, view): return view.legal_moves[0]",
+    )
+    file.write_text(source)
+    result = arena.match(
+        str(file), "greedy", None, 5, 1, progress=lambda *_: file.write_text(source + " and None")
+    )
+    assert (
+        result.margins.tolist() == arena.match(FirstMove(), "greedy", None, 5, 1).margins.tolist()
+    )
 
 
 def test_a_module_is_found_in_the_working_folder(tmp_path, monkeypatch):

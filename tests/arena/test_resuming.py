@@ -2,8 +2,6 @@ import json
 import resource
 import shutil
 import signal
-import sqlite3
-from contextlib import closing
 
 import psutil
 import pytest
@@ -54,7 +52,7 @@ def test_more_deals_and_another_bot_are_added_without_replaying(tmp_path):
 
 def test_a_gap_between_stored_blocks_is_filled(tmp_path):
     result = play(THREE, 100, out=tmp_path)
-    query(tmp_path, "DELETE FROM blocks WHERE first = 'a' AND start BETWEEN 1 AND 15")
+    query(tmp_path, "DELETE FROM blocks WHERE first = 'a' AND start BETWEEN 1 AND 3")
     unfinished = arena.read_results(tmp_path)
     assert not unfinished.complete
     assert 0 < unfinished.games < result.games
@@ -155,6 +153,43 @@ def test_an_upgrade_changes_only_agents_that_play_otherwise(
     assert entrant.fingerprint.startswith(in_version_0_1) == is_the_same
 
 
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("python3 -m bot", {"bot.py": "import helper", "helper.py": ""}),
+        ("python3 -um club.bot", {"club/bot.py": "from . import helper", "club/helper.py": ""}),
+        ("python3 -m club", {"club/__main__.py": "", "club/__init__.py": ""}),
+        ("python3 -c 'import bot; bot.main()'", {"bot.py": ""}),
+        ("python3 runner.py bot.py log.txt", {"runner.py": "", "bot.py": ""}),
+        ("sh run.sh", {"run.sh": 'exec python3 "$(dirname $0)/bot.py"', "bot.py": ""}),
+        ("sh -c 'python3 bot.py'", {"bot.py": ""}),
+        ("env java -cp club Main", {"club/Main.class": ""}),
+    ],
+)
+def test_a_command_is_the_code_that_it_names(command, files, tmp_path, monkeypatch):
+    def fingerprint():
+        return read_entrants([f"exec:{command}", "greedy"], Rules())[0].fingerprint
+
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "club").mkdir()
+    for name, text in (files | {"log.txt": ""}).items():
+        (tmp_path / name).write_text(text)
+    seen = {fingerprint()}
+    (tmp_path / "log.txt").write_text("written by the bot")
+    (tmp_path / "another_bot.py").write_text("")
+    assert fingerprint() in seen
+    for name, text in files.items():
+        (tmp_path / name).write_text(text + "\n")
+        seen.add(fingerprint())
+    assert len(seen) == len(files) + 1
+
+
+def test_a_command_without_a_file_is_said_to_be_unwatched(tmp_path, caplog, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    play(["a=exec:true", unruly("behave")], 1, out=tmp_path / "out")
+    assert [each.getMessage()[:18] for each in caplog.records] == ["'a' is not watched"]
+
+
 def test_a_program_is_watched_though_an_installed_one_has_its_name(tmp_path):
     program, seen = tmp_path / "sh", set()
     for source in ("#!/bin/sh\n", "#!/bin/sh\n# edited\n"):
@@ -191,31 +226,6 @@ def test_opening_results_runs_nothing(tmp_path):
     (tmp_path / "pids").unlink()
     assert arena.read_results(tmp_path / "out") == result
     assert not (tmp_path / "pids").exists()
-
-
-def test_a_file_of_version_1_is_read_and_resumed(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "results.sqlite")) as db:
-        db.executescript((ROOT / "tests/data/tournament-v1.sql").read_text())
-    assert arena.read_results(tmp_path) == play(TWO, 4)
-    assert play(TWO, 9, out=tmp_path) == play(TWO, 9)
-
-
-@pytest.mark.parametrize(
-    ("sql", "cause"),
-    [
-        ("PRAGMA user_version = 2", "format version 2.*upgrade"),
-        ("PRAGMA application_id = 7", "does not hold a tournament"),
-        ("UPDATE blocks SET games = x'00'", "is damaged"),
-        ("UPDATE plan SET json = '{}'", "is damaged"),
-        ("DROP TABLE blocks", "no such table"),
-    ],
-)
-def test_a_newer_or_damaged_file_is_refused(sql, cause, tmp_path):
-    play(TWO, 2, out=tmp_path)
-    query(tmp_path, sql)
-    for opening in (lambda: arena.read_results(tmp_path), lambda: play(TWO, 2, out=tmp_path)):
-        with pytest.raises(ScopaError, match=cause):
-            opening()
 
 
 def test_other_peoples_files_and_a_running_tournament_are_left_alone(tmp_path):

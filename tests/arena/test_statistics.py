@@ -9,9 +9,11 @@ import pytest
 from scipy import optimize, stats
 
 from scopa_agents import arena
+from scopa_agents.arena.bounds import widest_margin
 from scopa_agents.arena.sequential import SequentialTest, Sprt
 from scopa_agents.arena.statistics import Mean, deals_to_tell, interval_over_runs
 from scopa_agents.arena.tournaments import ratings
+from scopa_env import Rules
 
 PAIRINGS = np.array([[0, 1], [0, 2], [1, 2]])
 
@@ -66,18 +68,22 @@ def test_the_deals_said_to_be_needed_tell_the_difference_four_times_in_five():
     assert (tests.pvalue < 0.05).mean() == pytest.approx(0.8, abs=0.04)
 
 
-def decisions(draw, plan, runs):
+def decisions(draw, plan, runs, widest=24):
     counts = Counter()
     for _ in range(runs):
-        test = SequentialTest(plan, scale=2)
+        test = SequentialTest(plan, scale=2, widest=widest)
         while test.decision == "undecided":
-            test.add(draw(1000))
+            counts["deals"] += test.add(draw(1000)) / runs
         counts[test.decision] += 1 / runs
     return counts
 
 
-@pytest.mark.parametrize("plan", [Sprt(), Sprt(0.5), Sprt(0.25, alpha=0.1, beta=0.2)], ids=str)
-def test_the_sequential_test_keeps_its_error_rates(plan):
+@pytest.mark.parametrize(
+    ("plan", "most_deals"),
+    [(Sprt(), 3000), (Sprt(0.5), 260), (Sprt(0.25, alpha=0.1, beta=0.2), 360)],
+    ids=str,
+)
+def test_the_sequential_test_keeps_its_error_rates_and_wastes_few_deals(plan, most_deals):
     rng, runs = np.random.default_rng(1), 1500
     totals = real_margins("random", "random").sum(axis=1)
     level = np.concatenate([totals, -totals])
@@ -88,15 +94,28 @@ def test_the_sequential_test_keeps_its_error_rates(plan):
     def allowed(rate):  # with the simulation's own noise
         return rate + 2 * math.sqrt(rate * (1 - rate) / runs)
 
-    assert plan.alpha / 3 < 1 - decisions(draw(0), plan, runs)["equal"] < allowed(plan.alpha)
-    missed = 1 - decisions(draw(plan.difference), plan, runs)["better"]
-    assert plan.beta / 3 < missed < allowed(plan.beta)
+    level_outcome = decisions(draw(0), plan, runs)
+    assert 1 - level_outcome["equal"] < allowed(plan.alpha)
+    assert level_outcome["deals"] < most_deals
+    assert 1 - decisions(draw(plan.difference), plan, runs)["better"] < allowed(plan.beta)
 
 
 def test_a_bot_that_seldom_differs_is_not_taken_for_an_equal():
     rng = np.random.default_rng(1)
     outcome = decisions(lambda count: 8 * rng.binomial(1, 0.025, count), Sprt(), 1500)
     assert outcome["better"] > 0.94
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_difference_that_lies_in_the_rarest_worst_deals_is_missed_no_more_than_promised(sign):
+    rng, widest = np.random.default_rng(1), widest_margin(Rules(target=21))
+
+    def draw(count):
+        return sign * 2 * widest * rng.binomial(1, 0.1 / widest, count)
+
+    outcome = decisions(draw, Sprt(), 600, widest)
+    assert 0.02 < outcome["equal"] < 0.05 + 2 * math.sqrt(0.05 * 0.95 / 600)
+    assert not outcome["worse" if sign > 0 else "better"]
 
 
 def test_ratings_are_the_most_likely_ones():

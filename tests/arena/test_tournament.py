@@ -164,7 +164,8 @@ def test_a_config_file_gives_the_same_tournament(tmp_path):
     ("text", "cause"),
     [
         ("deal = 5", "unknown key 'deal'; did you mean 'deals'"),
-        ("deals = '5'", "deals must be an integer"),
+        ("deals = 'five'", "deals must be an integer"),
+        ("deals = 10.000", "deals must be an integer"),
         ("agents = 'greedy'", "agents must be a list or a table"),
         ("agents = [1, 2]", "each of agents must be text"),
         ("[rules]\nnapolla = true", "did you mean 'napola'"),

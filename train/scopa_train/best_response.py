@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scopa_agents import arena
-from scopa_agents.arena.matches import MAX_DEALS
+from scopa_agents.arena.tournaments.plan import MAX_DEALS
 from scopa_agents.networks.runs import Run
 from scopa_agents.networks.shipped import shipped_run
 from scopa_agents.specs import parse_spec

@@ -1,7 +1,8 @@
 """Comparing agents: matches, tournaments and their statistics."""
 
 from scopa_agents.arena.checking import check
-from scopa_agents.arena.matches import MatchResult, match
+from scopa_agents.arena.match_result import MatchResult
+from scopa_agents.arena.matches import match
 from scopa_agents.arena.sequential import Sprt
 from scopa_agents.arena.tournaments.results import TournamentResult
 from scopa_agents.arena.tournaments.running import compare_groups, read_results, tournament

@@ -1,11 +1,8 @@
 """Results as JSON."""
 
 import dataclasses
-import json
 import math
-from typing import Any, TextIO
-
-from scopa_agents.arena.matches import MatchResult, margins_in_parts
+from typing import Any
 
 
 def plain(value: Any) -> Any:
@@ -18,11 +15,3 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(each) for each in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def write_match_json(result: MatchResult, file: TextIO) -> None:
-    """One object. `margins` comes last and in parts, so that it is never all in memory."""
-    file.write(json.dumps(plain(result)).removesuffix("}") + ', "margins": [')
-    for index, margins in enumerate(margins_in_parts(result)):
-        file.write(", " * bool(index) + json.dumps(margins.tolist())[1:-1])
-    file.write("]}\n")

@@ -6,12 +6,13 @@ Axes: D deals, G games of a deal (one for each side), S sides, C categories of p
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from scopa_agents.arena.kernels import LOSS, WIN, book_rounds
-from scopa_agents.arena.seeds import deck_seeds, player_seeds
+from scopa_agents.arena.seeds import deck_seeds, fresh_deck_seeds, player_seeds
 from scopa_agents.outside.errors import BotError
 from scopa_agents.seats import Seats
 from scopa_env import Rules
@@ -42,7 +43,7 @@ class Outcomes:
 
     rules: Rules
     deals: range
-    decks: Array  # [D] their seeds
+    decks: Array  # [D, G] their seeds
     seeds: Array  # [D, G, seats] the players'
     points: Array  # [D, G, S, C]
     _leads: Array  # [D, G]
@@ -51,6 +52,21 @@ class Outcomes:
     plays: list[int] = field(default_factory=lambda: [0, 0])  # by team
     faults: list[Fault] = field(default_factory=list)
     moves: dict[tuple[int, int], list[int]] = field(default_factory=dict)  # by deal and game
+
+    def first(self, count: int) -> Self:
+        """Of the first so many deals. Seconds and plays stay those of all."""
+        deals = self.deals[:count]
+        return replace(
+            self,
+            deals=deals,
+            decks=self.decks[:count],
+            seeds=self.seeds[:count],
+            points=self.points[:count],
+            _leads=self._leads[:count],
+            results=self.results[:count],
+            faults=[fault for fault in self.faults if fault.deal in deals],
+            moves={game: moves for game, moves in self.moves.items() if game[0] in deals},
+        )
 
     def leads(self) -> Array:
         """The margins [D, G] times the number of other sides, which makes them whole numbers."""
@@ -61,7 +77,7 @@ class Outcomes:
 class Table:
     """Two teams under one seed. Each has a `Seats` for every seat that it ever fills at once.
 
-    With `forfeits`, a `BotError` costs its team the game; otherwise it ends the play.
+    A `BotError` costs its team the game. Without `forfeits` it ends the play too.
     """
 
     rules: Rules
@@ -70,13 +86,18 @@ class Table:
     second: Sequence[Seats]
     forfeits: bool = False
     label: str = ""  # sets its players' seeds apart from those of other tables
+    fresh_decks: bool = False
 
     def play(self, deals: range, keep_moves: bool = False) -> Outcomes:
         sides = self.rules.sides
+        if self.fresh_decks:
+            decks = fresh_deck_seeds(self.seed, deals, sides, self.label)
+        else:
+            decks = deck_seeds(self.seed, deals)[:, None].repeat(sides, axis=1)
         outcomes = Outcomes(
             self.rules,
             deals,
-            decks=deck_seeds(self.seed, deals),
+            decks=decks,
             seeds=player_seeds(self.seed, deals, self.rules, self.label),
             points=np.zeros((len(deals), sides, sides, CATEGORY_COUNT), np.int16),
             _leads=np.zeros((len(deals), sides), np.int16),
@@ -87,6 +108,8 @@ class Table:
             part = slice(start, start + at_once)
             for game in range(sides):
                 self._play_games(outcomes, part, game, keep_moves)
+                if outcomes.faults and not self.forfeits:
+                    return outcomes
         return outcomes
 
     def _seating(self, game: int) -> list[tuple[int, Seats]]:
@@ -99,10 +122,10 @@ class Table:
         deals, rules, seating = outcomes.deals[part], self.rules, self._seating(game)
         states = blank_states(rules, len(deals))
         rows = np.arange(len(deals))
-        core.start_games(rows, states, outcomes.decks[part])
+        core.start_games(rows, states, outcomes.decks[part, game].copy())
         points = np.zeros_like(outcomes.points[part, game], order="C")
         leads, results = np.zeros(len(deals), np.int16), np.zeros(len(deals), np.int8)
-        may_forfeit = self.forfeits and len(deals) == 1
+        may_forfeit = len(deals) == 1
         moves: list[list[int]] = [[] for _ in deals] if keep or may_forfeit else []
         seat = leader = 0
         try:

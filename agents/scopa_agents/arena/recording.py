@@ -18,7 +18,7 @@ def record_of(outcomes: Outcomes, names: Sequence[str], deal: int, game: int) ->
         decks=[],
         moves=map(decode_move, fault.moves if fault else outcomes.moves[deal, game]),
         players=[names[seat % rules.sides != game] for seat in range(rules.players)],
-        seed=public_seed(outcomes.decks[row]),
+        seed=public_seed(outcomes.decks[row, game]),
         forfeit=Forfeit(rules.side_of(fault.seat), fault.error.reason) if fault else None,
         metadata={"deal": deal, "game": game, "seeds": outcomes.seeds[row, game]},
     )

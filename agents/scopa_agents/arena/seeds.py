@@ -23,6 +23,13 @@ def deck_seeds(seed: int, deals: range) -> Array:
     return seeds
 
 
+def fresh_deck_seeds(seed: int, deals: range, sides: int, label: str) -> Array:
+    """The int64 seeds [D, sides] of decks that no other game or pairing has."""
+    seeds = np.empty(len(deals) * sides, np.int64)
+    derive_many(_key(seed, "fresh decks", label), deals.start * sides, seeds)
+    return seeds.reshape(len(deals), sides)
+
+
 def player_seeds(seed: int, deals: range, rules: Rules, label: str = "") -> Array:
     """The seed [D, sides, players] of each seat, in each game of each deal.
 

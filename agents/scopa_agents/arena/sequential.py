@@ -1,6 +1,11 @@
-"""A sequential probability ratio test of a margin, looked at after every deal."""
+"""A sequential test of a margin, looked at after every deal.
 
-import math
+It tests by betting (Waudby-Smith and Ramdas, 2024). A gambler stakes part of a fortune of 1 on
+each deal's margin passing some line. If the true margin does not pass it, the game is at best
+fair, and the fortune ever reaches 1 / p with a chance of at most p. That needs no assumption on
+how margins are distributed, but only that no stake can lose more than the whole fortune.
+"""
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +14,11 @@ from scopa_agents.config import check_type
 from scopa_env import ScopaError
 from scopa_env.engine.state import Array
 
-MIN_DEALS = 30
-# Added to the sum of squares, as one deal with a margin of 7 would. Bots that seldom differ open
-# with a run of zeros, which must not pass for a variance of 0.
+# No rules allow a wider margin.
+WIDEST_OF_ALL = 134
+# The share of the fortune that the worst possible deal may cost.
+_MOST_AT_STAKE = 0.95
+# Added to the sum of squares, as one deal with a margin of 7 would, to keep the first stakes low.
 _PRIOR_SQUARES = 49.0
 
 
@@ -32,30 +39,52 @@ class Sprt:
             value = check_type(name, getattr(self, name), float)
             if not 0 < value < limit:
                 raise ScopaError(f"the test's {name} must be between 0 and {limit}, not {value}")
+            object.__setattr__(self, name, value)
 
 
 class SequentialTest:
-    """Two of Wald's tests, of 0 against each sign of the difference, with a fitted variance."""
+    """Four gamblers [4]: on a margin above 0, below 0, above -difference and below +difference."""
 
-    def __init__(self, sprt: Sprt, scale: int = 1) -> None:
-        self._sprt = sprt
-        self._scale = scale
+    def __init__(self, sprt: Sprt, scale: int = 1, widest: float = WIDEST_OF_ALL) -> None:
+        self._difference, self._scale, self._widest = sprt.difference, scale, widest
+        self._signs = np.array([[1], [-1], [1], [-1]])
+        self._head_starts = np.array([[0], [0], [sprt.difference], [sprt.difference]])
+        self._goals = -np.log([[sprt.alpha / 2]] * 2 + [[sprt.beta]] * 2)
+        self._log_fortunes = np.zeros((4, 1))
+        self._have_won = np.zeros((4, 1), bool)
         self._deals = self._total = self._squares = 0
         self.decision = "undecided"
 
     def add(self, totals: Array) -> int:
         """Take each deal's margin [D], times `scale`, until one decides; say how many."""
-        totals = totals.astype(np.int64)
-        deals = self._deals + np.arange(1, len(totals) + 1)
-        sums, squares = self._total + totals.cumsum(), self._squares + (totals**2).cumsum()
-        mean = sums / (deals * self._scale)
-        variance = (squares / self._scale**2 - deals * mean**2 + _PRIOR_SQUARES) / deals
-        difference = self._sprt.difference
-        log_ratio = deals * difference * (np.abs(mean) - difference / 2) / variance
-        differ = log_ratio >= math.log(2 / self._sprt.alpha)
-        decided = (differ | (log_ratio <= math.log(self._sprt.beta))) & (deals >= MIN_DEALS)
+        most = int(self._widest * self._scale)
+        totals = totals.astype(np.int64).clip(-most, most)
+        sums = np.append(self._total, totals).cumsum()
+        squares = np.append(self._squares, totals**2).cumsum()
+        stakes = self._stakes(sums[:-1], squares[:-1])
+        gains = np.log1p(stakes * (self._signs * totals / self._scale + self._head_starts))
+        log_fortunes = np.hstack([self._log_fortunes, gains]).cumsum(axis=1)[:, 1:]
+        have_won = np.logical_or.accumulate(log_fortunes >= self._goals, axis=1) | self._have_won
+        above, below, not_far_below, not_far_above = have_won
+        decisions = {
+            "better": above & not_far_below,
+            "worse": below & not_far_above,
+            "equal": not_far_below & not_far_above,
+        }
+        decided = np.any(list(decisions.values()), axis=0)
         last = int(decided.argmax()) if decided.any() else len(totals) - 1
-        if decided[last]:
-            self.decision = "equal" if not differ[last] else "better" if sums[last] > 0 else "worse"
-        self._deals, self._total, self._squares = deals[last], sums[last], squares[last]
+        self.decision = next((name for name, at in decisions.items() if at[last]), "undecided")
+        self._deals += last + 1
+        self._total, self._squares = sums[last + 1], squares[last + 1]
+        self._log_fortunes, self._have_won = log_fortunes[:, [last]], have_won[:, [last]]
         return last + 1
+
+    def _stakes(self, sums: Array, squares: Array) -> Array:
+        """Kelly's [4, D], each from the deals before it, for an edge of `difference` or more."""
+        deals = self._deals + np.arange(1, len(sums) + 1)
+        mean = sums / (deals * self._scale)
+        variance = (squares / self._scale**2 + _PRIOR_SQUARES) / deals - mean**2
+        sure_edge = self._signs * mean + self._head_starts - 2 * np.sqrt(variance / deals)
+        edge = np.maximum(sure_edge, self._difference)
+        stakes: Array = edge / (variance + edge**2)
+        return stakes.clip(max=_MOST_AT_STAKE / self._widest)

@@ -39,11 +39,13 @@ def _read_member(agent: AgentOrSpec) -> tuple[str, Member]:
     if not isinstance(agent, str | Path):
         return type(agent).__name__, load(agent)
     spec = parse_spec(agent)
+    return spec.name, member_for(spec)
+
+
+def member_for(spec: Spec) -> Member:
     if spec.kind == "module" and spec.target == "__main__":  # no other process could import it
-        return spec.name, load_spec(spec)
-    if spec.kind in OUTSIDE_KINDS:
-        return spec.name, program_for(spec)
-    return spec.name, _anchored(spec)
+        return load_spec(spec)
+    return program_for(spec) if spec.kind in OUTSIDE_KINDS else _anchored(spec)
 
 
 def _anchored(spec: Spec) -> Spec:

@@ -4,16 +4,19 @@ import base64
 import json
 import math
 import pickle
-import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from scopa_agents.config import check_type
 from scopa_agents.outside import protocol
 from scopa_agents.outside.channel import Channel
-from scopa_agents.outside.errors import BotError
+from scopa_agents.outside.errors import BotError, HostError
 from scopa_agents.outside.lifetime import child_environment, python_command
 from scopa_agents.outside.program import Program, program_for
+from scopa_agents.outside.shortage import lack_behind, lack_behind_failure
 from scopa_agents.specs import Spec
 from scopa_env import Move, ScopaError, View
 from scopa_env.cards import encode_move
@@ -23,6 +26,11 @@ from scopa_env.moves import refusal
 from scopa_env.snapshot import state_of
 
 MAX_SECONDS = 1e6
+# Our host for Python bots may have to compile, on a busy machine.
+HOST_START_SECONDS = 600
+MOST_TURNS = 2000
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -44,8 +52,9 @@ class Limits:
 class ProcessAgent:
     """Starts its process when first needed, and again after a failure, which is a `BotError`.
 
-    A copy has a process of its own. In a `quiet` one, what the bot prints is kept for the error
-    instead of shown, and the error does not repeat the bot's name.
+    What the machine is to blame for is a `HostError`. A copy has a process of its own. In a
+    `quiet` one, what the bot prints is kept for the error instead of shown, and the error does
+    not repeat the bot's name.
     """
 
     def __init__(self, program: Program, limits: Limits | None = None, quiet: bool = False) -> None:
@@ -54,60 +63,32 @@ class ProcessAgent:
         self._seed = 0
         self._clock = math.inf
         self._start_seconds = 0.0
+        self._turns: deque[View] = deque(maxlen=MOST_TURNS)  # of this game
+        self._was_killed = False  # in this game
+        self.has_read_files = False  # set by each start, for whoever watches them
 
     def start(self) -> None:
         """Have the process running and ready."""
-        if self._channel:
-            return
-        hello: dict[str, Any] = {"type": "hello", "protocol": protocol.VERSION}
-        command, environment = list(self.program.command), child_environment()
-        if not command:
-            command, environment = python_command("scopa_agents.bot_host")
-            hello["agent"] = base64.b64encode(pickle.dumps(self.program.agent)).decode()
-        started, seconds = time.monotonic(), self._limits.start_time
-        try:
-            self._channel = Channel(command, self.program.folder, environment, not self._quiet)
-            version = self._ask(hello, "protocol", seconds, f"took over {seconds:g} s to start")
-            self._start_seconds = time.monotonic() - started
-            if version != protocol.VERSION:
-                wanted = f"this release speaks {protocol.VERSION}"
-                raise BotError("answer", f"speaks protocol {show(version)}, and {wanted}")
-        except BaseException as error:
-            raise self._failed(error) from None
+        if not self._channel:
+            self._attempt(self._start)
 
     def reset(self, seed: int) -> None:
         self._seed = int(seed) % 2**31
         self._clock = self._limits.game_time or math.inf
+        self._turns.clear()
+        self._was_killed = False
         if self._channel:
-            try:
-                self._channel.take_output()
-                return self._new_game()
-            except BotError:
-                # What the last game left behind is no fault of this one, so it gets a new process.
-                pass
-        self.start()
-        return self._new_game()
+            self._channel.take_output()
+            # What the last game left behind is no fault of this one, so it gets a new process.
+            with suppress(BotError):
+                return self._attempt(self._begin_game)
+        self._was_killed = False
+        return self._attempt(self._begin_game)
 
     def act(self, view: View) -> Move:
         if not self._channel:
             self.reset(self._seed)
-        seconds = min(self._limits.move_time, self._clock)
-        late = f"took over {seconds:g} s for a move"
-        if self._clock <= self._limits.move_time:
-            late = f"used up its {self._limits.game_time:g} s for the game"
-        message = {"type": "move", "time_left": round(seconds, 3)} | self._show(view)
-        started = time.monotonic()
-        try:
-            move = protocol.read_move(self._ask(message, "move", seconds, late))
-            self._clock -= time.monotonic() - started
-            if self._clock < 0:
-                raise BotError("time", late)
-            state = state_of(view)
-            if not is_legal(state[0], encode_move(move)):
-                raise BotError("illegal", str(refusal(state, move)))
-        except BaseException as error:
-            raise self._failed(error) from None
-        return move
+        return self._attempt(lambda: self._move(view))
 
     def close(self) -> None:
         if self._channel:
@@ -121,19 +102,86 @@ class ProcessAgent:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.program, self._limits, self._quiet), {"_seed": self._seed}
 
-    def _show(self, view: View) -> dict[str, Any]:
-        if self.program.command:
-            return {"view": protocol.view_as_json(view)}
-        return {"rules": protocol.rules_as_json(view.rules), "state": view._bytes.hex()}
+    def _attempt(self, step: Callable[[], Result]) -> Result:
+        """A bot that was killed is started again once a game, since the system may have done it.
 
-    def _new_game(self) -> None:
-        message = {"type": "new_game", "seed": self._seed}
+        It goes on from the same position, so it cannot escape a bad game that way.
+        """
+        try:
+            return step()
+        except BaseException as error:
+            tries_again = self._channel and self._channel.was_killed() and not self._was_killed
+            failure = self._failed(error)
+            if not (tries_again and isinstance(failure, BotError)):
+                raise failure from None
+        self._was_killed = True
+        return self._attempt(step)
+
+    def _start(self) -> None:
+        command, environment = list(self.program.command), child_environment()
+        if not command:
+            command, environment = python_command("scopa_agents.bot_host")
+        self._channel = Channel(command, self.program.folder, environment, not self._quiet)
+        self.has_read_files = True
+        hello: dict[str, Any] = {"type": "hello", "protocol": protocol.VERSION}
+        if not self.program.command:
+            self._await_host(self._channel)
+            hello["agent"] = base64.b64encode(pickle.dumps(self.program.agent)).decode()
+        seconds = self._limits.start_time
+        version = self._ask(hello, "protocol", seconds, f"took over {seconds:g} s to start")
+        self._start_seconds = self._channel.seconds
+        if version != protocol.VERSION:
+            wanted = f"this release speaks {protocol.VERSION}"
+            raise BotError("answer", f"speaks protocol {show(version)}, and {wanted}")
+
+    def _await_host(self, channel: Channel) -> None:
+        """None of the bot's code has run yet, so nothing that goes wrong here is its fault."""
+        try:
+            self._ask({"type": "warm_up"}, "ready", HOST_START_SECONDS, "took too long")
+        except BotError as error:
+            last_words = channel.take_output().strip().rpartition("\n")[2]
+            cause = f"{error.reason}: {last_words}".removesuffix(": ")
+            raise HostError(
+                f"Python could not start for {self.program.name} ({cause}); "
+                "the machine may be out of memory or processes"
+            ) from None
+
+    def _begin_game(self) -> None:
+        """A new process is shown the game's earlier turns again, in case it keeps notes."""
+        if not self._channel:
+            self._start()
         # A bot without reset() is built again, which takes no longer than its start-up did.
         seconds = self._limits.move_time + self._start_seconds
-        try:
-            self._ask(message, "ready", seconds, "took too long to begin a game")
-        except BaseException as error:
-            raise self._failed(error) from None
+        message = {"type": "new_game", "seed": self._seed}
+        self._ask(message, "ready", seconds, "took too long to begin a game")
+        for view in self._turns:
+            self._ask_for_move(view, self._limits.move_time, "took too long to catch up")
+
+    def _move(self, view: View) -> Move:
+        if not self._channel:
+            self._begin_game()
+        assert self._channel
+        seconds = min(self._limits.move_time, self._clock)
+        late = f"took over {seconds:g} s for a move"
+        if self._clock <= self._limits.move_time:
+            late = f"used up its {self._limits.game_time:g} s for the game"
+        move = protocol.read_move(self._ask_for_move(view, seconds, late))
+        self._clock -= self._channel.seconds
+        if self._clock < 0:
+            raise BotError("time", late)
+        state = state_of(view)
+        if not is_legal(state[0], encode_move(move)):
+            raise BotError("illegal", str(refusal(state, move)))
+        self._turns.append(view)
+        return move
+
+    def _ask_for_move(self, view: View, seconds: float, late: str) -> Any:
+        message: dict[str, Any] = {"type": "move", "time_left": round(seconds, 3)}
+        if self.program.command:
+            message["view"] = protocol.view_as_json(view)
+        else:
+            message |= {"rules": protocol.rules_as_json(view.rules), "state": view._bytes.hex()}
+        return self._ask(message, "move", seconds, late)
 
     def _ask(self, message: dict[str, Any], key: str, seconds: float, late: str) -> Any:
         assert self._channel
@@ -148,13 +196,17 @@ class ProcessAgent:
         """End the process, whose next line could no longer be trusted to answer our next one."""
         output = self._channel.take_output() if self._channel else ""
         self.close()
-        if not isinstance(error, BotError):
-            return error
-        name = "" if self._quiet else f"{self.program.name}: "
-        failure = BotError(error.kind, name + error.reason, output + error.output)
-        if error.output and not self._quiet:
-            failure.add_note(f"In the bot's process:\n{error.output}")
-        return failure
+        if isinstance(error, BotError):
+            name = "" if self._quiet else f"{self.program.name}: "
+            failure = BotError(error.kind, name + error.reason, output + error.output)
+            if error.output and not self._quiet:
+                failure.add_note(f"In the bot's process:\n{error.output}")
+            lack, error = lack_behind_failure(failure, self.program.folder), failure
+        else:
+            lack = lack_behind(error)
+        if lack:
+            return HostError(f"the machine ran out of {lack} for {self.program.name}")
+        return error
 
 
 def load_exec(spec: Spec) -> ProcessAgent:

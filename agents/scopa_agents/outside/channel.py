@@ -14,11 +14,16 @@ import psutil
 
 from scopa_agents.outside.errors import MAX_OUTPUT, BotError
 from scopa_agents.outside.lifetime import POSIX, Process, family
+from scopa_agents.outside.shortage import lack_behind
 
 MAX_LINE_BYTES = 1_000_000
 _READ_BYTES = 1 << 16
 # A bot's child can hold its pipes open, so the bot's own exit is looked for this often.
 _EXIT_CHECK_SECONDS = 0.1
+# A wait that ends this much too late was paused from outside, and the bot may have been too.
+_PAUSE_SECONDS = 0.05
+# What the system sends when memory runs out or a job is ended: HUP, KILL, TERM and XCPU.
+_SYSTEM_SIGNALS = (1, 9, 15, 24)
 
 
 class Channel:
@@ -30,6 +35,8 @@ class Channel:
         try:
             self._process = process = family.start(command, folder, environment)
         except OSError as error:
+            if lack_behind(error):
+                raise
             raise BotError("exit", f"cannot run {command[0]}: {error.strerror}") from None
         pipes = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
         self.close = weakref.finalize(self, _close, process, pipes)
@@ -41,14 +48,20 @@ class Channel:
         self._received = bytearray()
         self._output = b""
         self._error_line_bytes = 0
+        self.seconds = 0.0  # that the last exchange took, pauses aside
 
     def exchange(self, line: bytes, seconds: float) -> bytes | None:
         """Send a line and return the next one that comes back, or None if none does in time."""
-        deadline = time.monotonic() + seconds
+        self.seconds, looked_at = 0.0, time.monotonic()
         unsent, has_exited = self._send(line + b"\n"), False
         while (end := self._received.find(b"\n")) < 0 and len(self._received) <= MAX_LINE_BYTES:
-            left = deadline - time.monotonic()
-            ready = self._wait(min(max(left, 0), _EXIT_CHECK_SECONDS), writing=bool(unsent))
+            left = seconds - self.seconds
+            longest = min(max(left, 0), _EXIT_CHECK_SECONDS)
+            ready = self._wait(longest, writing=bool(unsent))
+            elapsed = time.monotonic() - looked_at
+            looked_at += elapsed
+            if elapsed < longest + _PAUSE_SECONDS:
+                self.seconds += elapsed
             unsent = self._send(unsent)
             heard = self._answers in ready and self._read_answers()
             if self._errors in ready:
@@ -72,6 +85,11 @@ class Channel:
             self._read_errors()
         output, self._output, self._error_line_bytes = self._output, b"", 0
         return output.decode(errors="replace")
+
+    def was_killed(self) -> bool:
+        """Whether it has ended by a signal that may be the system's, as a shell reports it too."""
+        status = self._process.poll() or 0
+        return -status in _SYSTEM_SIGNALS or status - 128 in _SYSTEM_SIGNALS
 
     def memory(self) -> int:
         try:

@@ -26,6 +26,10 @@ class BotError(ScopaError):
         return self.reason
 
 
+class HostError(ScopaError):
+    """The machine could not run a bot, which is no fault of the bot's."""
+
+
 def describe_exception(error: BaseException, folder: Path) -> str:
     """An exception in one line, with the last place in the bot's own folder that it passed."""
     if isinstance(error, SyntaxError) and error.filename:

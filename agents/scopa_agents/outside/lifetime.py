@@ -28,14 +28,18 @@ class _Family:
 
     def start(self, command: list[str], folder: Path, environment: dict[str, str]) -> Process:
         with self.lock:
-            outputs = subprocess.PIPE
-            process = subprocess.Popen(
-                command, cwd=folder, env=environment, stdout=outputs, stderr=outputs, **_PIPES
-            )
-            self._running.add(process)
             if POSIX and self._reaper is None:
                 script = Path(__file__).with_name("reaper.py")
                 self._reaper = subprocess.Popen([sys.executable, "-I", "-S", script], **_PIPES)
+            outputs = subprocess.PIPE
+            try:
+                process = subprocess.Popen(
+                    command, cwd=folder, env=environment, stdout=outputs, stderr=outputs, **_PIPES
+                )
+            except OSError:
+                self._dismiss_idle_reaper()
+                raise
+            self._running.add(process)
             self._tell_reaper(f"+{process.pid}")
             return process
 
@@ -47,9 +51,7 @@ class _Family:
             _kill_tree(process)
             self._running.remove(process)
             self._tell_reaper(f"-{process.pid}")
-            if not self._running and self._reaper:
-                self._reaper.communicate()
-                self._reaper = None
+            self._dismiss_idle_reaper()
 
     def end_all(self) -> None:
         with self.lock:
@@ -62,6 +64,11 @@ class _Family:
             self._reaper.stdin.close()
         self.lock, self._running, self._reaper = threading.RLock(), set(), None
 
+    def _dismiss_idle_reaper(self) -> None:
+        if not self._running and self._reaper:
+            self._reaper.communicate()
+            self._reaper = None
+
     def _tell_reaper(self, line: str) -> None:
         if self._reaper and self._reaper.stdin:
             with contextlib.suppress(OSError):
@@ -72,14 +79,14 @@ def _kill_tree(process: Process) -> None:
     # The group misses children that have left it, and the tree those whose parent has exited.
     children = []
     if process.returncode is None:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):  # it takes a descriptor to look
             children = psutil.Process(process.pid).children(recursive=True)
     if POSIX:
         with contextlib.suppress(OSError):
             os.killpg(process.pid, signal.SIGKILL)
     process.kill()
     for child in children:
-        with contextlib.suppress(psutil.Error):
+        with contextlib.suppress(psutil.Error, OSError):
             child.kill()
     process.wait()
 

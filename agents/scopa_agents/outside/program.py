@@ -9,6 +9,7 @@ from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Self
 
+from scopa_agents.outside.commands import code_named_by
 from scopa_agents.outside.lifetime import POSIX
 from scopa_agents.outside.python import bot_file
 from scopa_agents.specs import Spec
@@ -31,6 +32,7 @@ class Program:
     command: tuple[str, ...] = ()
     agent: Spec | bytes | None = None
     sources: tuple[Path, ...] = ()
+    more_sources: tuple[Path, ...] = ()  # the other code that its command names
 
     @classmethod
     def hosting(cls, spec: Spec, sources: tuple[Path, ...] = ()) -> Self:
@@ -76,7 +78,7 @@ def _sources_by_any_finder(module: str) -> tuple[Path, ...]:
 
 def _command_program(spec: Spec) -> Program:
     """The bot's file is the program, or the first file given to an installed one such as node."""
-    first, *arguments = _split(spec.target)
+    first, *arguments = split_command(spec.target)
     program = shutil.which(os.path.expanduser(first))  # noqa: PTH111 - Path would drop a "./"
     if program is None:
         cause = "was not found"
@@ -87,10 +89,12 @@ def _command_program(spec: Spec) -> Program:
     sources = [path for each in arguments if (path := _existing(each)) and path.is_file()]
     if _is_own_program(Path(program), has_files=bool(sources)):
         sources.insert(0, Path(program))
-    if not sources:
-        return Program(spec.name, spec.text, Path.cwd(), (program, *arguments))
-    command = (program, *(str(_existing(each) or each) for each in arguments))
-    return Program(spec.name, spec.text, sources[0].parent, command, sources=(sources[0],))
+    folder, command = Path.cwd(), (program, *arguments)
+    if sources:
+        folder = sources[0].parent
+        command = (program, *(str(_existing(each) or each) for each in arguments))
+    more = dict.fromkeys(path for path in code_named_by(command, folder) if path not in sources[:1])
+    return Program(spec.name, spec.text, folder, command, None, tuple(sources[:1]), tuple(more))
 
 
 def _is_own_program(program: Path, has_files: bool) -> bool:
@@ -111,7 +115,7 @@ def _existing(argument: str) -> Path | None:
         return None
 
 
-def _split(command: str) -> list[str]:
+def split_command(command: str) -> list[str]:
     lexer = shlex.shlex(command, posix=True)
     lexer.whitespace_split, lexer.commenters = True, ""
     if not POSIX:

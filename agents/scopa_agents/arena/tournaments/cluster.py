@@ -8,7 +8,8 @@ import uuid
 from concurrent.futures import Future
 from typing import Any
 
-from scopa_agents.arena.tournaments.jobs import Done, Job, Room
+from scopa_agents.arena.tournaments.jobs import Done, Job
+from scopa_agents.arena.tournaments.room import Room
 from scopa_env import ScopaError
 from scopa_env.checks import require, show, wrong_type
 

@@ -5,12 +5,13 @@ import hashlib
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from scopa_agents.networks.shipped import shipped_run
 from scopa_agents.outside.program import Program
+from scopa_agents.outside.shortage import lack_behind
 from scopa_agents.specs import Spec
 from scopa_env import Rules, ScopaError
 
@@ -22,13 +23,35 @@ _SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts")
 _RELATIVE_IMPORT = re.compile(r"""(?:require\s*\(|from|import\s*\(?)\s*["'](\.\.?/[^"'\0]+)""")
 
 
-def fingerprint(members: Iterable[Spec | Program], rules: Rules) -> str:
-    """A hash of what decides their play. Moving a bot's folder does not change it."""
+def fingerprint(members: Sequence[Spec | Program], rules: Rules) -> str:
+    """A hash of what decides their play. Moving a bot's folder does not change it.
+
+    What 0.2.0 did not watch has a second hash, so that the first stays the one that it stored.
+    """
+    programs = [member for member in members if isinstance(member, Program)]
     try:
-        described = json.dumps([_identity(member, rules) for member in members], sort_keys=True)
+        identities = [_identity(member, rules) for member in members]
+        more = [_digest(path) for each in programs for path in _other_code(each)]
     except OSError as error:
+        if lack_behind(error):
+            raise
         raise ScopaError(f"cannot read {error.filename}: {error.strerror}") from None
-    return hashlib.sha256(described.encode()).hexdigest()
+    parts = [json.dumps(part, sort_keys=True).encode() for part in (identities, more) if part]
+    return "+".join(hashlib.sha256(part).hexdigest() for part in parts)
+
+
+def is_unchanged(current: str, stored: str) -> bool:
+    return stored in (current, current.partition("+")[0])
+
+
+def is_watched(member: Spec | Program) -> bool:
+    if isinstance(member, Spec) or not member.command:
+        return True
+    return bool(member.sources or member.more_sources)
+
+
+def _other_code(program: Program) -> list[Path]:
+    return _with_imports(program.more_sources, program.folder)
 
 
 def _identity(member: Spec | Program, rules: Rules) -> object:

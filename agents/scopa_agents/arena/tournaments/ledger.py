@@ -9,6 +9,9 @@ import numpy as np
 from scopa_agents.arena.tournaments.plan import Pair, Plan
 from scopa_agents.arena.tournaments.store import ForfeitRow, Store
 
+# A bot that fails one game in four gets through so many with a chance of one in a thousand.
+_TELLING_GAMES = 24
+
 
 class Ledger:
     """Withdrawals are judged deal by deal, once every pairing has played that far.
@@ -38,6 +41,12 @@ class Ledger:
 
     def active_fixtures(self) -> list[Pair]:
         return list(filter(self.is_active, self.plan.fixtures))
+
+    def all_look_sound(self, deals: int) -> bool:
+        """Whether so many deals have shown that no bot is anywhere near being withdrawn."""
+        fixtures = Counter(name for fixture in self.active_fixtures() for name in fixture)
+        games = {name: count * deals * self.plan.rules.sides for name, count in fixtures.items()}
+        return all(_TELLING_GAMES + 8 * self._forfeits[bot].total() <= games[bot] for bot in games)
 
     def progress(self) -> tuple[int, int]:
         """The deals played and planned, over all fixtures."""

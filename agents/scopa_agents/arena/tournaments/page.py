@@ -1,29 +1,51 @@
 """A tournament's HTML report."""
 
+import itertools
 import math
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+from urllib.parse import quote
 
 from scopa_agents.arena.pages import render
+from scopa_agents.arena.tournaments.jobs import DEFEATS_SHOWN
+from scopa_agents.arena.tournaments.plan import Pair
 from scopa_agents.arena.tournaments.results import Pairing, Standing
-from scopa_agents.arena.tournaments.store import Store
+from scopa_agents.arena.tournaments.store import DefeatRow, ForfeitRow, Store
 from scopa_agents.arena.tournaments.summary import Summary
 from scopa_agents.arena.viewer import viewer_data
 from scopa_agents.arena.wording import describe_rules, scoring_categories
 from scopa_env import records
 
-MOST_SAMPLE_PAIRINGS = 30
-FORFEITS_SHOWN_FOR_EACH_BOT = 3
+MOST_SAMPLE_PAIRINGS = 10
+FORFEITS_SHOWN = 3
+
+
+class Gallery:
+    """The games that a page's viewer can show. Each has a number, for links to it."""
+
+    def __init__(self, store: Store, fixtures: Iterable[Pair]) -> None:
+        self._store, self._active = store, set(fixtures)
+        self._numbers: dict[str, int] = {}
+
+    def add(self, line: str) -> int:
+        return self._numbers.setdefault(line, len(self._numbers))
+
+    def add_defeats(self, bot: str) -> list[tuple[DefeatRow, int]]:
+        rows = (row for row in self._store.defeats(bot) if (row.first, row.second) in self._active)
+        return [(row, self.add(row.record)) for row in itertools.islice(rows, DEFEATS_SHOWN)]
+
+    def viewer(self) -> dict[str, Any]:
+        with self._store.explaining_errors():
+            games = [records.loads(line) for line in self._numbers]
+        return viewer_data(games)
 
 
 def render_page(summary: Summary, store: Store) -> str:
     result = summary.result
-    categories = scoring_categories(result.rules)
-    shown = _first_few([each.bot for each in result.forfeits])
-    with store.explaining_errors():
-        lines = [*_samples(summary, store), *(summary.forfeit_rows[row].record for row in shown)]
-        games = [records.loads(line) for line in lines]
+    gallery = Gallery(store, summary.ledger.active_fixtures())
+    for line in _samples(summary, store):
+        gallery.add(line)
+    entrants = {name: _part(name, summary, gallery) for name in sorted(summary.plan.names)}
     totals = [sum(standing.points.values()) for standing in result.standings]
     return render(
         "report.html",
@@ -32,25 +54,29 @@ def render_page(summary: Summary, store: Store) -> str:
         rules=describe_rules(result.rules),
         axis=_RatingAxis(result.standings),
         cells=_cells(result.pairings),
-        categories=categories,
+        categories=scoring_categories(result.rules),
         most_points=max((total for total in totals if total > 0), default=1),
-        forfeits=[
-            (result.forfeits[row], game)
-            for game, row in enumerate(shown, start=len(games) - len(shown))
-        ],
-        viewer=viewer_data(games),
+        entrants=entrants,
+        viewer=gallery.viewer(),
     )
 
 
-def _first_few(bots: Sequence[str]) -> list[int]:
-    """The indices of each bot's first few forfeits."""
-    seen: Counter[str] = Counter()
-    kept = []
-    for index, bot in enumerate(bots):
-        seen[bot] += 1
-        if seen[bot] <= FORFEITS_SHOWN_FOR_EACH_BOT:
-            kept.append(index)
-    return sorted(kept, key=bots.__getitem__)
+def _part(name: str, summary: Summary, gallery: Gallery) -> dict[str, Any]:
+    """One entrant's part of the page."""
+    result = summary.result
+    forfeits = [row for row in summary.forfeit_rows if row.bot == name]
+    by_reason: dict[str, ForfeitRow] = {}
+    for row in forfeits:
+        by_reason.setdefault(row.reason, row)
+    shown = list(dict.fromkeys([*by_reason.values(), *forfeits]))[:FORFEITS_SHOWN]
+    return {
+        "anchor": f"bot-{quote(name, safe='')}",
+        "rank": next((n for n, each in enumerate(result.standings, 1) if each.name == name), None),
+        "withdrawal": next((each for each in result.withdrawn if each.bot == name), None),
+        "forfeit_count": len(forfeits),
+        "forfeits": [(row, gallery.add(row.record)) for row in shown],
+        "defeats": gallery.add_defeats(name),
+    }
 
 
 def _samples(summary: Summary, store: Store) -> Iterator[str]:

@@ -1,20 +1,25 @@
-"""What a tournament is to play."""
+"""What a tournament or a match is to play."""
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
+from scopa_agents.arena.sequential import Sprt
 from scopa_agents.outside.agent import Limits
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_choice, check_list, show, wrong_type
+from scopa_env.spelling import check_count
+
+DEFAULT_DEALS = 1000
+MAX_DEALS = 10**12
 
 # Two names. In a fixture the first has one side, and the second all the others.
 Pair: TypeAlias = tuple[str, str]
 
-# Pairings are taken a few bots at a time, so that their processes need not be started again.
-_NEIGHBOURHOOD = 3
+# Bots with this many processes in all meet each other bot in turn, and stay running meanwhile.
+_RESIDENT_SEATS = 7
 
 
 @dataclass(frozen=True)
@@ -23,18 +28,26 @@ class Plan:
     seed: int
     deals: int
     limits: Limits
-    withdraw_after: int
     names: tuple[str, ...]
-    gauntlet: tuple[str, ...]  # these play all the others; if empty, everyone plays everyone
-    groups: dict[str, tuple[str, ...]]
+    withdraw_after: int = 0
+    gauntlet: tuple[str, ...] = ()  # these play all the others; if empty, everyone plays everyone
+    groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    fresh_decks: bool = False
+    is_match: bool = False
+    sprt: Sprt | None = None
+
+    @property
+    def kind(self) -> str:
+        return "match" if self.is_match else "tournament"
 
     @cached_property
     def pairings(self) -> list[Pair]:
-        """Each in the order of its names, so that the order of entry changes no game."""
-        names = sorted(self.names)
+        """A tournament's are in the order of the names, so the order of entry changes no game."""
+        names = self.names if self.is_match else sorted(self.names)
+        residents = _RESIDENT_SEATS // (self.rules.players - self.rules.players // self.rules.sides)
         pairs = sorted(
             itertools.combinations(range(len(names)), 2),
-            key=lambda pair: [index // _NEIGHBOURHOOD for index in pair],
+            key=lambda pair: (pair[0] // residents, pair[1]),
         )
         return [
             (names[first], names[second])
@@ -48,13 +61,17 @@ class Plan:
         return [fixture for pairing in self.pairings for fixture in self.fixtures_of(pairing)]
 
     def fixtures_of(self, pairing: Pair) -> list[Pair]:
-        """Among three or four sides one bot is outnumbered, so each takes that part in turn."""
-        return [pairing, pairing[::-1]] if self.rules.sides > 2 else [pairing]
+        """Among three or four sides one bot is outnumbered; in a tournament, each in turn."""
+        takes_turns = self.rules.sides > 2 and not self.is_match
+        return [pairing, pairing[::-1]] if takes_turns else [pairing]
 
     @property
     def fixed(self) -> dict[str, Any]:
-        """The settings that games depend on, which no later run may change."""
-        return asdict(self.rules) | {"seed": self.seed} | asdict(self.limits)
+        """The settings that results depend on, which no later run may change."""
+        settings: dict[str, Any] = {"seed": self.seed, "fresh_decks": self.fresh_decks}
+        if self.is_match:
+            settings |= {"agents": " against ".join(self.names), "sprt": self.sprt}
+        return asdict(self.rules) | settings | asdict(self.limits)
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
@@ -63,11 +80,18 @@ class Plan:
             seed=int(values["seed"]),
             deals=int(values["deals"]),
             limits=Limits(**values["limits"]),
-            withdraw_after=int(values["withdraw_after"]),
             names=tuple(map(str, values["names"])),
+            withdraw_after=int(values["withdraw_after"]),
             gauntlet=tuple(values["gauntlet"]),
             groups={name: tuple(members) for name, members in values["groups"].items()},
+            fresh_decks=bool(values.get("fresh_decks")),
+            is_match=bool(values.get("is_match")),
+            sprt=Sprt(**values["sprt"]) if values.get("sprt") else None,
         )
+
+
+def check_deals(deals: object) -> int:
+    return check_count("deals", DEFAULT_DEALS if deals is None else deals, 1, MAX_DEALS)
 
 
 def check_gauntlet(gauntlet: bool | Iterable[str], names: Sequence[str]) -> tuple[str, ...]:

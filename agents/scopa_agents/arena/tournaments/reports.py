@@ -17,9 +17,10 @@ from scopa_env import ScopaError
 from scopa_env.files import replacing
 
 PAGE = "report.html"
+RESULTS = "results.json"
 REPORT_FILES = (
     PAGE,
-    "results.json",
+    RESULTS,
     "standings.csv",
     "pairings.csv",
     "forfeits.csv",
@@ -34,22 +35,22 @@ def write_reports(summary: Summary, store: Store, folder: Path, record: bool) ->
     from scopa_agents.arena.tournaments.page import render_page
 
     result = summary.result
-    with _report_file(folder / "results.json") as file:
+    with report_file(folder / RESULTS) as file:
         json.dump(plain(result), file, indent=1)
     _write_csv(folder / "standings.csv", Standing, result.standings)
     _write_csv(folder / "pairings.csv", Pairing, result.pairings)
     _write_csv(folder / "forfeits.csv", ForfeitedGame, result.forfeits)
-    with _report_file(folder / "forfeits.jsonl") as file:
+    with report_file(folder / "forfeits.jsonl") as file:
         file.writelines(f"{row.record}\n" for row in summary.forfeit_rows)
     if record or (store.has_recorded() and (folder / "games.jsonl").exists()):
         _write_games(folder / "games.jsonl", summary, store)
-    with _report_file(folder / PAGE) as file:
+    with report_file(folder / PAGE) as file:
         file.write(render_page(summary, store))
 
 
 def _write_games(path: Path, summary: Summary, store: Store) -> None:
     written = 0
-    with _report_file(path) as file:
+    with report_file(path) as file:
         for fixture in summary.ledger.active_fixtures():
             for line in store.records(fixture, summary.plan.deals):
                 file.write(f"{line}\n")
@@ -60,7 +61,7 @@ def _write_games(path: Path, summary: Summary, store: Store) -> None:
 
 
 @contextmanager
-def _report_file(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
+def report_file(path: Path, encoding: str = "utf-8") -> Iterator[IO[str]]:
     try:
         with replacing(path, encoding) as file:
             yield file
@@ -75,7 +76,7 @@ def _write_csv(path: Path, kind: type[Any], items: Iterable[object]) -> None:
     rows = [dict(_cells(plain(item))) for item in items]
     columns = list(rows[0]) if rows else [each.name for each in fields(kind)]
     # Excel needs the byte-order mark to read UTF-8.
-    with _report_file(path, "utf-8-sig") as file:
+    with report_file(path, "utf-8-sig") as file:
         writer = csv.DictWriter(file, columns)
         writer.writeheader()
         writer.writerows(rows)

@@ -11,7 +11,7 @@ JSON_VERSION = 1
 
 @dataclass(frozen=True)
 class Standing:
-    """One bot against all of its opponents. A forfeit is a loss, and no part of a margin."""
+    """One bot against all of its opponents. A forfeit is the worst loss that the rules allow."""
 
     name: str
     rating: float
@@ -46,7 +46,7 @@ class Pairing:
     losses: int
     games: int
     deals: int
-    forfeited_deals: int  # left out of the margin
+    forfeited_deals: int  # with a forfeit by either
     deals_needed: int | None
     verdict: str
 
@@ -96,3 +96,4 @@ class TournamentResult:
     withdrawn: tuple[Withdrawal, ...]
     notes: tuple[str, ...]  # what a reader of the figures should be told
     version: int = JSON_VERSION
+    fresh_decks: bool = False

@@ -31,6 +31,7 @@ class _Keys:
     start_time: float | None = None
     withdraw_after: int | None = None
     record: bool | None = None
+    fresh_decks: bool | None = None
 
 
 def read_config(path: str | Path, variant: str | None = None, **rule_fields: Any) -> dict[str, Any]:

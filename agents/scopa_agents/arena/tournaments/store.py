@@ -1,105 +1,103 @@
-"""A tournament's results in SQLite. It holds numbers and text only: reading it runs nothing."""
+"""Results in SQLite. It holds numbers and text only: reading it runs nothing."""
 
 import json
 import sqlite3
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import asdict, astuple, dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-import numpy as np
-
+from scopa_agents.arena.tournaments.blocks import Block
 from scopa_agents.arena.tournaments.plan import Pair, Plan
 from scopa_env import ScopaError
-from scopa_env.engine.state import Array
 
-VERSION = 1
+VERSION = 2
 FILE_NAME = "results.sqlite"
 _APPLICATION_ID = int.from_bytes(b"SCPA")
 
-# `lead` is the margin times the number of other sides, and `result` is the first bot's.
-GAME = np.dtype([("lead", "<i2"), ("result", "i1"), ("forfeited", "?")])
-
-_SCHEMA = f"""
-BEGIN;
-PRAGMA application_id = {_APPLICATION_ID};
-PRAGMA user_version = {VERSION};
-CREATE TABLE plan (json TEXT NOT NULL);
-CREATE TABLE bots (
-    name TEXT PRIMARY KEY, spec TEXT NOT NULL, fingerprint TEXT NOT NULL,
-    being_replaced INTEGER NOT NULL DEFAULT 0, start_failure TEXT, start_output TEXT);
-CREATE TABLE blocks (
-    first TEXT, second TEXT, start INTEGER, stop INTEGER,
-    wins INTEGER, ties INTEGER, losses INTEGER, games BLOB, sums TEXT,
-    PRIMARY KEY (first, second, start));
-CREATE TABLE forfeits (
-    first TEXT, second TEXT, deal INTEGER, game INTEGER,
-    bot TEXT, seat INTEGER, kind TEXT, reason TEXT, output TEXT, record TEXT,
-    PRIMARY KEY (first, second, deal, game));
-CREATE TABLE records (
-    first TEXT, second TEXT, deal INTEGER, game INTEGER, record TEXT,
-    PRIMARY KEY (first, second, deal, game));
-COMMIT;
-"""
-
-
-@dataclass(frozen=True)
-class Block:
-    """A run of one fixture's deals. It is stored whole or not at all."""
-
-    first: str
-    second: str
-    start: int
-    stop: int
-    wins: int
-    ties: int
-    losses: int
-    games: bytes  # zlib of GAME [D, G]
-    sums: str  # JSON: points [G, S, C] over the deals without a forfeit; seconds and plays by team
-
-    def unpack(self, sides: int) -> Array:
-        shape = self.stop - self.start, sides
-        raw = zlib.decompressobj().decompress(self.games, shape[0] * sides * GAME.itemsize)
-        return np.frombuffer(raw, GAME).reshape(shape)
+# Each table's columns and key. Since version 2, which added `defeats`, a checksum comes last.
+_GAME = "first TEXT, second TEXT, deal INTEGER, game INTEGER"
+_TABLES = {
+    "plan": ("json TEXT NOT NULL", "json"),
+    "bots": (
+        "name TEXT, spec TEXT NOT NULL, fingerprint TEXT NOT NULL, "
+        "being_replaced INTEGER NOT NULL DEFAULT 0, start_failure TEXT, start_output TEXT",
+        "name",
+    ),
+    "blocks": (
+        "first TEXT, second TEXT, start INTEGER, stop INTEGER, "
+        "wins INTEGER, ties INTEGER, losses INTEGER, games BLOB, sums TEXT",
+        "first, second, start",
+    ),
+    "forfeits": (
+        f"{_GAME}, bot TEXT, seat INTEGER, kind TEXT, reason TEXT, output TEXT, record TEXT",
+        "first, second, deal, game",
+    ),
+    "records": (f"{_GAME}, record TEXT", "first, second, deal, game"),
+    "defeats": (f"{_GAME}, bot TEXT, lead INTEGER, record TEXT", "first, second, deal, game"),
+}
+_TABLES_OF_VERSION_1 = ("plan", "bots", "blocks", "forfeits", "records")
+_NO_LOCKS = ("SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK", "SQLITE_IOERR_CHECKRESERVEDLOCK")
 
 
 @dataclass(frozen=True)
-class ForfeitRow:
+class _BotsGame:
     first: str
     second: str
     deal: int
     game: int
     bot: str
-    seat: int
-    kind: str
-    reason: str
-    output: str
-    record: str
 
     @property
     def opponent(self) -> str:
         return self.second if self.bot == self.first else self.first
 
 
+@dataclass(frozen=True)
+class ForfeitRow(_BotsGame):
+    seat: int
+    kind: str
+    reason: str
+    output: str
+    record: str
+
+
+@dataclass(frozen=True)
+class DefeatRow(_BotsGame):
+    lead: int  # the loser's margin, times the number of other sides
+    record: str
+
+
 RecordRow = tuple[str, str, int, int, str]
 
 
+class Rows(NamedTuple):
+    """All that is kept of one job."""
+
+    block: Block
+    forfeits: list[ForfeitRow]
+    records: list[RecordRow]
+    defeats: list[DefeatRow]
+
+
 class Store:
-    """With no folder, the results stay in memory."""
+    """With no folder, the results stay in memory. A file is checked whole when it is opened."""
 
     def __init__(self, folder: Path | None, create: bool = True) -> None:
         self.path = None if folder is None else folder / FILE_NAME
+        self._version = VERSION
         if self.path and not create and not self.path.is_file():
             raise ScopaError(f"there are no tournament results in {folder}")
         with self.explaining_errors():
-            self._db = sqlite3.connect(self.path or ":memory:", timeout=60)
             try:
-                self._check_format(create)
-            except BaseException:
-                self._db.close()
-                raise
+                self._open(create)
+            except sqlite3.Error as error:
+                if getattr(error, "sqlite_errorname", "") not in _NO_LOCKS:
+                    raise
+                # The folder's own lock keeps other writers out, and a reader must then not write.
+                self._open(create, "?nolock=1" if create else "?nolock=1&mode=ro")
 
     def __enter__(self) -> Self:
         return self
@@ -119,7 +117,7 @@ class Store:
         except sqlite3.Error as error:
             raise self._explain(error) from error
         except (zlib.error, ValueError, TypeError, LookupError, AttributeError) as error:
-            raise ScopaError(f"{self.path} is damaged: {error}") from error
+            raise self._damaged(error) from error
 
     def plan(self) -> Plan | None:
         with self.explaining_errors():
@@ -133,8 +131,11 @@ class Store:
     def begin(self, plan: Plan, bots: Iterable[tuple[str, str, str]], replaced: set[str]) -> None:
         """Set the plan and each bot's name, spec and fingerprint; drop the games of `replaced`."""
         with self._db as db:
+            db.execute("BEGIN")
+            if self._version == 1:
+                self._upgrade()
             db.execute("DELETE FROM plan")
-            db.execute("INSERT INTO plan VALUES (?)", [json.dumps(asdict(plan))])
+            self._insert("plan", [[json.dumps(asdict(plan))]])
             db.executemany(
                 "INSERT INTO bots (name, spec, fingerprint) VALUES (?, ?, ?) ON CONFLICT (name) "
                 "DO UPDATE SET spec = excluded.spec, fingerprint = excluded.fingerprint",
@@ -145,12 +146,14 @@ class Store:
                     "UPDATE bots SET being_replaced = 1, start_failure = NULL WHERE name = ?",
                     [name],
                 )
-                for table in ("blocks", "forfeits", "records"):
+                for table in ("blocks", "forfeits", "records", "defeats"):
                     db.execute(f"DELETE FROM {table} WHERE ? IN (first, second)", [name])
+            self._seal("bots")
 
     def finish(self) -> None:
         with self._db as db:
             db.execute("UPDATE bots SET being_replaced = 0")
+            self._seal("bots")
 
     def note_start(self, name: str, failure: str | None, output: str | None) -> None:
         with self._db as db:
@@ -158,30 +161,43 @@ class Store:
                 "UPDATE bots SET start_failure = ?, start_output = ? WHERE name = ?",
                 [failure, output, name],
             )
+            self._seal("bots")
 
-    def add(self, block: Block, forfeits: list[ForfeitRow], records: list[RecordRow]) -> None:
-        with self._db as db:
-            db.execute(_insert("blocks", len(fields(Block))), astuple(block))
-            db.executemany(_insert("forfeits", len(fields(ForfeitRow))), map(astuple, forfeits))
-            db.executemany(_insert("records", 5), records)
+    def add(self, rows: Rows) -> None:
+        with self._db:
+            self._insert("blocks", [astuple(rows.block)])
+            self._insert("forfeits", map(astuple, rows.forfeits))
+            self._insert("records", rows.records)
+            self._insert("defeats", map(astuple, rows.defeats))
+
+    def last_deal(self) -> int:
+        """One more than the number of the last deal that any fixture has played."""
+        return int(self._db.execute("SELECT coalesce(max(stop), 0) FROM blocks").fetchone()[0])
 
     def coverage(self) -> Iterator[tuple[str, str, int, int, int, int, int]]:
         """Each block's first, second, start, stop, wins, ties and losses."""
         return self._db.execute("SELECT first, second, start, stop, wins, ties, losses FROM blocks")
 
     def blocks(self, fixture: Pair, deals: range) -> Iterator[Block]:
-        """Those that hold any of these deals."""
+        """Those that hold any of these deals, in order."""
         rows = self._db.execute(
             "SELECT * FROM blocks WHERE first = ?1 AND second = ?2 AND start < ?4 AND stop > ?3 "
             "AND start >= (SELECT coalesce(max(start), 0) FROM blocks "
-            "WHERE first = ?1 AND second = ?2 AND start <= ?3)",
+            "WHERE first = ?1 AND second = ?2 AND start <= ?3) ORDER BY start",
             [*fixture, deals.start, deals.stop],
         )
-        return (Block(*row) for row in rows)
+        return (Block(*row[:9]) for row in rows)
 
     def forfeits(self) -> Iterator[ForfeitRow]:
         rows = self._db.execute("SELECT * FROM forfeits ORDER BY deal, first, second, game")
-        return (ForfeitRow(*row) for row in rows)
+        return (ForfeitRow(*row[:10]) for row in rows)
+
+    def defeats(self, bot: str) -> Iterator[DefeatRow]:
+        """The heaviest first."""
+        rows = self._db.execute(
+            "SELECT * FROM defeats WHERE bot = ? ORDER BY lead, deal, game, first, second", [bot]
+        )
+        return (DefeatRow(*row[:7]) for row in rows)
 
     def records(self, fixture: Pair, deals: int) -> Iterator[str]:
         rows = self._db.execute(
@@ -195,22 +211,82 @@ class Store:
         """Whether records were ever asked for. Those of deal 0 are always kept, for the report."""
         return bool(self._db.execute("SELECT 1 FROM records WHERE deal > 0").fetchone())
 
-    def _check_format(self, create: bool) -> None:
-        self._db.execute("PRAGMA trusted_schema = OFF")
+    def _open(self, create: bool, options: str = "") -> None:
+        address = self.path.absolute().as_uri() + options if self.path else ":memory:"
+        self._db = sqlite3.connect(address, timeout=60, uri=True)
+        try:
+            self._db.execute("PRAGMA trusted_schema = OFF")
+            with self._db as db:
+                db.execute("BEGIN")
+                if create and not db.execute("SELECT 1 FROM sqlite_master").fetchall():
+                    db.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                    self._create_tables()
+                else:
+                    self._check_format()
+                    self._check_contents()
+        except BaseException:
+            self._db.close()
+            raise
+
+    def _check_format(self) -> None:
         ((application,),) = self._db.execute("PRAGMA application_id")
-        ((version,),) = self._db.execute("PRAGMA user_version")
-        if create and not self._db.execute("SELECT 1 FROM sqlite_master").fetchall():
-            self._db.executescript(_SCHEMA)
-        elif application != _APPLICATION_ID:
+        ((self._version,),) = self._db.execute("PRAGMA user_version")
+        if application != _APPLICATION_ID:
             raise ScopaError(f"{self.path} does not hold a tournament's results")
-        elif version > VERSION:
+        if self._version > VERSION:
             raise ScopaError(
-                f"{self.path} has format version {version}, and this release reads up to "
+                f"{self.path} has format version {self._version}, and this release reads up to "
                 f"{VERSION}: upgrade scopa-env"
             )
 
+    def _check_contents(self) -> None:
+        ((finding,),) = self._db.execute("PRAGMA integrity_check(1)")
+        if finding != "ok" or self._version < 1:
+            raise self._damaged("its tables are not whole")
+        if self._version > 1:
+            for table in _TABLES:
+                for *values, checksum in self._db.execute(f"SELECT * FROM {table}"):
+                    if checksum != _checksum(values):
+                        raise self._damaged(f"a row of {table} is not as it was written")
+        elif plan := self.plan():  # zlib has a checksum of its own, and the counts must agree
+            for row in self._db.execute("SELECT * FROM blocks"):
+                Block(*row).unpack(plan.rules)
+
+    def _create_tables(self) -> None:
+        for table, (columns, key) in _TABLES.items():
+            layout = f"{columns}, checksum INTEGER, PRIMARY KEY ({key})"
+            self._db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({layout})")
+        self._db.execute(f"PRAGMA user_version = {VERSION}")
+        self._version = VERSION
+
+    def _upgrade(self) -> None:
+        for table in _TABLES_OF_VERSION_1:
+            self._db.execute(f"ALTER TABLE {table} ADD COLUMN checksum INTEGER")
+            self._seal(table)
+        self._create_tables()
+
+    def _insert(self, table: str, rows: Iterable[Sequence[object]]) -> None:
+        for row in rows:
+            marks = "?, " * len(row)
+            self._db.execute(f"REPLACE INTO {table} VALUES ({marks}?)", [*row, _checksum(row)])
+
+    def _seal(self, table: str) -> None:
+        rows = self._db.execute(f"SELECT rowid, * FROM {table}")
+        checksums = [(_checksum(values), rowid) for rowid, *values, _ in rows]
+        self._db.executemany(f"UPDATE {table} SET checksum = ? WHERE rowid = ?", checksums)
+
+    def _damaged(self, cause: object) -> ScopaError:
+        return ScopaError(
+            f"{self.path} is damaged ({cause}): restore it from a copy, or use another folder"
+        )
+
     def _explain(self, error: sqlite3.Error) -> ScopaError:
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        name = getattr(error, "sqlite_errorname", None)  # which text that is no UTF-8 lacks
+        if name is None or name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
+            return self._damaged(str(error)[:200])
+        if name in _NO_LOCKS:
+            return ScopaError(f"cannot lock {self.path}: choose a folder on another file system")
+        if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             return ScopaError(
                 f"cannot write {self.path} ({error}): make room on the disk, "
                 "and the same command will resume"
@@ -218,5 +294,5 @@ class Store:
         return ScopaError(f"cannot use {self.path}: {error}")
 
 
-def _insert(table: str, columns: int) -> str:
-    return f"INSERT INTO {table} VALUES ({', '.join('?' * columns)})"
+def _checksum(values: Sequence[object]) -> int:
+    return zlib.crc32(json.dumps(values, default=zlib.crc32).encode())

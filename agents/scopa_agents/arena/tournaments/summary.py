@@ -1,14 +1,13 @@
 """From a store's totals to the figures and sentences of a result."""
 
 import itertools
-import math
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from scopa_agents.arena import statistics
+from scopa_agents.arena.bounds import widest_margin
 from scopa_agents.arena.tournaments import ratings
 from scopa_agents.arena.tournaments.ledger import Ledger
 from scopa_agents.arena.tournaments.plan import Plan
@@ -21,7 +20,7 @@ from scopa_agents.arena.tournaments.results import (
     Withdrawal,
 )
 from scopa_agents.arena.tournaments.store import ForfeitRow, Store
-from scopa_agents.arena.tournaments.totals import Tally, Totals
+from scopa_agents.arena.tournaments.totals import Totals
 from scopa_env import ScopaError
 from scopa_env.engine.state import CATEGORIES
 
@@ -31,6 +30,8 @@ class Summary:
         plan = store.plan()
         if plan is None:
             raise ScopaError(f"{store.path} holds no games yet")
+        if plan.is_match:
+            raise ScopaError(f"{store.path} holds a match: its own command shows it again")
         self.plan: Plan = plan
         self._store = store
         with store.explaining_errors():
@@ -42,6 +43,7 @@ class Summary:
             ]
             self._totals = Totals(plan, store, begun)
             self.forfeit_rows = list(filter(self._is_kept, store.forfeits()))
+            self._forfeits = Counter((row.bot, row.opponent) for row in self.forfeit_rows)
             self._rate()
             self.result = self._result()
 
@@ -82,35 +84,39 @@ class Summary:
             forfeits=tuple(map(_forfeited_game, self.forfeit_rows)),
             withdrawn=tuple(map(self._withdrawal, sorted(self.ledger.withdrawn))),
             notes=(*self._caveats(pairings), *self._close_calls(ranked)),
+            fresh_decks=self.plan.fresh_decks,
         )
 
     def _standing(self, name: str, forfeits: int, spec: str) -> Standing:
         habits = self._totals.habits[name]
-        points = habits.points / habits.games if habits.games else habits.points * math.nan
+        points = habits.points / np.where(habits.games, habits.games, np.nan)[:, None]
         low, high = ratings.percentile_interval(self._resampled[name], self._bundles).round(6)
         return Standing(
             name=name,
             rating=self._ratings[name],
             rating_interval=(float(low), float(high)),
-            **_record(self._totals.bots[name]),
+            **self._totals.bots[name].figures(),
             forfeits=forfeits,
             points=dict(zip(CATEGORIES, points.mean(axis=0).tolist(), strict=True)),
             points_by_side=tuple(points.sum(axis=1).tolist()),
-            seconds_per_move=habits.seconds / habits.plays if habits.plays else math.nan,
+            seconds_per_move=habits.seconds_per_move,
             spec=spec,
         )
 
     def _pairing(self, first: str, second: str) -> Pairing:
         tally = self._totals.pairs[first, second]
-        needed = tally.margin.deals_needed
+        sentence = statistics.verdict(first, second, tally.interval, tally.deals_needed)
+        for pair in ((first, second), (second, first)):
+            if count := self._forfeits[pair]:
+                sentence += f" {pair[0]} forfeited {count:,} of the games."
         return Pairing(
             first=first,
             second=second,
-            **_record(tally),
+            **tally.figures(),
             deals=tally.win_rate.deals,
-            forfeited_deals=tally.win_rate.deals - tally.margin.deals,
-            deals_needed=needed,
-            verdict=statistics.verdict(first, second, tally.margin.interval, needed),
+            forfeited_deals=tally.win_rate.deals - tally.clean_margin.deals,
+            deals_needed=tally.deals_needed,
+            verdict=sentence,
         )
 
     def _withdrawal(self, name: str) -> Withdrawal:
@@ -122,11 +128,8 @@ class Summary:
     def _group_comparisons(self) -> Iterator[GroupComparison]:
         pairs = self._totals.pairs
         for groups in itertools.combinations(self.plan.groups, 2):
-            rows, columns = (
-                [name for name in self.plan.groups[group] if name in self._ratings]
-                for group in groups
-            )
-            if rows and columns and all(pair in pairs for pair in itertools.product(rows, columns)):
+            rows, columns = (self.plan.groups[group] for group in groups)
+            if all(pair in pairs for pair in itertools.product(rows, columns)):
                 margins = np.array([[pairs[a, b].margin.value for b in columns] for a in rows])
                 deal_error = self._totals.groups[groups].margin.error
                 interval = statistics.interval_over_runs(margins, deal_error)
@@ -149,7 +152,7 @@ class Summary:
             needed = statistics.deals_to_tell(gap, float(gaps.std()), deals) if gap else None
             sentence = statistics.verdict(upper, lower, (0, 0), needed, measure=" by rating")
             if tally := self._totals.pairs.get((upper, lower)):
-                low, high = tally.margin.interval
+                low, high = tally.interval
                 if low > 0 or high < 0:
                     ahead, margin = upper if low > 0 else lower, abs(tally.margin.value)
                     sentence += f" Head to head, {ahead} does score more: {margin:+.2f} a game."
@@ -159,28 +162,18 @@ class Summary:
         played, planned = self.ledger.progress()
         if played < planned:
             yield f"Unfinished: {played:,} of {planned:,} deals have been played."
-        if left_out := sum(pairing.forfeited_deals for pairing in pairings):
+        if any(pairing.forfeited_deals for pairing in pairings):
             yield (
-                f"Margins and points leave out the deals with a forfeit ({left_out:,} over all "
-                "pairings). Ratings and win rates count a forfeit as a loss."
+                "In every figure a forfeit counts as the worst loss that the rules allow: by "
+                f"{widest_margin(self.plan.rules)} points."
             )
         if self.ledger.withdrawn:
             yield "The games of withdrawn bots are in nobody's figures."
+        for group, members in self.plan.groups.items():
+            if self.ledger.withdrawn.keys() & members:
+                yield f"The group {group} has lost a run, and is compared with no other."
         for name in sorted({*self.plan.names} - {*self._ratings} - {*self.ledger.withdrawn}):
             yield f"{name} has no games that count, and so no rating."
-
-
-def _record(tally: Tally) -> dict[str, Any]:
-    return {
-        "margin": tally.margin.value,
-        "interval": tally.margin.interval,
-        "win_rate": tally.win_rate.value,
-        "win_rate_interval": tally.win_rate.share_interval,
-        "wins": tally.win_rate.total,
-        "ties": tally.ties,
-        "losses": tally.losses,
-        "games": tally.win_rate.count,
-    }
 
 
 def _forfeited_game(row: ForfeitRow) -> ForfeitedGame:

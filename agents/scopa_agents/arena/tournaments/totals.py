@@ -2,15 +2,18 @@
 
 import itertools
 import json
+import math
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from scopa_agents.arena.kernels import LOSS, TIE, WIN
-from scopa_agents.arena.statistics import Mean
+from scopa_agents.arena.statistics import Interval, Mean
+from scopa_agents.arena.tournaments.blocks import GAME, Block
 from scopa_agents.arena.tournaments.plan import Pair, Plan
-from scopa_agents.arena.tournaments.store import GAME, Block, Store
+from scopa_agents.arena.tournaments.store import Store
 from scopa_env.engine.state import CATEGORY_COUNT, Array
 
 # Deal d is in bundle d % BUNDLES. The ratings' bootstrap draws bundles, however many the deals.
@@ -18,24 +21,52 @@ BUNDLES = 1000
 WINDOW = 32 * BUNDLES
 _NOT_PLAYED = -1
 
-# The rows of a window's figures [6, D], each a sum over the deal's games.
-_LEAD, _SCORED, _WINS, _TIES, _LOSSES, _GAMES = range(6)
+# The rows of a window's figures [7, D], each a sum over the deal's games. A deal in which a
+# pairing has no forfeit is clean.
+_LEAD, _CLEAN_LEAD, _CLEAN_GAMES, _WINS, _TIES, _LOSSES, _GAMES = range(7)
 
 
-@dataclass
 class Tally:
     """Someone's games against someone, or against everyone."""
 
-    margin: Mean
-    win_rate: Mean = field(default_factory=Mean)
-    ties: int = 0
-    losses: int = 0
+    def __init__(self, sides: int) -> None:
+        self.margin, self.clean_margin, self.win_rate = Mean(sides - 1), Mean(sides - 1), Mean()
+        self.ties = self.losses = 0
 
     def add(self, figures: Array) -> None:
-        self.margin.add(figures[_LEAD], figures[_SCORED])
+        self.margin.add(figures[_LEAD], figures[_GAMES])
+        self.clean_margin.add(figures[_CLEAN_LEAD], figures[_CLEAN_GAMES])
         self.win_rate.add(figures[_WINS], figures[_GAMES])
         self.ties += int(figures[_TIES].sum())
         self.losses += int(figures[_LOSSES].sum())
+
+    @property
+    def interval(self) -> Interval:
+        """The margin's. A lone forfeit widens it more than it moves it, which must not help."""
+        (low, high), (clean_low, clean_high) = self.margin.interval, self.clean_margin.interval
+        if self.margin.value < self.clean_margin.value:
+            return low, min(high, clean_high)
+        if self.margin.value > self.clean_margin.value:
+            return max(low, clean_low), high
+        return low, high
+
+    @property
+    def deals_needed(self) -> int | None:
+        low, high = self.interval
+        return self.margin.deals_needed if low <= 0 <= high else None
+
+    def figures(self) -> dict[str, Any]:
+        """The fields that a match, a pairing and a standing have in common."""
+        return {
+            "margin": self.margin.value,
+            "interval": self.interval,
+            "win_rate": self.win_rate.value,
+            "win_rate_interval": self.win_rate.share_interval,
+            "wins": self.win_rate.total,
+            "ties": self.ties,
+            "losses": self.losses,
+            "games": self.win_rate.count,
+        }
 
 
 @dataclass
@@ -43,36 +74,43 @@ class Habits:
     """Where one bot's points came from, and how long it thought."""
 
     points: Array  # [S, C] summed over the games in which it had that side
-    games: int = 0  # on each side
+    games: Array  # [S]
     seconds: float = 0.0
     plays: int = 0
+
+    @property
+    def seconds_per_move(self) -> float:
+        return self.seconds / self.plays if self.plays else math.nan
 
 
 class Totals:
     def __init__(self, plan: Plan, store: Store, pairings: list[Pair]) -> None:
         self._plan, self._store, self.pairings = plan, store, pairings
         sides = plan.rules.sides
-        self.bots: dict[str, Tally] = defaultdict(lambda: Tally(Mean(sides - 1)))
-        self.pairs: dict[Pair, Tally] = defaultdict(lambda: Tally(Mean(sides - 1)))  # both ways
-        self.groups: dict[Pair, Tally] = defaultdict(lambda: Tally(Mean(sides - 1)))
+        self.bots: dict[str, Tally] = defaultdict(lambda: Tally(sides))
+        self.pairs: dict[Pair, Tally] = defaultdict(lambda: Tally(sides))  # both ways
+        self.groups: dict[Pair, Tally] = defaultdict(lambda: Tally(sides))
         self.habits = {
-            name: Habits(np.zeros((sides, CATEGORY_COUNT), np.int64)) for name in plan.names
+            name: Habits(np.zeros((sides, CATEGORY_COUNT), np.int64), np.zeros(sides, np.int64))
+            for name in plan.names
         }
         self.bundle_wins = np.zeros((min(plan.deals, BUNDLES), len(pairings), 2))
-        last = max((stop for _, _, _, stop, *_ in store.coverage()), default=0)
-        for start in range(0, min(plan.deals, last), WINDOW):
-            self._add_window(range(start, min(start + WINDOW, plan.deals)))
+        last = min(plan.deals, store.last_deal())
+        for start in range(0, last, WINDOW):
+            self._add_window(range(start, min(start + WINDOW, last)))
 
     def _add_window(self, deals: range) -> None:
         group_of = {name: group for group, names in self._plan.groups.items() for name in names}
-        by_bot: dict[str, Array] = defaultdict(lambda: np.zeros((6, len(deals)), np.int64))
-        by_groups: dict[Pair, Array] = defaultdict(lambda: np.zeros((6, len(deals)), np.int64))
+        by_bot: dict[str, Array] = defaultdict(lambda: np.zeros((7, len(deals)), np.int64))
+        by_groups: dict[Pair, Array] = defaultdict(lambda: np.zeros((7, len(deals)), np.int64))
         bundles = np.arange(len(deals)) % BUNDLES
         for index, pairing in enumerate(self.pairings):
             figures = self._figures(pairing, deals)
             for place, (bot, other) in enumerate(itertools.permutations(pairing)):
                 own = _reversed(figures) if place else figures
                 self.pairs[bot, other].add(own)
+                if self._plan.is_match:  # it has no standings or ratings
+                    break
                 by_bot[bot] += own
                 if bot in group_of and other in group_of:
                     by_groups[group_of[bot], group_of[other]] += own
@@ -94,11 +132,12 @@ class Totals:
             turned["result"][played] = WIN - turned["result"][played]
             games = np.concatenate([games, turned])
         played = (games["result"] != _NOT_PLAYED).all(axis=0)
-        scored = played & ~games["forfeited"].any(axis=0)
+        clean, leads = played & ~games["forfeited"].any(axis=0), games["lead"].sum(axis=0)
         return np.array(
             [
-                games["lead"].sum(axis=0) * scored,
-                len(games) * scored,
+                leads * played,
+                leads * clean,
+                len(games) * clean,
                 *((games["result"] == result).sum(axis=0) * played for result in (WIN, TIE, LOSS)),
                 len(games) * played,
             ]
@@ -109,19 +148,19 @@ class Totals:
         games = np.zeros((self._plan.rules.sides, len(deals)), GAME)
         games["result"] = _NOT_PLAYED
         for block in self._store.blocks(fixture, deals):
-            unpacked = block.unpack(len(games))
+            unpacked = block.unpack(self._plan.rules)
             start, stop = max(block.start, deals.start), min(block.stop, deals.stop)
             part = unpacked[start - block.start : stop - block.start]
             games[:, start - deals.start : stop - deals.start] = part.T
             if block.start in deals:
-                self._add_habits(block, int((~unpacked["forfeited"].any(axis=1)).sum()))
+                self._add_habits(block, unpacked)
         return games
 
-    def _add_habits(self, block: Block, scored_deals: int) -> None:
+    def _add_habits(self, block: Block, games: Array) -> None:
         sums = json.loads(block.sums)
-        points = np.array(sums["points"], np.int64)
+        points, counts = block.points(games, self._plan.rules)
         own = points.diagonal().T
-        shares = (own, scored_deals), (points.sum(axis=0) - own, scored_deals * (len(own) - 1))
+        shares = (own, counts), (points.sum(axis=0) - own, counts.sum() - counts)
         for team, (name, share) in enumerate(zip((block.first, block.second), shares, strict=True)):
             habits = self.habits[name]
             habits.points += share[0]
@@ -131,6 +170,6 @@ class Totals:
 
 
 def _reversed(figures: Array) -> Array:
-    turned: Array = figures[[_LEAD, _SCORED, _LOSSES, _TIES, _WINS, _GAMES]]
-    turned[_LEAD] *= -1
+    turned: Array = figures[[_LEAD, _CLEAN_LEAD, _CLEAN_GAMES, _LOSSES, _TIES, _WINS, _GAMES]]
+    turned[[_LEAD, _CLEAN_LEAD]] *= -1
     return turned

@@ -6,7 +6,8 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from typing import BinaryIO
 
-from scopa_agents.arena.tournaments.jobs import Job, Room
+from scopa_agents.arena.tournaments.jobs import Job
+from scopa_agents.arena.tournaments.room import Room
 from scopa_agents.outside.lifetime import family, take_streams
 
 

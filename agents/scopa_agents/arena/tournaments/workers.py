@@ -11,11 +11,20 @@ import threading
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Protocol, cast
 
-from scopa_agents.arena.tournaments.jobs import Done, Job, Room
+import cloudpickle
+
+from scopa_agents.arena.tournaments.jobs import Done, Job
+from scopa_agents.arena.tournaments.room import Room
+from scopa_agents.outside.errors import HostError
 from scopa_agents.outside.lifetime import Process, python_command
 from scopa_env import ScopaError
+from scopa_env.checks import check_int
+from scopa_env.threads import usable_cores
 
 ATTEMPTS = 3
+MAX_WORKERS = 1024
+# About what it takes to start workers.
+WORTH_WORKERS_SECONDS = 1.0
 
 
 class Workers(Protocol):
@@ -78,7 +87,7 @@ class Processes:
             worker = self._own_worker()
             jobs, results = cast(list[IO[bytes]], [worker.stdin, worker.stdout])
             try:
-                pickle.dump(job, jobs)
+                cloudpickle.dump(job, jobs)  # a match's agent may be a script's own object
                 jobs.flush()
                 result: Done | Exception = pickle.load(results)
             except (OSError, EOFError, ValueError, pickle.UnpicklingError):
@@ -87,9 +96,9 @@ class Processes:
             if isinstance(result, Exception):
                 raise result
             return result
-        raise ScopaError(
+        raise HostError(
             f"a worker was lost {ATTEMPTS} times while it played {' against '.join(job.names)} "
-            f"(status {worker.returncode}); if memory ran out, try fewer workers"
+            f"(status {worker.returncode}), perhaps for lack of memory"
         )
 
     def _own_worker(self) -> Process:
@@ -105,6 +114,38 @@ class Processes:
                     command, env=environment, stdin=pipe, stdout=pipe, start_new_session=True
                 )
             return worker
+
+
+class HereAtFirst:
+    """This process, until the agents have thought for so long that every core is worth starting."""
+
+    def __init__(self) -> None:
+        self._here = ThisProcess()
+        self._all_cores = local_workers(None) if usable_cores() > 1 else self._here
+        self._seconds = 0.0
+
+    def capacity(self) -> int:
+        return 1 if self._seconds < WORTH_WORKERS_SECONDS else self._all_cores.capacity()
+
+    def submit(self, job: Job) -> Future[Done]:
+        if self._seconds >= WORTH_WORKERS_SECONDS:
+            if self._all_cores is not self._here:
+                self._here.close()
+            return self._all_cores.submit(job)
+        future = self._here.submit(job)
+        if outcomes := future.result().outcomes:
+            self._seconds += sum(outcomes.seconds)
+        return future
+
+    def close(self) -> None:
+        self._here.close()
+        self._all_cores.close()
+
+
+def local_workers(count: int | None) -> Workers:
+    """By default, one for each core."""
+    count = check_int("workers", usable_cores() if count is None else count, 1, MAX_WORKERS)
+    return Processes(count) if count > 1 else ThisProcess()
 
 
 def _end(worker: Process) -> None:
