@@ -38,7 +38,10 @@ RuleFields = Annotated[
 ]
 Seed = Annotated[int | None, typer.Option("--seed", metavar="S", help="Fixes every random choice.")]
 Deck = Annotated[
-    str, typer.Option("--deck", metavar="DECK", help="The cards to show: italian or french.")
+    str,
+    typer.Option(
+        "--deck", metavar="DECK", help="The cards to show: italian or french.", parser=str.lower
+    ),
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="[default: one for each core]")]
 FreshDecks = Annotated[

@@ -30,9 +30,7 @@ class Flags:
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Train for this long.  [default: 5]")
     ] = None
-    steps: Annotated[
-        int | None, typer.Option(metavar="N", help="Or until so many cards are played.")
-    ] = None
+    steps: Annotated[int | None, options.count("Or until so many cards are played.")] = None
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The run's folder.  [default: a new one in runs/]"),

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from scopa_env.cards import CARDS, Card, to_bits
-from scopa_env.checks import check_bool, check_choice, check_int, unknown, wrong_type
+from scopa_env.checks import check_bool, check_int, unknown, wrong_type
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD, NO_MOVE
 from scopa_env.engine.state import (
     CAPTURE_RULES,
@@ -20,6 +20,7 @@ from scopa_env.engine.state import (
     States,
 )
 from scopa_env.errors import ScopaError, WrongTypeError
+from scopa_env.spelling import check_name
 
 _SCOPONE = {"players": 4, "hand_size": 10, "table_size": 0}
 _SCOPETTA = {"players": 4, "hand_size": 9}
@@ -97,8 +98,8 @@ class Rules:
             "players": check_int("players", self.players, 2, MAX_PLAYERS),
             "hand_size": check_int("hand_size", self.hand_size, 1, DECK_SIZE // 2),
             "table_size": check_int("table_size", self.table_size, 0, 10),
-            "redeal": check_choice("redeal", self.redeal, REDEAL_RULES),
-            "capture": check_choice("capture", self.capture, CAPTURE_RULES),
+            "redeal": check_name("redeal", self.redeal, REDEAL_RULES),
+            "capture": check_name("capture", self.capture, CAPTURE_RULES),
             "target": None if self.target is None else check_int("target", self.target, 1, 100),
             "suits": check_int("suits", self.suits, 2, 4),
             "ranks": check_int("ranks", self.ranks, 3, 10),
@@ -135,7 +136,7 @@ class Rules:
     @classmethod
     def preset(cls, name: str, **overrides: Any) -> Self:
         """A named variant, with any field overridden."""
-        return cls(**_PRESETS[check_choice("preset", name, PRESETS)] | overrides)
+        return cls(**_PRESETS[check_name("preset", name, PRESETS)] | overrides)
 
     @property
     def sides(self) -> int:

@@ -9,8 +9,9 @@ from scopa_agents.arena.tournaments.plan import MAX_DEALS
 from scopa_agents.networks.runs import Run
 from scopa_agents.networks.shipped import shipped_run
 from scopa_agents.specs import parse_spec
-from scopa_env.checks import check_int, public_seed, seed_bits
+from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.chance import derive
+from scopa_env.spelling import check_count
 from scopa_train.config import TrainConfig, merge_settings
 from scopa_train.trainer import Report, train
 
@@ -30,7 +31,7 @@ class ExploitResult:
 
 def exploit(
     agent: str | Path,
-    deals: int = 10_000,
+    deals: int | float | str = 10_000,
     *,
     resume: bool = False,
     progress: Report | None = None,
@@ -41,7 +42,7 @@ def exploit(
     `settings` are those of `train`. Unless they name a network, it starts from the shipped `ppo`.
     """
     parse_spec(agent)
-    check_int("deals", deals, 2, MAX_DEALS)
+    deals = check_count("deals", deals, 2, MAX_DEALS)
     defaults: dict[str, Any] = {"opponent": agent, "eval_opponent": agent}
     if not resume and not settings.keys() & {"init", "network", "hidden"}:
         rules = TrainConfig(**merge_settings(defaults, settings)).game_rules

@@ -12,7 +12,8 @@ from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError
 from scopa_env.features.encode import FEATURES_VERSIONS
-from scopa_env.rules import resolve_rules
+from scopa_env.rules import PRESETS, resolve_rules
+from scopa_env.spelling import meant, meant_unless_path
 
 DEFAULT_MINUTES = 5.0
 DEFAULT_HIDDEN = (96, 64)
@@ -23,6 +24,7 @@ JUDGES_OF_EVERY_MOVE = ("lookahead", "playouts")
 _AT_LEAST_ONE = ("steps", "games", "minibatches", "epochs", "threads", "pool_size", "pool_every")
 _POSITIVE = ("minutes", "learning_rate", "clip", "max_grad_norm")
 _PATH_OR_NAME = ("init", "opponent", "eval_opponent")
+_OWN_NAMES = ("self", "pool", "ppo", "moves", "mlp", "cpu", "cuda", "mps")
 _SHARES = ("gae_lambda", "value_lambda", "opponent_share")
 
 
@@ -170,6 +172,10 @@ def _plain(name: str, value: Any) -> Any:
         return asdict(value)
     if name in _PATH_OR_NAME and isinstance(value, Path):
         return str(value.absolute())  # so that a folder named ppo stays a folder
+    if name == "variant" and isinstance(value, str):
+        return meant(value, PRESETS)
+    if name in ("init", "opponent", "network", "device") and isinstance(value, str):
+        return meant_unless_path(value, _OWN_NAMES)
     return value
 
 

@@ -9,8 +9,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-import filelock
-
+from scopa_agents.locking import LOCK_FILE, claim
 from scopa_agents.networks.runs import RUN_FILE, Run, RunInfo
 from scopa_env import ScopaError
 from scopa_env.checks import check_path, check_seed
@@ -23,8 +22,6 @@ from scopa_train.config import (
     merge_settings,
 )
 from scopa_train.weights import initial_run
-
-_LOCK_FILE = ".lock"
 
 
 def requested_config(settings: dict[str, Any], resume: bool) -> TrainConfig:
@@ -60,24 +57,16 @@ def plan_run(config: TrainConfig, resume: bool, processes: int) -> tuple[TrainCo
 @contextmanager
 def occupy(run: Run, resume: bool) -> Iterator[None]:
     """Keep any other trainer out of the folder meanwhile."""
-    run.folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(run.folder / _LOCK_FILE)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        raise ScopaError(f"another process is training in {run.folder}") from None
-    try:
+    with claim(run.folder, f"another process is training in {run.folder}"):
         if not resume:
             _refuse_to_overwrite(run.folder)
         yield
-    finally:
-        lock.release()
 
 
 def _refuse_to_overwrite(folder: Path) -> None:
     if (folder / RUN_FILE).exists():
         raise ScopaError(f"{folder} already holds a run: add --resume, or choose another --out")
-    if folder.is_file() or any(path.name != _LOCK_FILE for path in folder.glob("*")):
+    if folder.is_file() or any(path.name != LOCK_FILE for path in folder.glob("*")):
         raise ScopaError(f"{folder} exists and is not an empty folder: choose another --out")
 
 
