@@ -1,6 +1,6 @@
 """The arena's figures in docs/tournaments.md. Run it on an idle machine with two cores or more.
 
-python benchmarks/arena.py [speed] [memory] [workers] [classroom] [sequential] [remembering]
+python benchmarks/arena.py [speed] [memory] [workers] [classroom]
 """
 
 import json
@@ -15,11 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-
-from scopa_agents import arena
-from scopa_agents.arena.bounds import widest_margin
-from scopa_agents.arena.sequential import SequentialTest
-from scopa_env import Rules
 
 STARTER = Path(__file__).parents[1] / "bots" / "starter.py"
 SEARCH_BOTS = ("a=ismcts:iterations=1000", "b=ismcts:iterations=500")

@@ -1,7 +1,7 @@
 """A bot to copy and improve.
 
-scopa check bots/starter.py:StarterBot
-scopa match bots/starter.py:StarterBot greedy
+scopa check bots/starter.py
+scopa match bots/starter.py greedy
 """
 
 import random

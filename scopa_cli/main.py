@@ -9,6 +9,7 @@ import typer
 
 from scopa_cli.bench import bench
 from scopa_cli.check import check
+from scopa_cli.compare import compare
 from scopa_cli.exploit import exploit
 from scopa_cli.match import match
 from scopa_cli.play import play
@@ -37,6 +38,7 @@ def scopa() -> None:
 app.command()(train)
 app.command()(exploit)
 app.command()(match)
+app.command()(compare)
 app.command()(tournament)
 app.command()(check)
 app.command()(bench)

@@ -33,9 +33,7 @@ def match(
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Add the games' records to this file.")
     ] = None,
-    move_time: Annotated[
-        float, typer.Option(metavar="SECONDS", help="The longest that an outside bot may think.")
-    ] = 60.0,
+    move_time: options.MoveTime = 60.0,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where to store, resume and write a report.")
     ] = None,

@@ -44,6 +44,9 @@ Deck = Annotated[
     ),
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="[default: one for each core]")]
+MoveTime = Annotated[
+    float, typer.Option(metavar="SECONDS", help="The longest that an outside bot may think.")
+]
 FreshDecks = Annotated[
     bool,
     typer.Option("--fresh-decks", help="Give every game decks of its own."),

@@ -134,7 +134,8 @@ class _MatchDirector(Director):
             for block in self._store.blocks(self._plan.fixtures[0], range(self._played)):
                 self._test.add(block.unpack(self._plan.rules)["lead"].sum(axis=1))
         deals = range(self._plan.deals)
-        self._carry_out(self._playing_jobs([deals[:SAMPLED_DEALS], deals[SAMPLED_DEALS:]]))
+        sampled = SAMPLED_DEALS if self._job.has_report else 0
+        self._carry_out(self._playing_jobs([deals[:sampled], deals[sampled:]]))
         return self._test.decision if self._test else None
 
     def _is_active(self, fixture: Pair) -> bool:

@@ -7,14 +7,13 @@ Axes: D deals, G games of a deal (one for each side), S sides, C categories of p
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
 from scopa_agents.arena.kernels import LOSS, WIN, book_rounds
 from scopa_agents.arena.seeds import deck_seeds, fresh_deck_seeds, player_seeds
 from scopa_agents.outside.errors import BotError
-from scopa_agents.seats import Seats
 from scopa_env import Rules
 from scopa_env.engine import core
 from scopa_env.engine.cards import NO_MOVE
@@ -23,6 +22,17 @@ from scopa_env.rules import blank_states
 
 # Enough games to hide the cost of a Python call, and few enough to stay in the processor's cache.
 BATCH = 1024
+
+
+class Player(Protocol):
+    """What a table needs of `Seats`."""
+
+    @property
+    def is_batched(self) -> bool: ...
+
+    def begin(self, slots: Array, seeds: Array) -> None: ...
+
+    def moves(self, states: States, rows: Array, slots: Array) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -75,15 +85,15 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Table:
-    """Two teams under one seed. Each has a `Seats` for every seat that it ever fills at once.
+    """Two teams under one seed. Each has a player for every seat that it ever fills at once.
 
     A `BotError` costs its team the game. Without `forfeits` it ends the play too.
     """
 
     rules: Rules
     seed: int
-    first: Sequence[Seats]
-    second: Sequence[Seats]
+    first: Sequence[Player]
+    second: Sequence[Player]
     forfeits: bool = False
     label: str = ""  # sets its players' seeds apart from those of other tables
     fresh_decks: bool = False
@@ -112,7 +122,7 @@ class Table:
                     return outcomes
         return outcomes
 
-    def _seating(self, game: int) -> list[tuple[int, Seats]]:
+    def _seating(self, game: int) -> list[tuple[int, Player]]:
         """Each seat's team and player."""
         waiting = iter(self.first), iter(self.second)
         teams = [int(seat % self.rules.sides != game) for seat in range(self.rules.players)]

@@ -151,7 +151,8 @@ class Totals:
             unpacked = block.unpack(self._plan.rules)
             start, stop = max(block.start, deals.start), min(block.stop, deals.stop)
             part = unpacked[start - block.start : stop - block.start]
-            games[:, start - deals.start : stop - deals.start] = part.T
+            # As whole words, since numpy copies records field by field.
+            games.view("i4")[:, start - deals.start : stop - deals.start] = part.view("i4").T
             if block.start in deals:
                 self._add_habits(block, unpacked)
         return games
