@@ -7,7 +7,7 @@ from typing import Any
 
 from scopa_agents.config import parse_assignments
 from scopa_env import ScopaError
-from scopa_env.checks import show, unknown, wrong_type
+from scopa_env.checks import check_path, show, unknown, wrong_type
 from scopa_env.spelling import meant_unless_path
 
 # Imported on demand, so that naming one agent does not load the others.
@@ -38,6 +38,11 @@ class Spec:
     target: str  # a built-in's name, a path, a module or a command
     attribute: str = ""  # the class in a module, or in a file that has several
     options: dict[str, Any] = field(default_factory=dict)
+
+    def option_paths(self) -> dict[str, Path]:
+        """The options that name a file or folder which decides how the agent plays."""
+        key = {"built_in": "run", "sb3": "vecnormalize"}.get(self.kind, "")
+        return {} if self.options.get(key) is None else {key: check_path(key, self.options[key])}
 
 
 def parse_spec(spec: str | Path) -> Spec:

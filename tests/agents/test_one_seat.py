@@ -25,6 +25,7 @@ GREEDY = scopa_agents.load("greedy")
         {},
         {"variant": "scopone", "opponent": ["random", "greedy"], "observation": "history"},
         {"players": 3, "target": 11, "reward": "win", "seat": 2},
+        {"observation": "moves"},
     ],
 )
 def test_check_env(options):

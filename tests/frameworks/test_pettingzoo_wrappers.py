@@ -8,7 +8,12 @@ import scopa_env
 from tests.support.one_seat import random_actions
 
 TABLES = pytest.mark.parametrize(
-    "options", [{}, {"players": 3, "target": 5}, {"variant": "scopone", "capture": "fifteen"}]
+    "options",
+    [
+        {},
+        {"players": 3, "target": 5, "observation": "moves"},
+        {"variant": "scopone", "capture": "fifteen"},
+    ],
 )
 
 

@@ -1,10 +1,13 @@
 """Stable-Baselines3 is imported inside the tests, so that `make test` runs without it."""
 
 import functools
+import json
+import pickle
 import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -12,8 +15,10 @@ import pytest
 
 import scopa_agents
 from scopa_agents import arena
-from scopa_env import Game, ScopaError, observe
+from scopa_env import Game, Layout, ScopaError, observe
 from tests.support.one_seat import ID, random_actions
+from tests.support.pickles import play_agent, play_seat
+from tests.support.sb3 import assert_plays_as, maskable_ppo
 
 slow = pytest.mark.slow
 
@@ -29,12 +34,6 @@ def test_a_missing_library_is_named_with_its_extra():
     assert 'needs sb3_contrib, which is not installed: run pip install ".[sb3]"' in result.stderr
 
 
-def maskable_ppo(envs, **options):
-    from sb3_contrib import MaskablePPO
-
-    return MaskablePPO("MlpPolicy", envs, n_steps=32, n_epochs=1, seed=1, **options)
-
-
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
     """A model, briefly trained on the plain Gymnasium environment, and its file."""
@@ -46,10 +45,11 @@ def saved(tmp_path_factory):
 
 @slow
 @pytest.mark.filterwarnings("error", "ignore:a game was forfeited")
-def test_its_own_checker_accepts_the_environment():
+@pytest.mark.parametrize("observation", ["moves", "compact"])
+def test_its_own_checker_accepts_the_environment(observation):
     from stable_baselines3.common.env_checker import check_env
 
-    check_env(gymnasium.make(ID))
+    check_env(gymnasium.make(ID, observation=observation))
 
 
 @slow
@@ -162,23 +162,105 @@ def test_a_model_s_agent_does_not_change_with_further_training():
     )
 
 
+SMALL = {
+    "PPO": {"n_steps": 8, "batch_size": 8},
+    "A2C": {},
+    "DQN": {"buffer_size": 10},
+    "QRDQN": {"buffer_size": 10, "policy_kwargs": {"n_quantiles": 5}},
+    "TRPO": {"n_steps": 8, "batch_size": 8},
+    "ARS": {"zero_policy": False},
+    "RecurrentPPO": {"n_steps": 8, "batch_size": 8, "policy_kwargs": {"lstm_hidden_size": 8}},
+}
+
+
 @slow
-@pytest.mark.parametrize("algorithm", ["PPO", "A2C", "DQN"])
-def test_models_that_know_no_masks_are_held_to_them(algorithm, tmp_path):
+@pytest.mark.parametrize("algorithm", SMALL)
+def test_models_that_know_no_masks_play_as_they_predict_and_are_held_to_them(algorithm, tmp_path):
+    import sb3_contrib
     import stable_baselines3
 
-    small = {"buffer_size": 10} if algorithm == "DQN" else {}
-    env = gymnasium.make(ID, players=3)
-    getattr(stable_baselines3, algorithm)("MlpPolicy", env, **small).save(tmp_path / "model")
+    kind = getattr(stable_baselines3, algorithm, None) or getattr(sb3_contrib, algorithm)
+    env = gymnasium.make(ID, players=3, observation="moves", slots=3, on_illegal="raise")
+    policy = "MlpLstmPolicy" if algorithm == "RecurrentPPO" else "MlpPolicy"
+    model = kind(policy, env, seed=1, **SMALL[algorithm])
+    model.save(tmp_path / "model")
     spec = f"sb3:{tmp_path / 'model.zip'}"
-    assert arena.match(spec, "random", rules=env.rules, deals=5, seed=1).games == 15
+    agent, choices = scopa_agents.load(spec), []
+    assert (agent.observation, agent.slots) == ("moves", 3)
+    for seed in range(3):
+        agent.reset(seed)
+        (seen, info), memory, done = env.reset(seed=seed), None, False
+        while not done:
+            predicted, memory = model.predict(seen, memory, deterministic=True)
+            rows = (seen, info["action_mask"])
+            action = int(agent.fn(*((each[None] for each in rows) if agent.batched else rows)))
+            choices += [action == predicted] * int(info["action_mask"][predicted])
+            seen, _, done, _, info = env.step(action)
+    assert len(choices) > 10
+    assert all(choices)
+    assert arena.match(spec, "random", rules=env.rules, deals=2, seed=1).games == 6
+
+
+@slow
+@pytest.mark.parametrize("options", [{}, {"variant": "scopone"}, {"slots": 40}, {"slots": 2}])
+def test_the_scorer_survives_saving_and_plays_as_it_predicts(options, tmp_path):
+    from sb3_contrib import MaskablePPO
+
+    from scopa_agents.sb3 import MoveScorerPolicy, ScopaVecEnv, model_agent
+
+    envs = ScopaVecEnv(2, observation="moves", on_illegal="raise", **options)
+    small = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "policy_kwargs": {"net_arch": [8]}}
+    model = MaskablePPO(MoveScorerPolicy, envs, seed=1, **small).learn(32)
+    model.save(tmp_path / "model")
+    model.policy.save(tmp_path / "policy")
+    loaded = MaskablePPO.load(tmp_path / "model", env=envs)
+    agents = [scopa_agents.load(f"sb3:{tmp_path / 'model'}"), model_agent(model)]
+    for policy in (loaded.policy, MoveScorerPolicy.load(tmp_path / "policy")):
+        assert_plays_as(agents, policy, envs)
+    loaded.learn(32)
+
+
+@slow
+def test_the_scorer_judges_a_move_the_same_in_any_slot():
+    import torch
+
+    from scopa_agents.sb3 import MoveScorerPolicy, ScopaVecEnv
+
+    envs = ScopaVecEnv(8, observation="moves")
+    policy = MoveScorerPolicy(envs.observation_space, envs.action_space, lambda _: 0.0)
+    seen = torch.from_numpy(envs.reset())
+    flipped, split = seen.clone(), envs.vector_env.layout.split
+    split(flipped)["moves"][:] = split(seen)["moves"].flip(1)
+    probabilities = [policy.get_distribution(each).distribution.probs for each in (seen, flipped)]
+    assert np.array_equal(probabilities[0] > 0, envs.action_masks())
+    torch.testing.assert_close(probabilities[0], probabilities[1].flip(1))
+    torch.testing.assert_close(policy.predict_values(seen), policy.predict_values(flipped))
+    with pytest.raises(ScopaError, match="needs observation='moves', not 'compact'"):
+        MoveScorerPolicy(Layout().space(), gymnasium.spaces.Discrete(40), lambda _: 0.0)
+
+
+@slow
+def test_what_0_2_0_saved_goes_on_as_it_did(tmp_path):
+    from sb3_contrib import MaskablePPO
+
+    from scopa_agents.sb3 import ScopaVecEnv
+
+    with zipfile.ZipFile(Path(__file__).parents[1] / "data" / "sb3-0.2.0.zip") as archive:
+        archive.extractall(tmp_path)
+    expected = json.loads((tmp_path / "expected.json").read_text())
+    agent, envs = (pickle.loads((tmp_path / name).read_bytes()) for name in ("agent", "envs"))
+    for each in (agent, scopa_agents.load(f"sb3:{tmp_path / 'model.zip'}")):
+        assert play_agent(each, 24) == expected["agent"]
+    assert play_seat(envs, 24) == expected["envs"]
+    assert envs.observation_space.dtype == np.float32
+    for env in (envs, ScopaVecEnv(2), gymnasium.make(ID)):
+        MaskablePPO.load(tmp_path / "model.zip", env=env).learn(1)
 
 
 @slow
 def test_what_is_not_a_usable_model_is_explained(saved, tmp_path):
-    from sb3_contrib import RecurrentPPO
-    from stable_baselines3 import PPO
-    from stable_baselines3.common.vec_env import VecNormalize
+    from stable_baselines3 import DQN, PPO
+    from stable_baselines3.common.vec_env import VecFrameStack
 
     from scopa_agents.sb3 import ScopaVecEnv
 
@@ -189,8 +271,13 @@ def test_what_is_not_a_usable_model_is_explained(saved, tmp_path):
     with zipfile.ZipFile(tmp_path / "damaged.zip", "w") as archive:
         archive.writestr("data", "{")
     PPO("MlpPolicy", "CartPole-v1").save(tmp_path / "cartpole")
-    maskable_ppo(VecNormalize(ScopaVecEnv(2))).learn(64).save(tmp_path / "normalized")
-    RecurrentPPO("MlpLstmPolicy", gymnasium.make(ID)).save(tmp_path / "lstm")
+    maskable_ppo(VecFrameStack(ScopaVecEnv(2), 2)).save(tmp_path / "stacked")
+    DQN("MlpPolicy", gymnasium.make(ID), buffer_size=10).save(tmp_path / "dqn")
+    saved[0].save(tmp_path / "bare", exclude=["observation_space"])
+    saved[0].policy.save(tmp_path / "policy.zip")
+    resized = PPO("MlpPolicy", gymnasium.make(ID))
+    resized.policy_kwargs = {"net_arch": [4]}
+    resized.save(tmp_path / "resized")
     for target, message in [
         (tmp_path / "absent.zip", "no saved model at"),
         (tmp_path, "no saved model at"),
@@ -198,8 +285,11 @@ def test_what_is_not_a_usable_model_is_explained(saved, tmp_path):
         (tmp_path / "other.zip", "holds no Stable-Baselines3 policy"),
         (tmp_path / "damaged.zip", "cannot load .*JSONDecodeError"),
         (tmp_path / "cartpole.zip", "not trained on the observations and actions of Scopa-v0"),
-        (tmp_path / "normalized.zip", "if a wrapper changed them"),
-        (tmp_path / "lstm.zip", "wrap it in a PolicyAgent"),
+        (tmp_path / "stacked.zip", r"shape \(986,\).*by stacking"),
+        (tmp_path / "bare.zip", "saved without its spaces"),
+        (tmp_path / "policy.zip", "not from model.save"),
+        (tmp_path / "resized.zip", "cannot rebuild the policy: .*size mismatch"),
+        (f"{tmp_path / 'dqn.zip'}:deterministic=false", "DQNPolicy has no probabilities"),
         (f"{good}:determinstic=no", "did you mean 'deterministic'"),
         (f"{good}:version=1", "unknown environment version"),
     ]:

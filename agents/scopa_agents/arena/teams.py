@@ -51,10 +51,9 @@ def member_for(spec: Spec) -> Member:
 def _anchored(spec: Spec) -> Spec:
     """With absolute paths, since a worker may have another working folder."""
     if spec.kind != "built_in":
-        return replace(spec, target=str(check_path("an agent's path", spec.target).absolute()))
-    if (run := spec.options.get("run")) is not None:
-        return replace(spec, options=spec.options | {"run": str(check_path("run", run).absolute())})
-    return spec
+        spec = replace(spec, target=str(check_path("an agent's path", spec.target).absolute()))
+    paths = {name: str(path.absolute()) for name, path in spec.option_paths().items()}
+    return replace(spec, options=spec.options | paths)
 
 
 def fill_seats(members: Sequence[Member], seats: int) -> list[Member]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
 from scopa_agents.one_seat.pools import Entries
 from scopa_agents.one_seat.rendering import Renderer
+from scopa_agents.one_seat.wrappers import warn_of_wrappers
 from scopa_env import Game, Move, Rules, ScopaEnv, View
 from scopa_env.cards import decode_move
 from scopa_env.checks import check_int, seed_bits
@@ -19,6 +20,8 @@ from scopa_env.options import Options
 Observation = NDArray[Any]
 
 _ONLY_ROW = np.zeros(1, np.int64)
+
+_NOT_STARTED = "no game has been started"
 
 
 class OneSeatEnv(gymnasium.Env[Observation, Any]):
@@ -65,12 +68,14 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         self.state_space = self._table.state_space
         self._lineup = Lineup(self.rules, 1, opponent, partner, seat)
         self._agent = self._table.possible_agents[0]
-        self._halted: str | None = "no game has been started"
+        self._halted: str | None = _NOT_STARTED
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start a game, and play up to the caller's first turn. The one option is `decks`."""
+        if self._halted == _NOT_STARTED:
+            warn_of_wrappers()
         seed = None if seed is None else check_int("seed", seed, 0)
         self._table.reset(seed, options)
         super().reset(seed=seed)

@@ -13,6 +13,7 @@ from scopa_agents.one_seat.kernels import keep_waiting
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
 from scopa_agents.one_seat.pools import Entries
 from scopa_agents.one_seat.rendering import Renderer
+from scopa_agents.one_seat.wrappers import warn_of_wrappers
 from scopa_env import Rules, ScopaEnv, ScopaError, View
 from scopa_env.batch import MAX_ENVS
 from scopa_env.checks import check_int, check_seed, public_seed, seed_bits, unknown, wrong_type
@@ -30,6 +31,8 @@ from scopa_env.rules import blank_states
 from scopa_env.view import view_of
 
 Info = dict[str, Any]
+
+_NOT_STARTED = "no games have been started"
 
 
 class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
@@ -89,7 +92,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self._states["seed"] = np.arange(self.num_envs) + check_seed(None)
         self._rows = np.arange(self.num_envs)
         self._legal = np.zeros(self.num_envs, np.int64)
-        self._halted: str | None = "no games have been started"
+        self._halted: str | None = _NOT_STARTED
         self._referee = Referee(self.options.forfeits)
         self._observations = Recycler(self.num_envs, self.layout.size, self.layout.dtype)
 
@@ -97,6 +100,8 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
         """Start new games, row i from `seed + i`. The one option is Gymnasium's `reset_mask`."""
+        if self._halted == _NOT_STARTED:
+            warn_of_wrappers()
         rows = self._rows_to_reset(options)
         seeds = self._next_seeds(self._rows)
         for row, given in enumerate(self._spread(seed)):

@@ -5,36 +5,57 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from gymnasium import spaces
+from sb3_contrib.ars.policies import ARSPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
+from stable_baselines3.common.vec_env import VecNormalize
 
 from scopa_agents.policy import PolicyAgent
-from scopa_env import Layout, ScopaError
+from scopa_agents.sb3.normalizing import Normalizer, normalizer_for
+from scopa_agents.sb3.recognising import OTHERWISE, recognise
+from scopa_env import ScopaError
 from scopa_env.checks import check_bool, check_path, wrong_type
-from scopa_env.engine.cards import DECK_SIZE
-from scopa_env.engine.state import MAX_PLAYERS, Array
-from scopa_env.layouts import OBSERVATIONS
+from scopa_env.engine.state import Array
 
 # Only training needs these, and pickled functions may not load under another Python version.
 _SKIPPED = dict.fromkeys(
-    ["learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule"]
+    [
+        *("learning_rate", "lr_schedule", "clip_range", "clip_range_vf", "exploration_schedule"),
+        *("delta_std", "delta_std_schedule", "rollout_buffer_class", "replay_buffer_class"),
+    ]
 )
-_OTHERWISE = "wrap it in a PolicyAgent of your own"
 
 
-def model_agent(model: BaseAlgorithm, deterministic: bool = True, version: int = 0) -> PolicyAgent:
-    """An agent that plays as the model does now, however that is trained later."""
+def model_agent(
+    model: BaseAlgorithm,
+    deterministic: bool = True,
+    version: int = 0,
+    vecnormalize: VecNormalize | str | Path | None = None,
+) -> PolicyAgent:
+    """An agent that plays as the model does now, however that is trained later.
+
+    `vecnormalize` is that wrapper or its file. By default it is the one in the model's environment.
+    """
     if not isinstance(model, BaseAlgorithm):
         raise wrong_type("the model", "a Stable-Baselines3 algorithm", model)
+    if vecnormalize is None:
+        vecnormalize = model.get_vec_normalize_env()
     weights = copy.deepcopy(model.policy.state_dict())
-    return _agent(vars(model), weights, deterministic, version)
+    return _agent(vars(model), weights, deterministic, version, vecnormalize)
 
 
-def load_model(path: str | Path, deterministic: bool = True, version: int = 0) -> PolicyAgent:
-    """The agent in a file from `model.save`. This unpickles it: load only files that you trust."""
+def load_model(
+    path: str | Path,
+    deterministic: bool = True,
+    version: int = 0,
+    vecnormalize: str | Path | None = None,
+) -> PolicyAgent:
+    """The agent in a file from `model.save`, with the statistics from `VecNormalize.save`.
+
+    This unpickles them: load only files that you trust.
+    """
     file = _find(check_path("the model's file", path))
     if not zipfile.is_zipfile(file):
         raise ScopaError(f"{file} is not a saved model: it is no zip file, or is cut short")
@@ -43,8 +64,8 @@ def load_model(path: str | Path, deterministic: bool = True, version: int = 0) -
     except Exception as error:  # unpickling can raise anything
         raise ScopaError(f"cannot load {file}: {type(error).__name__}: {error}") from error
     if not settings or "policy_class" not in settings or "policy" not in parameters:
-        raise ScopaError(f"{file} is not a saved model: it holds no Stable-Baselines3 policy")
-    return _agent(settings, parameters["policy"], deterministic, version)
+        raise ScopaError(f"{file} is not from model.save: it holds no Stable-Baselines3 policy")
+    return _agent(settings, parameters["policy"], deterministic, version, vecnormalize)
 
 
 def _find(path: Path) -> Path:
@@ -56,62 +77,93 @@ def _find(path: Path) -> Path:
 
 
 def _agent(
-    settings: dict[str, Any], weights: Any, deterministic: bool, version: int
+    settings: dict[str, Any],
+    weights: Any,
+    deterministic: bool,
+    version: int,
+    vecnormalize: VecNormalize | str | Path | None,
 ) -> PolicyAgent:
     sample = not check_bool("deterministic", deterministic)
-    players, observation = _recognise(settings, version)
-    # The algorithm's own `load` would also reseed the generators of a training run in progress.
-    with torch.random.fork_rng(devices=[]):
-        policy = settings["policy_class"](
-            settings["observation_space"],
-            settings["action_space"],
-            lambda _: 0.0,
-            **settings["policy_kwargs"],
-        )
-    policy.load_state_dict(weights)
-    policy.set_training_mode(False)
-    fn = _MaskedPolicy(policy, players, sample)
-    return PolicyAgent(fn, observation, version, batched=True, sample=sample)
+    spaces = settings.get("observation_space"), settings.get("action_space")
+    if any(space is None for space in spaces):
+        raise ScopaError("the model was saved without its spaces, or they cannot be unpickled")
+    players, observation, layout = recognise(*spaces, version)
+    normalizer = normalizer_for(settings, layout, vecnormalize)
+    policy = _rebuild(settings, weights)
+    batched = not isinstance(policy, RecurrentActorCriticPolicy)
+    fn = (_MaskedPolicy if batched else _RecurrentPolicy)(policy, players, sample, normalizer)
+    return PolicyAgent(fn, observation, version, batched, sample, layout.slots or None)
 
 
-def _recognise(settings: dict[str, Any], version: int) -> tuple[int, str]:
-    """The number of players and the observation that a model was trained on, from its spaces."""
-    highest = getattr(settings.get("observation_space"), "high", ())
-    # VecNormalize leaves the space as it is, but the last observation of training gives it away.
-    last_seen = settings.get("_last_obs")
-    is_rescaled = isinstance(last_seen, np.ndarray) and bool((last_seen % 1).any())
-    if settings.get("action_space") == spaces.Discrete(DECK_SIZE) and not is_rescaled:
-        for players in range(2, MAX_PLAYERS + 1):
-            for observation in OBSERVATIONS[1:]:
-                if np.array_equal(highest, Layout(players, observation, version).space().high):
-                    return players, observation
-    raise ScopaError(
-        f"the model was not trained on the observations and actions of Scopa-v{version}; "
-        f"if a wrapper changed them, {_OTHERWISE}"
+def _rebuild(settings: dict[str, Any], weights: Any) -> Any:
+    """The algorithm's own `load` would also reseed the generators of a training run in progress."""
+    kind, arguments = (
+        settings["policy_class"],
+        [settings["observation_space"], settings["action_space"]],
     )
+    try:
+        if not issubclass(kind, ARSPolicy):  # which has no optimizer
+            arguments.append(lambda _: 0.0)
+        with torch.random.fork_rng(devices=[]):
+            policy = kind(*arguments, **settings.get("policy_kwargs", {}))
+        policy.load_state_dict(weights)
+    except Exception as error:  # the class may be the user's own
+        cause = " ".join(str(error).split())
+        raise ScopaError(f"cannot rebuild the policy: {type(error).__name__}: {cause}") from error
+    policy.set_training_mode(False)
+    return policy
 
 
 class _MaskedPolicy:
     """The best legal actions or, with `sample`, their probabilities."""
 
-    def __init__(self, policy: Any, players: int, sample: bool) -> None:
+    _normalizer: Normalizer | None = None  # pickles of 0.2.0 have none
+
+    def __init__(
+        self, policy: Any, players: int, sample: bool, normalizer: Normalizer | None
+    ) -> None:
         self._policy, self._players, self._sample = policy, players, sample
-        self._has_q_values = hasattr(policy, "q_net")
-        if hasattr(policy, "lstm_actor") or not (
-            self._has_q_values or hasattr(policy, "action_net")
-        ):
-            raise ScopaError(f"{type(policy).__name__} cannot be played as it is: {_OTHERWISE}")
-        if self._has_q_values and sample:
-            raise ScopaError("a DQN has no probabilities to draw from: leave deterministic on")
+        self._normalizer, name = normalizer, type(policy).__name__
+        if hasattr(policy, "get_distribution"):
+            return
+        if not any(hasattr(policy, part) for part in ("q_net", "quantile_net", "action_net")):
+            raise ScopaError(f"{name} gives no score for each action to mask: {OTHERWISE}")
+        if sample:
+            raise ScopaError(f"{name} has no probabilities to draw from: leave deterministic on")
 
     def __call__(self, observation: Array, mask: Array) -> torch.Tensor:
         if observation.shape[1:] != self._policy.observation_space.shape:
             raise ScopaError(f"the model was trained for games of {self._players} players only")
+        if self._normalizer:
+            observation = self._normalizer(observation)
         with torch.no_grad():
-            inputs = torch.from_numpy(observation)
-            if self._has_q_values:
-                scores: torch.Tensor = self._policy.q_net(inputs)
-            else:
-                scores = self._policy.get_distribution(inputs).distribution.logits
+            scores: torch.Tensor = self._scores(torch.from_numpy(observation))
         scores = scores.masked_fill(torch.from_numpy(mask == 0), -torch.inf)
         return scores.softmax(dim=1) if self._sample else scores.argmax(dim=1)
+
+    def _scores(self, inputs: torch.Tensor) -> Any:
+        policy = self._policy
+        if hasattr(policy, "get_distribution"):
+            return policy.get_distribution(inputs).distribution.logits
+        if hasattr(policy, "q_net"):
+            return policy.q_net(inputs)
+        if hasattr(policy, "quantile_net"):
+            return policy.quantile_net(inputs).mean(dim=1)
+        return policy.action_net(policy.extract_features(inputs, policy.features_extractor))
+
+
+class _RecurrentPolicy(_MaskedPolicy):
+    """For one seat of one game, whose memory it keeps."""
+
+    _memory: Any = None
+
+    def reset(self, _seed: int) -> None:
+        self._memory = None
+
+    def __call__(self, observation: Array, mask: Array) -> torch.Tensor:
+        return super().__call__(observation[None], mask[None])[0]
+
+    def _scores(self, inputs: torch.Tensor) -> Any:
+        memory = self._memory or (torch.zeros(self._policy.lstm_hidden_state_shape),) * 2
+        distribution, self._memory = self._policy.get_distribution(inputs, memory, torch.zeros(1))
+        return distribution.distribution.logits

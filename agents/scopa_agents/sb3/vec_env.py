@@ -4,15 +4,34 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from scopa_agents.one_seat import OneSeatVectorEnv
+from scopa_agents.sb3.recognising import same_bounds
 from scopa_env import ScopaError
 from scopa_env.engine.state import Array
 
 _INFO_KEYS = ("seat", "opponent", "forfeit")
 _BY_ROW = ("action_masks", "state")
+
+
+class FloatBox(spaces.Box):
+    """The space of int8 observations, declared as float32. Saved models name this class.
+
+    SB3 stores observations in the dtype of their space, which VecNormalize leaves as it is: int8
+    would cut its floats. SB3 loads a model only into an equal space, so this equals the int8 one.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, spaces.Box) and same_bounds(self, other)
+
+
+def _as_floats(space: Any) -> Any:
+    if space.dtype == np.float32:
+        return space
+    return FloatBox(space.low, space.high, dtype=np.float32)
 
 
 class ScopaVecEnv(VecEnv):
@@ -24,8 +43,12 @@ class ScopaVecEnv(VecEnv):
         self.vector_env = envs = OneSeatVectorEnv(
             num_envs, opponent, autoreset_mode=AutoresetMode.SAME_STEP, **options
         )
-        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
+        space = _as_floats(envs.single_observation_space)
+        super().__init__(envs.num_envs, space, envs.single_action_space)
         self.metadata["render_fps"] = envs.metadata["render_fps"]
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        vars(self).update(saved, observation_space=_as_floats(saved["observation_space"]))
 
     def reset(self) -> Array:
         if any(self._options):
@@ -50,7 +73,7 @@ class ScopaVecEnv(VecEnv):
         return observation, rewards.astype(np.float32), done, infos
 
     def action_masks(self) -> Array:
-        """[num_envs, 40]: 1 for each legal action."""
+        """[num_envs, actions]: 1 for each legal action."""
         return self.vector_env.action_masks()
 
     def env_method(

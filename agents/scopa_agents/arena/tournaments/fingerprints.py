@@ -60,13 +60,13 @@ def _identity(member: Spec | Program, rules: Rules) -> object:
         if isinstance(member.agent, Spec):
             return member.agent.attribute, member.agent.options, files
         return [Path(word).name for word in member.command] or member.text, files
+    options = member.options | {key: _weights(path) for key, path in member.option_paths().items()}
     if member.kind == "built_in":
         release = _LAST_CHANGED.get(member.target, "")
         if member.target == "ppo":
             release = _NETWORKS_ADDED.get(shipped_run(rules)[0].folder.name, release)
-        weights = {"run": _weights(Path(run))} if (run := member.options.get("run")) else {}
-        return member.target, member.options | weights, release
-    return member.options, _weights(Path(member.target))
+        return member.target, options, release
+    return options, _weights(Path(member.target))
 
 
 def _weights(path: Path) -> list[str]:

@@ -1,0 +1,179 @@
+"""Every standard wrapper that makes floats of observations either works or says why not."""
+
+import pickle
+import shutil
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium import wrappers
+
+import scopa_agents
+import scopa_env
+from scopa_agents import arena
+from scopa_env import ScopaError
+from tests.support.one_seat import ID
+from tests.support.sb3 import assert_plays_as, maskable_ppo
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error:.*int8 space")]
+
+OBSERVATIONS = pytest.mark.parametrize("observation", ["moves", "compact"])
+VECTOR = pytest.mark.parametrize("vector", [False, True])
+
+
+def as_floats(env, family=wrappers):
+    return family.DtypeObservation(env, np.float32)
+
+
+def first_seen(wrap, vector, observation):
+    options = {"observation": observation}
+    env = gymnasium.make_vec(ID, 2, **options) if vector else gymnasium.make(ID, **options)
+    return wrap(env, wrappers.vector if vector else wrappers).reset(seed=1)[0]
+
+
+def rescale(env, family):
+    return family.RescaleObservation(env, np.float32(0), np.float32(1))
+
+
+@OBSERVATIONS
+@VECTOR
+def test_gymnasium_s_wrappers_lose_nothing_on_a_float_space(observation, vector):
+    space = gymnasium.make(ID, observation=observation).observation_space
+    plain = first_seen(lambda env, _: env, vector, observation)
+    floats = as_floats if observation == "compact" else lambda env, _: env
+    rescaled = first_seen(lambda env, f: rescale(floats(env, f), f), vector, observation)
+    assert np.allclose(rescaled * (space.high - space.low) + space.low, plain, atol=1e-4)
+    normalized = first_seen(lambda env, f: f.NormalizeObservation(env), vector, observation)
+    assert normalized.dtype == np.float32
+    assert (normalized % 1).any()
+
+
+@VECTOR
+def test_rescaling_int8_is_warned_of(vector):
+    with pytest.warns(UserWarning, match="RescaleObservation keeps the int8 .*DtypeObservation"):
+        first_seen(rescale, vector, "compact")
+
+
+@OBSERVATIONS
+def test_pettingzoo_s_wrappers_refuse_an_observation_with_a_mask(observation):
+    from pettingzoo.utils.wrappers import DtypeObservationV1, RescaleObservationV1
+
+    env = scopa_env.env(observation=observation)
+    for wrap in (RescaleObservationV1, lambda env: DtypeObservationV1(env, np.float32)):
+        with pytest.raises(AssertionError, match=r"Box observation spaces.*Dict"):
+            wrap(env).observation_space("player_0")
+
+
+def stored_as_acted_on(envs):
+    """Train for one rollout. Returns the model, and whether it learned from what it was shown."""
+    model, acted, stored = maskable_ppo(envs), [], []
+
+    def watch(*_):
+        acted.append(model._last_obs.copy())
+        stored.append(model.rollout_buffer.observations)
+        return True
+
+    model.learn(1, callback=watch)
+    return model, np.array_equal(acted, stored[0])
+
+
+@pytest.fixture(scope="module", params=["moves", "compact"])
+def normalized(request, tmp_path_factory):
+    """A model trained under VecNormalize, and the folder with its file and its statistics."""
+    from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
+
+    from scopa_agents.sb3 import ScopaVecEnv
+
+    envs = VecNormalize(VecMonitor(ScopaVecEnv(2, observation=request.param)), clip_obs=3)
+    model, is_whole = stored_as_acted_on(envs)
+    assert is_whole
+    folder, envs.training = tmp_path_factory.mktemp("normalized"), False
+    model.save(folder / "model")
+    envs.save(folder / "stats.pkl")
+    return model, folder
+
+
+def test_vec_normalize_around_single_environments_works_or_warns(tmp_path):
+    from stable_baselines3.common.env_util import make_vec_env
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from scopa_agents.sb3 import model_agent
+
+    for options in ({"wrapper_class": as_floats}, {"env_kwargs": {"observation": "moves"}}):
+        assert stored_as_acted_on(VecNormalize(make_vec_env(ID, 2, **options)))[1]
+    assert stored_as_acted_on(VecNormalize(make_vec_env(ID, 2), norm_obs=False))[1]
+    with pytest.warns(UserWarning, match="VecNormalize keeps the int8 .*DtypeObservation"):
+        model, is_whole = stored_as_acted_on(VecNormalize(make_vec_env(ID, 2)))
+    assert not is_whole
+    with pytest.warns(UserWarning, match="learned from observations cut to whole numbers"):
+        model_agent(model)
+
+
+def test_a_normalized_model_plays_as_it_predicts(normalized):
+    from sb3_contrib import MaskablePPO
+
+    from scopa_agents.sb3 import model_agent
+
+    model, folder = normalized
+    loaded = MaskablePPO.load(folder / "model")
+    agents = [
+        scopa_agents.load(f"sb3:{folder / 'model'}:vecnormalize={folder / 'stats.pkl'}"),
+        model_agent(model),
+        model_agent(loaded, vecnormalize=folder / "stats.pkl"),
+    ]
+    assert_plays_as([*agents, pickle.loads(pickle.dumps(agents[0]))], model, model.get_env())
+
+
+def test_a_model_from_the_vec_env_loads_with_the_single_environment(normalized):
+    from sb3_contrib import MaskablePPO
+
+    model, folder = normalized
+    observation = model.get_env().unwrapped.vector_env.options.observation
+    MaskablePPO.load(folder / "model", env=gymnasium.make(ID, observation=observation))
+    with pytest.raises(ValueError, match="spaces do not match"):
+        MaskablePPO.load(folder / "model", env=gymnasium.make(ID, observation="history"))
+
+
+def test_missing_or_wrong_statistics_are_explained(normalized, tmp_path, monkeypatch):
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from scopa_agents.sb3 import ScopaVecEnv
+
+    shutil.copytree(normalized[1], tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    envs = normalized[0].get_env().unwrapped
+    MaskablePPO.load("model", env=envs).save("reloaded")
+    rewards_only = VecNormalize(envs, norm_obs=False)
+    maskable_ppo(rewards_only).learn(1).save("plain")
+    rewards_only.save("rewards.pkl")
+    VecNormalize(ScopaVecEnv(1, players=3)).save("three.pkl")
+    (tmp_path / "cut.pkl").write_bytes((tmp_path / "stats.pkl").read_bytes()[:500])
+    (tmp_path / "list.pkl").write_bytes(pickle.dumps([]))
+    for target, message in [
+        ("model", "trained under VecNormalize: .*vecnormalize="),
+        ("reloaded", "trained under VecNormalize"),
+        ("model:vecnormalize=absent.pkl", "no saved statistics at"),
+        ("model:vecnormalize=cut.pkl", "cut short"),
+        ("model:vecnormalize=model.zip", "not from VecNormalize.save"),
+        ("model:vecnormalize=list.pkl", "it holds list"),
+        ("model:vecnormalize=three.pkl", "statistics are for observations of the shape"),
+        ("model:vecnormalize=rewards.pkl", "trained on normalized observations"),
+        ("plain:vecnormalize=stats.pkl", "trained on plain observations"),
+    ]:
+        with pytest.raises(ScopaError, match=message):
+            scopa_agents.load(f"sb3:{target}")
+    for spec in ("sb3:plain", "sb3:plain:vecnormalize=rewards.pkl"):
+        assert arena.match(spec, "greedy", deals=2, seed=1).games == 4
+
+
+@pytest.mark.parametrize("normalized", ["moves"], indirect=True)
+def test_a_tournament_watches_the_statistics_wherever_they_lie(normalized, tmp_path, monkeypatch):
+    agents = ["a=sb3:model.zip:vecnormalize=stats.pkl", "greedy"]
+    for place in ("here", "there"):
+        monkeypatch.chdir(shutil.copytree(normalized[1], tmp_path / place))
+        arena.tournament(agents, deals=2, seed=1, out=tmp_path / "out", workers=1)
+    with (tmp_path / "there" / "stats.pkl").open("ab") as file:
+        file.write(b"updated")
+    with pytest.raises(ScopaError, match="'a' has changed"):
+        arena.tournament(agents, out=tmp_path / "out")
