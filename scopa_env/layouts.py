@@ -42,6 +42,9 @@ def default_slots(rules: Rules) -> int:
         per_card, per_table_card = 1.8, 1.37
     else:
         per_card, per_table_card = (1.2, 1.22) if rules.single_first else (1.4, 1.3)
+    if rules.deck_size < DECK_SIZE:  # low ranks make more sums
+        crowding = 1.14 if rules.capture == "fifteen" else 1.03
+        per_card *= (10 / rules.ranks) ** 0.4 * crowding**rules.table_size
     return round((rules.hand_size + 2) * per_card * per_table_card ** max(rules.table_size - 4, 0))
 
 
