@@ -6,7 +6,7 @@ import numpy as np
 
 from scopa_agents.base import BatchAgent
 from scopa_agents.networks.shipped import NetworkChoice
-from scopa_agents.search.endgame import STACK_DEPTH
+from scopa_agents.search.endgame import EXACT_PLAYS, STACK_DEPTH
 from scopa_agents.search.rollouts import MEMO, MEMO_SIZE, SEARCH, tally_guesses, try_moves
 from scopa_env import Move, Rules, View
 from scopa_env.checks import check_int
@@ -83,7 +83,7 @@ class ChampionAgent(BatchAgent):
             best = merit.argmax()
             variance[0] = variance[best]
             alive = merit + _STANDARD_ERRORS * np.sqrt(variance) >= merit[best]
-            if alive.sum() == 1:
+            if alive.sum() == 1 or trial.is_exact:
                 return int(codes[best])
             if trial.cost >= self.effort:
                 merit += _TRUST_PER_VARIANCE * variance * opinion
@@ -102,6 +102,9 @@ class _Trial:
         left = rules.plays_per_round - int(view["plays"])
         self.is_late = left <= _LATE
         in_stock = rules.deck_size - int(view["dealt"])
+        # Nothing is left to guess, and moves differ by whole points or not at all.
+        is_open = rules.players == 2 and not in_stock
+        self.is_exact = is_open and left <= EXACT_PLAYS and not for_the_game
         self._view, self._network = view, (network.weights, network.layers)
         self._search = np.zeros(1, SEARCH)[0]
         # Among more than two sides the critic can judge only the seat that is to move.
