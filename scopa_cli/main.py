@@ -15,6 +15,7 @@ from scopa_cli.match import match
 from scopa_cli.play import play
 from scopa_cli.replay import replay
 from scopa_cli.serve import serve
+from scopa_cli.solve import solve
 from scopa_cli.terminal import printable
 from scopa_cli.tournament import tournament
 from scopa_cli.train import train
@@ -37,6 +38,7 @@ def scopa() -> None:
 
 app.command()(train)
 app.command()(exploit)
+app.command()(solve)
 app.command()(match)
 app.command()(compare)
 app.command()(tournament)

@@ -12,13 +12,13 @@ from scopa_agents.policy import PolicyAgent
 from scopa_env.network_inputs import MoveFeatures, feature_sizes, move_features, state_features
 
 if TYPE_CHECKING:
-    from scopa_agents import arena
+    from scopa_agents import arena, solving
 else:
 
     def __getattr__(name: str) -> object:
-        """The arena is imported when it is first used."""
-        if name == "arena":
-            return importlib.import_module("scopa_agents.arena")
+        """The arena and the solver are imported when they are first used."""
+        if name in ("arena", "solving"):
+            return importlib.import_module(f"scopa_agents.{name}")
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
@@ -30,6 +30,7 @@ __all__ = [
     "feature_sizes",
     "load",
     "move_features",
+    "solving",
     "state_features",
 ]
 

@@ -1,0 +1,120 @@
+"""Best play: CFR where cards are hidden, and minimax in the last deal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from scopa_agents.base import Agent
+from scopa_agents.scorers import ScoringAgent
+from scopa_agents.solving.cfr import bounds, find_equilibrium
+from scopa_agents.solving.tree import after_moves, grow_tree, keys_of
+from scopa_agents.solving.walk import Problem, Progress, Source, Walk, best_margins
+from scopa_env import Rules, ScopaError
+from scopa_env.checks import check_int, wrong_type
+from scopa_env.engine.state import Array, States
+from scopa_env.network_inputs import owners
+from scopa_env.rules import deck_bits, resolve_rules
+
+
+@dataclass(frozen=True)
+class Solution:
+    """`value` is the leader's margin under best play, give or take `exploitability`."""
+
+    value: float
+    agent: Agent
+    exploitability: float  # of `agent`, exactly
+    decisions: int  # information sets with hidden cards and a choice
+    iterations: int  # the most that any part of the game took
+
+
+def solve(
+    rules: Source,
+    tolerance: float = 1e-4,
+    iterations: int = 10_000,
+    progress: Progress | None = None,
+) -> Solution:
+    """Solve one round of two players, or the rest of a `Game`'s round from the start of a deal.
+
+    CFR stops once the exploitability is within `tolerance`, or else after `iterations`.
+    `progress` is called now and then with the share of the work that is done.
+    """
+    if isinstance(tolerance, bool) or not isinstance(tolerance, int | float):
+        raise wrong_type("tolerance", "a number", tolerance)
+    if not 0 <= tolerance < np.inf:
+        raise ScopaError(f"tolerance must be 0 or more, not {tolerance}")
+    limit, problem = check_int("iterations", iterations, 1), Problem(rules)
+    solver = _Solver(problem, progress, tolerance, limit)
+    low, high = solver.value().tolist()
+    keys, counts, chances = map(np.concatenate, zip(*solver.strategy, strict=True))
+    agent = SolvedAgent(problem.rules, keys, counts, chances)
+    return Solution((low + high) / 2, agent, max(high - low, 0) / 2, len(keys), solver.iterations)
+
+
+class _Solver(Walk):
+    """Values are [positions, 2]: what the leader is sure of, and what the dealer holds it to."""
+
+    def __init__(
+        self, problem: Problem, progress: Progress | None, tolerance: float, limit: int
+    ) -> None:
+        super().__init__(problem, progress)
+        # The errors of successive deals add up.
+        self._tolerance, self._limit = tolerance / max(len(problem.plays) - 1, 1), limit
+        self.iterations = 0
+        self.strategy = [(np.empty(0, np.int64), np.empty(0, np.int16), np.empty(0, np.float32))]
+
+    def hidden_deal(self, dealt: States, start_count: int, share: float) -> Array:
+        tree = grow_tree(dealt, start_count, fixed={})
+        ends = self.values(tree.ends, share)
+        found = find_equilibrium(tree, ends.mean(axis=1), self._tolerance, self._limit)
+        self.iterations = max(self.iterations, found.iterations)
+        for turns, strategy in zip(tree.turns, found.strategies, strict=True):
+            self.strategy += [
+                (turn.keys, turn.counts.astype(np.int16), strategy[turn.moves].astype(np.float32))
+                for turn in turns
+            ]
+        return np.stack(bounds(tree, found.strategies, ends[:, 0], ends[:, 1]), axis=1)
+
+    def open_deal(self, dealt: States) -> Array:
+        return best_margins(dealt)[:, None].repeat(2, axis=1)
+
+
+class SolvedAgent(ScoringAgent):
+    """Draws its moves from a solution's table, and works the last deal out as it comes."""
+
+    def __init__(self, rules: Rules, keys: Array, counts: Array, chances: Array) -> None:
+        super().__init__(temperature=1.0)
+        order = keys.argsort()
+        self._rules, self._keys, self._chances = rules, keys[order], chances
+        self._firsts = (counts.cumsum() - counts)[order]
+
+    def _logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
+        if rules != self._rules and resolve_rules(rules, target=self._rules.target) != self._rules:
+            raise ScopaError(f"this agent is a solution of {self._rules}, not of {rules}")
+        rows, logits = owners(starts), np.zeros(len(codes), np.float32)
+        is_open = (views["dealt"] == rules.deck_size)[rows]
+        if len(moves := np.flatnonzero(is_open)):
+            # So much that a move which is worse by a point is never drawn.
+            logits[moves] = 1000 * _margins_after(rules, views, rows[moves], codes[moves])
+        if len(moves := np.flatnonzero(~is_open & (np.diff(starts) > 1)[rows])):
+            firsts = self._look_up(keys_of(views)[rows[moves]])
+            with np.errstate(divide="ignore"):
+                logits[moves] = np.log(self._chances[firsts + moves - starts[rows[moves]]])
+        return logits
+
+    def _look_up(self, keys: Array) -> Array:
+        places = self._keys.searchsorted(keys)
+        if places.max() == len(self._keys) or (self._keys[places] != keys).any():
+            raise ScopaError(
+                "the solution does not hold this position: it needs one that follows from what "
+                "was solved, with all the moves since"
+            )
+        return np.asarray(self._firsts[places])
+
+
+def _margins_after(rules: Rules, views: States, rows: Array, codes: Array) -> Array:
+    """The mover's margin after each move of the last deal, in which the unseen cards are a hand."""
+    states, each = views.take(rows), np.arange(len(rows))
+    seen = states["table"] | states["hands"].sum(axis=1) | states["piles"].sum(axis=1)
+    states["hands"][each, 1 - states["seat"]] = deck_bits(rules) ^ seen
+    margins = best_margins(after_moves(states, each, codes))
+    return np.where(states["seat"] == states["leader"], margins, -margins)

@@ -1,0 +1,57 @@
+"""The solver's steps over many positions."""
+
+from typing import Any
+
+import numpy as np
+
+from scopa_agents.search.endgame import solve
+from scopa_env.engine.chance import derive
+from scopa_env.engine.dealing import lay_table, must_redeal
+from scopa_env.engine.jit import kernel
+from scopa_env.engine.machine import copy_record
+from scopa_env.engine.scoring import round_margin, score_piles
+from scopa_env.engine.state import Array, State, States, plays_left
+from scopa_env.engine.turns import lay_card
+
+_FOR_THE_GAME: Any = np.bool_(False)  # what counts is the round's margin
+
+
+@kernel
+def lay_tables(states: States, tables: Array, stands: Array) -> None:
+    """Open each row with its table. `stands` tells those that the rules would not deal again."""
+    for row in range(len(states)):
+        stands[row] = not must_redeal(states[row], tables[row])
+        lay_table(states[row], tables[row])
+
+
+@kernel
+def play_moves(states: States, rows: Array, codes: Array, after: States) -> None:
+    """Write the position that each move leaves in its row's game. No new hand is dealt."""
+    for index in range(len(rows)):
+        copy_record(after[index], states[rows[index]])
+        lay_card(after[index], codes[index])
+
+
+@kernel
+def view_keys(states: States, keys: Array) -> None:
+    """A 64-bit hash of all that the mover has seen in the round, whichever seat led it."""
+    for row in range(len(states)):
+        state: State = states[row]
+        key = derive(derive(state.hands[state.seat], state.table), state.piles[state.leader])
+        key = derive(key, state.piles[1 - state.leader])
+        for play in range(state.plays):
+            key = derive(key, state.moves[play])
+        keys[row] = key
+
+
+@kernel
+def endgame_margins(states: States, stack: States, margins: Array) -> None:
+    """The leader's margin under best play, with no stock left and both hands filled in."""
+    for row in range(len(states)):
+        state: State = states[row]
+        if plays_left(state):
+            value = solve(state, _FOR_THE_GAME, stack)
+            margins[row] = value if state.seat == state.leader else -value
+        else:
+            score_piles(state)
+            margins[row] = round_margin(state, state.leader)
