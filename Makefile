@@ -48,5 +48,5 @@ $(OLD_GYMNASIUM): | $(BIN)/python
 	@touch $@
 
 .venv/.all: .venv/.dev
-	$(INSTALL) --editable ".[train,dev,distributed,examples]"
+	$(INSTALL) --editable ".[train,dev,distributed,examples,openspiel]"
 	@touch $@
