@@ -32,7 +32,7 @@ def play(
     target: options.Target = None,
     rule: options.RuleFields = None,
 ) -> None:
-    """Play a game yourself: to 11, unless --target says otherwise."""
+    """Play a game yourself: to 11, unless the rules or --target say otherwise."""
     from scopa_cli.tabletop.dialogue import Dialogue, LeftError
     from scopa_cli.tabletop.screen import Screen
     from scopa_cli.tabletop.session import Session, seat_specs
@@ -42,7 +42,8 @@ def play(
 
     announce_compiling()
     overrides = options.rule_overrides(players, target, rule)
-    rules = resolve_rules(variant, **{"target": USUAL_TARGET} | overrides)
+    usual = resolve_rules(variant).target or USUAL_TARGET
+    rules = resolve_rules(variant, **{"target": usual} | overrides)
     if partner is not None and not rules.teams:
         raise ScopaError("--partner needs rules with partnerships, such as --variant scopone")
     specs = seat_specs(rules, seat, opponent, partner)

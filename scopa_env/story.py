@@ -41,9 +41,9 @@ class Play:
 
 
 class Prime(NamedTuple):
-    """The cards that count for a side's primiera, each with its value, and how they add up."""
+    """The cards that count for a side's primiera, each with any value, and how they add up."""
 
-    terms: list[tuple[Card, int]]
+    terms: list[tuple[Card, int | None]]
     summary: str
 
 
@@ -69,10 +69,10 @@ def play(game: Game, move: Move) -> Play:
 
 def opening_sweep(view: View) -> Capture | None:
     """What the dealer's side has taken, if no card of the round has been played yet."""
-    side = view.last_capturer
-    if view.history or side is None:
+    if view.history or not view.opening_sweep:
         return None
-    return Capture(side, view.piles[side], view.scope[side])
+    side = view.rules.side_of(_dealer(view))
+    return Capture(side, view.opening_sweep, view.scope[side])
 
 
 def tell_play(event: Play, names: Sequence[str]) -> Sentence:
@@ -93,9 +93,9 @@ def tell_rest(rest: Capture, sides: Sequence[str]) -> Sentence:
     return [sides[rest.side], " captured last, and took the rest: ", *_listed(rest.cards, " ")]
 
 
-def tell_opening(sweep: Capture, sides: Sequence[str]) -> Sentence:
-    words = f" dealt a table of {sum(card.rank for card in sweep.cards)}, and took it: "
-    return [sides[sweep.side], words, *_listed(sweep.cards, " + ")]
+def tell_opening(view: View, names: Sequence[str]) -> Sentence:
+    cards = _listed(view.opening_sweep, " + ")
+    return [names[_dealer(view)], " dealt ", *cards, " and swept the table"]
 
 
 def cheer(capture: Capture | None) -> str:
@@ -105,7 +105,7 @@ def cheer(capture: Capture | None) -> str:
 def tell_pile(pile: Collection[Card], scope: int, rules: Rules) -> list[str]:
     """What a side has captured so far in the round."""
     parts = [counted(len(pile), "card"), counted(sum(card.suit == 0 for card in pile), "coin")]
-    parts += ["settebello"] if Card.parse("7d") in pile else []
+    parts += ["settebello"] if settebello(rules) in pile else []
     return parts + ([counted(scope, "scopa", "scope")] if scope else [])
 
 
@@ -123,13 +123,21 @@ def tell_forfeit(forfeit: Forfeit, sides: Sequence[str]) -> str:
     return f"Forfeited by {sides[forfeit.side]}{reason}"
 
 
+def settebello(rules: Rules) -> Card:
+    return max(card for card in rules.cards if card.suit == 0 and card.rank <= 7)
+
+
 def primes_title(rules: Rules) -> str:
-    return "Primes, from the best card of each suit"
+    return "Sevens" if rules.most_sevens else "Primes, from the best card of each suit"
 
 
 def primes_of(finished: Round) -> list[Prime]:
     """By side."""
-    return list(map(_prime, final_view(finished).piles, finished.score.primes))
+    piles = final_view(finished).piles
+    if finished.rules.most_sevens:
+        sevens = ([(card, None) for card in pile if card.rank == 7] for pile in piles)
+        return [Prime(list(terms), f"= {len(terms)}" if terms else "none") for terms in sevens]
+    return list(map(_prime, piles, finished.score.primes))
 
 
 def _prime(pile: Sequence[Card], prime: int | None) -> Prime:
@@ -142,6 +150,10 @@ def _prime(pile: Sequence[Card], prime: int | None) -> Prime:
 
 def prime_value(card: Card) -> int:
     return int(PRIME_VALUES[card.rank - 1])
+
+
+def _dealer(view: View) -> int:
+    return (view.leader - 1) % view.rules.players
 
 
 def _listed(cards: Iterable[Card], between: str) -> Sentence:

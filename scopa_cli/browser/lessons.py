@@ -49,7 +49,8 @@ def _belief(session: Session, adviser: str, view: View) -> Json:
         for seat, chances in belief.chances.items()
         if view.hand_counts[seat]
     ]
-    return {"about": _BELIEFS[belief.source], "hands": hands}
+    deck = {"suits": view.rules.suits, "ranks": view.rules.ranks}
+    return {"about": _BELIEFS[belief.source], "hands": hands, **deck}
 
 
 def _review(session: Session, adviser: str) -> Json:

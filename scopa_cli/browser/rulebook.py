@@ -1,11 +1,12 @@
 """The rules of one table in plain words, for a newcomer."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
-from scopa_env import Card, Rules
+from scopa_env import Rules
 from scopa_env.cards import SUIT_NAMES
 from scopa_env.narration import counted
-from scopa_env.story import prime_value
+from scopa_env.story import prime_value, settebello
 
 _REDEALS = {
     "four_of_a_kind": (4, "If the table shows all four cards of a rank, the deal is made again."),
@@ -64,35 +65,52 @@ def _turn(rules: Rules) -> list[str]:
         f"Play any one card. {capture}",
         "A card that can capture must do so. If it has several captures, you choose. "
         "A card that captures nothing stays on the table.",
+        "Of a card's captures, only those with the fewest cards are allowed." * rules.fewest_cards,
         f"{ace.removesuffix('.')}." * rules.ace_takes_all,
     ]
 
 
 def _sweeps(rules: Rules) -> list[str]:
     last = "counts too" if rules.last_sweep_scores else "does not count"
+    has_opening_sweeps = rules.opening_sweeps and rules.capture == "fifteen"
     is_plain_ace = rules.ace_takes_all and not rules.ace_sweep_scores
     return [
         "Capturing every card on the table is a scopa, a sweep, and scores a point. "
         f"A sweep with the last card of the round {last}.",
         "A sweep that only the ace's special power made possible is no scopa." * is_plain_ace,
+        "If the cards first dealt to the table add up to 15, the dealer takes them at once for a "
+        "scopa, and for two if they add up to 30." * has_opening_sweeps,
         "What is left after the last card goes to the side that captured last, and is no scopa.",
     ]
 
 
-def _points(rules: Rules) -> list[str]:
-    cards = sorted((Card(number) for number in range(10)), key=prime_value, reverse=True)
-    values = ", ".join(f"{card.rank} counts {prime_value(card)}" for card in cards if card.rank < 8)
+def _primiera(rules: Rules) -> str:
+    if rules.most_sevens:
+        return "Sevens: 1 point for the most sevens." * (rules.ranks >= 7)
+    numbered = (card for card in rules.cards if card.suit == 0 and card.rank <= 7)
+    values = [
+        f"{prime_value(card)} for {'an ace' if card.rank == 1 else f'a {card.rank}'}"
+        for card in sorted(numbered, key=prime_value, reverse=True)
+    ]
+    values += [f"{prime_value(rules.cards[-1])} for any higher card"] if rules.ranks > 7 else []
     lacking = "cannot win it" if rules.primiera_needs_all_suits else "counts 0 for that suit"
+    return (
+        "Primiera: 1 point for the highest prime, the sum of a side's best card in each suit. "
+        f"Count {_series(values)}. "
+        f"A side that lacks a suit {lacking}."
+    )
+
+
+def _points(rules: Rules) -> list[str]:
     return [
         "Cards: 1 point for the most cards.",
         "Coins: 1 point for the most coins (diamonds in the French deck).",
-        "Settebello: 1 point for the 7 of coins.",
-        "Primiera: 1 point for the highest prime, the sum of a side's best card in each suit. "
-        f"Here {values}, and a figure 10. A side that lacks a suit {lacking}.",
+        f"Settebello: 1 point for the {settebello(rules).rank} of coins.",
+        _primiera(rules),
         "Scope: 1 point for each scopa.",
         "Napola: 3 points for the ace, 2 and 3 of coins, and 1 more for each coin that continues "
         "the run." * rules.napola,
-        "Re bello: 1 point for the king of coins." * rules.re_bello,
+        "Re bello: 1 point for the king of coins." * (rules.re_bello and rules.ranks == 10),
         "Where the best are tied, nobody gets that point.",
     ]
 
@@ -100,14 +118,22 @@ def _points(rules: Rules) -> list[str]:
 def _deal(rules: Rules) -> list[str]:
     needed, redeal = _REDEALS[rules.redeal]
     table = f"{rules.table_size} lie face up on the table" if rules.table_size else ""
+    can_redeal = min(rules.table_size, rules.suits) >= needed
+    can_redeal &= rules.redeal != "three_kings" or rules.ranks == 10
     has_stock = rules.plays_per_round > rules.players * rules.hand_size
     return [
-        f"There are 40 cards: 1 to 10 in {', '.join(SUIT_NAMES[:-1])} and {SUIT_NAMES[-1]}. "
-        "In the French deck the ace is 1, and J, Q and K are 8, 9 and 10.",
+        f"There are {rules.deck_size} cards: 1 (the ace) to {rules.ranks} in "
+        f"{_series(SUIT_NAMES[: rules.suits])}."
+        + " In the French deck J, Q and K are 8, 9 and 10."
+        * (rules.ranks > 7),
         f"Each player gets {counted(rules.hand_size, 'card')}, and "
         f"{table or 'the table starts empty'}. "
         + "When all hands are empty, new ones are dealt, until the cards run out."
         * has_stock,
-        redeal if rules.table_size >= needed else "",
+        redeal if can_redeal else "",
         "Play goes to the right, and so does the lead from round to round." * (rules.players > 2),
     ]
+
+
+def _series(items: Sequence[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}"

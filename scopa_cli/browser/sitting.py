@@ -25,7 +25,7 @@ _WAIT_FOR_A_LESSON = 0.3
 
 
 class Sitting:
-    """Each move is saved before any page hears of it."""
+    """Each move of a person's game is saved before any page hears of it."""
 
     def __init__(self, name: str, shelf: Shelf, menu: Menu) -> None:
         self._name, self._shelf = name, shelf
@@ -147,7 +147,8 @@ class Sitting:
 
     def _play(self, move: Move) -> None:
         self._board.play(move)
-        self._save()
+        if self._session.seat is not None or self._is_over:
+            self._save()
 
     def _forfeit(self, forfeit: Forfeit) -> None:
         self._session.forfeit = forfeit

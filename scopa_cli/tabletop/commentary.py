@@ -27,8 +27,7 @@ class Commentary:
     def opening(self, view: View) -> None:
         """Tell of the dealer's sweep, if the round has just opened with one."""
         if sweep := story.opening_sweep(view):
-            sides = side_names(self.names, view.rules)
-            self.screen.say(self._line(story.tell_opening(sweep, sides), sweep))
+            self.screen.say(self._line(story.tell_opening(view, self.names), sweep))
 
     def heading(self, game: Game, extra: str = "") -> None:
         view, target = game.view(), game.rules.target
@@ -63,7 +62,9 @@ class Commentary:
         screen.console.print(table)
         screen.say(f"\n{story.primes_title(rules)}:")
         for name, prime in zip(names, story.primes_of(finished), strict=True):
-            terms = (Text.assemble(screen.card(card), f" {value}") for card, value in prime.terms)
+            terms = (
+                screen.sentence([card, f" {value}" if value else ""]) for card, value in prime.terms
+            )
             added = Text(" + ").join(terms) + (" " if prime.terms else "")
             screen.say(f"  {name:{max(map(len, names))}}  ", added, prime.summary)
 

@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 
 import pytest
 
@@ -11,18 +10,11 @@ from scopa_agents.arena.viewer import render_viewer, write_viewer
 from scopa_env import ScopaError
 from scopa_env.records import Record
 from tests.support.arena import unruly
+from tests.support.browser import cards_in, chromium
 from tests.support.games import played
 
 MARKUP = "</script><img src=x onerror=\"document.title='hacked'\">{{7*7}}"
 FORMULA = "=1+1;@SUM(A1)"
-CHROMIUM_FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 
 
 @pytest.fixture(scope="module")
@@ -82,12 +74,8 @@ def test_notes_must_fit_their_game():
 
 @pytest.fixture(scope="module")
 def browser():
-    from playwright.sync_api import sync_playwright
-
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "install Chromium, as .ci/run does"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture
@@ -100,11 +88,6 @@ def visit(browser):
     yield lambda path: page.goto(path.as_uri()) and page
     page.close()
     assert not trouble
-
-
-def cards_in(page, selector):
-    cards = page.locator(f"{selector} [data-card]")
-    return sorted(cards.evaluate_all("all => all.map(each => Number(each.dataset.card))"))
 
 
 @pytest.mark.slow

@@ -7,7 +7,8 @@ import pytest
 from scopa_cli.tabletop.choosing import moves_meant
 from scopa_cli.tabletop.commentary import Commentary
 from scopa_cli.tabletop.screen import Screen
-from scopa_env import Game, Move, Rules, ScopaError, records, view_from_position
+from scopa_env import Game, Move, Rules, ScopaError, records, score_round, view_from_position
+from scopa_env.story import settebello
 from tests.support.games import played
 from tests.support.setups import deck_from
 from tests.support.terminal import run_scopa
@@ -171,3 +172,24 @@ def test_a_sweep_is_announced():
     game = Game(Rules(), decks=[deck_from("7d 1c 1s 1b 10c")])
     (line,) = Commentary(Screen("french"), ["[b]a", "b"]).play(game, Move.parse("10cx7d+1c+1s+1b"))
     assert line.plain == "[b]a took A♥ + A♠ + A♣ + 7♦ with K♥  SCOPA!"
+
+
+def test_escoba_goes_to_21_and_tells_of_the_opening_sweep_and_the_sevens(play, monkeypatch, capsys):
+    shown = play(FIRST_MOVES, "--variant", "escoba", "--seed", "34", "--record", "g.jsonl")
+    (record,) = records.read("g.jsonl")
+    assert (record.finished, record.rules.target) == (True, 21)
+    replayed = run_scopa(monkeypatch, capsys, ["replay", "g.jsonl"])
+    sweeps = [each for each in record.game().rounds if each.opening_sweep]
+    for text in (shown, replayed):
+        assert re.search(r"greedy dealt [\w +]+ and swept the table  TWO SCOPE!", text)
+        assert text.count("swept the table") == text.count("Opening sweep") == len(sweeps)
+        assert ("Sevens:" in text, "Prime" in text) == (True, False)
+
+
+@pytest.mark.parametrize("variant", ["scopa_tiny", "scopa_mini"])
+def test_a_small_deck_has_a_settebello_of_its_own(play, variant):
+    shown = play(FIRST_MOVES, "--variant", variant, "--record", "g.jsonl")
+    (record,) = records.read("g.jsonl")
+    assert (record.finished, "settebello" in shown) == (True, True)
+    piles = [[settebello(record.rules)], []]
+    assert score_round(piles, [0, 0], record.rules).settebello_winner == 0

@@ -87,7 +87,7 @@ class Storyboard:
         if sweep := story.opening_sweep(view):
             self._laid = story.by_rank(sweep.cards)
             dealt = self.position() | {"seat": None, "sides": _standing(view, view.totals, sweep)}
-            self._add(dealt, story.tell_opening(sweep, self.sides), sweep)
+            self._add(dealt, story.tell_opening(view, self.names), sweep)
         self._laid = story.by_rank(view.table)
 
     def _close_round(self, ended: Round, rest: story.Capture | None, totals: Sequence[int]) -> None:

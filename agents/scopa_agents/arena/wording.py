@@ -10,7 +10,7 @@ from scopa_env.rules import changed_fields
 def describe_rules(rules: Rules) -> str:
     """The variant, the deal's sizes and the length of a game: the heading of every result."""
     fields = changed_fields(rules)
-    presets = {name: changed_fields(Rules.preset(name)) for name in PRESETS}
+    presets = {name: changed_fields(Rules.preset(name, target=None)) for name in PRESETS}
     within = [name for name, preset in presets.items() if preset.items() <= fields.items()]
     variant = max(within, key=lambda name: len(presets[name]))
     said = {"players", "teams", "hand_size", "table_size", "target", *presets[variant]}

@@ -1,23 +1,10 @@
 // The page as a whole: its settings, and which of its two screens is shown.
 import { GameScreen } from "./game.js";
 import { Lobby } from "./lobby.js";
-import { get, report, alertOf, sleep } from "./server.js";
+import { alertOf, persistently } from "./server.js";
 import { Deck, byId } from "./table.js";
 
-const RETRY_MS = 1500;
-
 let deck, lobby, game;
-
-async function persistently(path) {
-  for (;;) {
-    try {
-      return await get(path);
-    } catch (error) {
-      report(error);
-      await sleep(RETRY_MS);
-    }
-  }
-}
 
 function remember(select) {
   const kept = localStorage.getItem(select.id);

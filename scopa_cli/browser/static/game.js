@@ -6,7 +6,8 @@ import { Playback } from "./playback.js";
 import { alertOf, get, post, report, request } from "./server.js";
 import { Table, byId, element } from "./table.js";
 
-const POLL_MS = { thinking: 150, idle: 1200 };
+// While an agent thinks, the wait between questions doubles from the first to the longest.
+const POLL_MS = { first: 20, longest: 400, idle: 1200 };
 
 function showPanel(name) {
   for (const radio of document.getElementsByName("panel")) {
@@ -52,7 +53,7 @@ export class GameScreen {
   }
 
   /** One request at a time, so that answers cannot overtake each other. */
-  refresh() {
+  refresh(patience = POLL_MS.first) {
     return (this.#refreshing = this.#refreshing.then(async () => {
       clearTimeout(this.#timer);
       if (this.#isClosed) return;
@@ -60,11 +61,11 @@ export class GameScreen {
       try {
         const state = await get(`games/${this.id}?since=${this.playback?.frames.length ?? 0}`);
         if (!this.#isClosed) this.#take(state);
-        if (state.isThinking) delay = POLL_MS.thinking;
+        if (state.isThinking) delay = Math.min(patience, POLL_MS.longest);
       } catch (error) {
         if (!this.#isClosed) report(error);
       }
-      this.#timer = setTimeout(() => this.refresh(), delay);
+      this.#timer = setTimeout(() => this.refresh(2 * delay), delay);
     }));
   }
 
@@ -171,8 +172,8 @@ export class GameScreen {
 
   /** The first of the others' frames since the person's last move in this round. */
   get #lastMove() {
-    const { frames } = this.playback;
-    return frames.findLastIndex((frame) => frame.score || frame.seat === this.state.seat) + 1;
+    const { frames, cursor } = this.playback;
+    return frames.slice(0, cursor).findLastIndex((frame) => frame.score || frame.seat === this.state.seat) + 1;
   }
 
   #obeyKey(event) {
@@ -225,7 +226,8 @@ export class GameScreen {
     };
     for (const [id, isShown] of Object.entries(shown)) byId(id).hidden = !isShown;
     // Unlike `disabled`, this lets a button keep the focus.
-    const idle = { back: !cursor, next: isAtEnd, hint: !isMyTurn, again: !isAtEnd || this.#lastMove >= playback.frames.length };
+    const hasLastMove = (isAtEnd || isBetweenRounds) && this.#lastMove < cursor;
+    const idle = { back: !cursor, next: isAtEnd, hint: !isMyTurn, again: !hasLastMove };
     for (const [id, isIdle] of Object.entries(idle)) byId(id).ariaDisabled = isIdle;
     byId("run").textContent = isAtEnd ? "Replay" : isRunning ? "Pause" : "Play";
     Object.assign(byId("step"), { max: playback.last, value: cursor });

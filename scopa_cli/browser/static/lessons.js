@@ -112,14 +112,14 @@ export class Lessons {
     const belief = await this.#learn("belief");
     place.classList.toggle("stale", !this.screen.isMyTurn);
     if (!belief) return;
-    const hands = belief.hands.map((hand) => this.#chances(hand));
+    const hands = belief.hands.map((hand) => this.#chances(hand, belief));
     place.replaceChildren(...hands, quiet(hands.length ? belief.about : "The others hold no cards just now."));
   }
 
-  #chances({ seat, chances }) {
+  #chances({ seat, chances }, belief) {
     const { deck, state } = this.screen;
     const highest = Math.max(...Object.values(chances));
-    const ranks = deck.ranks.slice(0, 10);
+    const ranks = deck.ranks.slice(0, belief.ranks);
     const cell = (card) => {
       if (!(card in chances)) return element("td.seen", { title: `${deck.names[card]}: not hidden` });
       const made = element("td", { title: `${deck.names[card]}: ${percent(chances[card])}%` }, `${percent(chances[card])}`);
@@ -136,7 +136,7 @@ export class Lessons {
     return element("table.chances", {},
       element("caption", {}, ...deck.sentence([state.seating.names[seat], ...(isEven ? [] : [": likeliest", ...chips])])),
       element("tr", {}, element("th", { scope: "col" }, "%"), ...ranks.map((rank) => element("th", { scope: "col" }, rank))),
-      ...deck.signs.map(row));
+      ...deck.signs.slice(0, belief.suits).map(row));
   }
 
   async #review() {

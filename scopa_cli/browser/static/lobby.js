@@ -1,5 +1,5 @@
 // Choosing a game: a new one to play or to watch, one from a file, or one that was kept.
-import { Refusal, alertOf, get, post, report, request } from "./server.js";
+import { Refusal, alertOf, persistently, post, report, request } from "./server.js";
 import { byId, counted, element } from "./table.js";
 
 const BEGIN = { play: "Deal", watch: "Watch", open: "Step through it" };
@@ -43,7 +43,7 @@ export class Lobby {
 
   enter({ takesFocus }) {
     this.#change(null);
-    this.#list().catch(report);
+    this.#list();
     if (takesFocus) byId("setup").querySelector("h2").focus();
   }
 
@@ -120,11 +120,12 @@ export class Lobby {
     } catch (error) {
       byId("begin").disabled = false;
       report(error);
+      this.#list();
     }
   }
 
   async #list() {
-    const { games, ended, damaged } = await get("games");
+    const { games, ended, damaged } = await persistently("games");
     const rows = [...games.map((game) => this.#row(game)), ...damaged.map((text) => element("li.quiet", {}, text))];
     byId("games").replaceChildren(...rows);
     byId("kept").hidden = !rows.length;

@@ -46,7 +46,7 @@ export class Playback {
 
   run(from = this.cursor) {
     this.halt();
-    const isNewDeal = this.frame.score || from === 0;
+    const isNewDeal = from === 0 || (from > this.cursor && this.frame.score);
     this.cursor = from;
     this.isRunning = true;
     this.#run(isNewDeal);

@@ -2,6 +2,7 @@
 import { byId } from "./table.js";
 
 const PATIENCE_MS = 30_000;
+const RETRY_MS = 1500;
 const SILENT =
   "The server does not answer. Every move is saved: start scopa serve again, and this page goes on by itself.";
 
@@ -32,6 +33,18 @@ export const get = async (path) => JSON.parse(await request(path));
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
   return JSON.parse(await request(path, { method: "POST", headers, body: JSON.stringify(body) }));
+}
+
+/** As `get`, but it waits for a server that has been stopped to come back. */
+export async function persistently(path) {
+  for (;;) {
+    try {
+      return await get(path);
+    } catch (error) {
+      report(error);
+      await sleep(RETRY_MS);
+    }
+  }
 }
 
 /** Show a message above the page. "" takes it away. */

@@ -1,0 +1,385 @@
+"""The games of `scopa serve`, over HTTP. test_serve_in_a_browser.py has the page."""
+
+import json
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from scopa_cli.browser import hall, shelf
+from scopa_cli.browser.rulebook import rulebook
+from scopa_cli.tabletop.session import Session
+from scopa_env import PRESETS, Card, Rules, records
+from scopa_env.records import Record
+from tests.support.arena import start_scopa, unruly
+from tests.support.games import played, record_of_blunder
+from tests.support.serving import Client, Served
+from tests.support.terminal import run_scopa
+
+DATA = Path(__file__).parents[1] / "data"
+WAITING_BOT = """
+import pathlib, time
+
+class Bot:
+    def act(self, view):
+        while not pathlib.Path(__file__).with_name("go").exists():
+            time.sleep(0.01)
+        return view.legal_moves[0]
+"""
+
+
+@pytest.fixture
+def served(tmp_path):
+    with Served(tmp_path) as server:
+        yield server
+
+
+def downloaded(server, path):
+    status, text, _ = server.send("GET", f"/api/{path}")
+    assert status == 200
+    return [records.loads(line) for line in text.splitlines()]
+
+
+def test_a_whole_game_is_played_scored_and_downloaded(served):
+    game = served.deal(game="scopa_a_coppie", partner="random", target=11)
+    end = served.play(game)[-1]
+    (record,) = downloaded(served, f"{game}/record")
+    assert record.finished
+    assert record.players == ("You", "greedy", "random", "greedy")
+    assert downloaded(served, "records") == [record]
+    rounds = record.game().rounds
+    sheets = [frame["score"] for frame in end["frames"] if "score" in frame]
+    assert [tuple(sheet["points"]) for sheet in sheets] == [each.score.points for each in rounds]
+    for sheet, each in zip(sheets, rounds, strict=True):
+        sums = (sum(value for _, value in prime["terms"]) or None for prime in sheet["primes"])
+        assert tuple(sums) == each.score.primes
+    cheers = [frame for frame in end["frames"] if frame.get("cheer")]
+    assert len(cheers) == sum(sum(each.score.scope) for each in rounds) > 0
+    assert " won, " in end["frames"][-1]["text"][0]
+
+
+def test_every_preset_is_offered_for_each_number_of_players_that_it_allows(served):
+    menu = served.ask("menu")
+    seatings = {game["name"]: game["seatings"] for game in menu["games"]}
+    assert tuple(seatings) == PRESETS
+    assert [each["players"] for each in seatings["escoba"]] == [2, 3, 4, 4]
+    assert [each["players"] for each in seatings["scopone"]] == [4, 4]
+    assert (menu["agents"][0], menu["targets"]) == ("champion", [11, 21])
+    for name, allowed in seatings.items():
+        game = served.deal(game=name, player="random", target=None, **allowed[-1])
+        state, record = served.settled(game), served.kept(game)
+        assert (record.finished, record.rules.players) == (True, allowed[-1]["players"])
+        for frame, following in zip(state["frames"], state["frames"][1:], strict=False):
+            taken = frame.get("capture", {}).get("cards", [])
+            table = {*frame["table"], *([] if taken else [frame["card"]])} - set(taken)
+            assert set(following["table"]) == table
+
+
+def test_a_seed_deals_the_game_of_scopa_play(served):
+    dealt = Session.deal(Rules(), [None, "greedy"], "You", seed=3).record()
+    assert served.kept(served.deal()) == dealt
+    assert served.kept(served.deal()).decks != dealt.decks
+
+
+def test_the_dealers_opening_sweep_is_shown_and_scored(tmp_path):
+    with Served(tmp_path, seed=34) as served:
+        states = served.play(served.deal(game="escoba", target=None))
+    (opening,) = states[0]["frames"]
+    assert sum(Card(card).rank for card in opening["table"]) == 30
+    assert (opening["text"][:2], opening["cheer"]) == (["greedy", " dealt "], "Two scope!")
+    assert [side["pile"] for side in opening["sides"]] == [0, 0]
+    assert (states[0]["now"]["table"], states[0]["now"]["sides"][1]["scope"]) == ([], 2)
+    sheet = states[-1]["frames"][-1]["score"]
+    assert {line["category"]: line["points"] for line in sheet["lines"]}["Opening sweep"] == [0, 2]
+    sevens = [card for prime in sheet["primes"] for card, _ in prime["terms"]]
+    assert sorted(sevens) == [6, 16, 26, 36]
+
+
+def test_each_rule_changes_the_rules_text():
+    base = {"players": 4, "ace_takes_all": True}
+    changes = {
+        "players": 3,
+        "hand_size": 9,
+        "table_size": 0,
+        "redeal": "never",
+        "capture": "fifteen",
+        "target": 21,
+        "suits": 2,
+        "ranks": 7,
+    }
+    for name in Rules.__dataclass_fields__:
+        fields = base | {"hand_size": 1} | ({"capture": "fifteen"} if "opening" in name else {})
+        before = Rules(**fields)
+        after = Rules(**fields | {name: changes.get(name, not getattr(before, name))})
+        assert rulebook(before) != rulebook(after), name
+    assert "1 point for the 5 of coins" in str(rulebook(Rules.preset("scopa_mini")))
+
+
+def test_what_is_sent_depends_on_no_hidden_card_and_no_seed(served):
+    """Two games that differ only in what the person cannot see give the same answers."""
+    game = served.deal(game="scopa_a_coppie")
+    served.play(game, turns=1)
+    record = served.kept(game)
+    unseen = record.game().view(0).unseen
+    swapped = dict(zip(unseen, reversed(unseen), strict=True))
+    deck = [swapped.get(card, card) for card in record.decks[0]]
+    twin = Record(record.rules, [deck], record.moves, record.players, seed=99)
+    assert twin.game().view(1).hand != record.game().view(1).hand
+    specs = (None, "greedy", "greedy", "greedy")
+    other = "games/" + served.hall.shelf.add(shelf.Kept(twin, specs, seed=3))
+    assert served.ask(other) == served.ask(game)
+    for kind in ("hint", "belief"):
+        assert served.lesson(other, kind, "ismcts") == served.lesson(game, kind, "ismcts")
+    assert "once the game is over" in served.ask(f"{game}/record", status=409)
+    review = {"adviser": "greedy", "at": 4}
+    assert "once it is over" in served.ask(f"{game}/lessons/review", review, status=409)
+    assert downloaded(served, "records") == []
+    assert str(record.seed) not in json.dumps([served.ask("games"), served.ask(game)])
+
+
+def test_a_move_sent_twice_is_made_once(served):
+    game = served.deal()
+    move = {"at": 0, "move": served.ask(game)["moves"][0]["name"]}
+    served.ask(f"{game}/move", move)
+    assert "another tab" in served.ask(f"{game}/move", move, status=409)
+    assert served.settled(game)["at"] == 2
+    assert "not in the hand" in served.ask(f"{game}/move", move | {"at": 2}, status=400)
+
+
+def test_a_restart_continues_the_game(tmp_path):
+    with Served(tmp_path) as served:
+        game = served.deal(target=11)
+        before = served.play(game, turns=20)[-1]
+    with Served(tmp_path) as served:
+        assert served.ask(game) == before
+        assert served.play(game, turns=1)[-1]["at"] == before["at"] + 2
+
+
+def test_two_servers_on_one_folder_follow_each_other(served):
+    game = served.deal()
+    served.play(game, turns=1)
+    with Served(served.folder) as other:
+        ahead = other.play(game, turns=2)[-1]
+        assert served.ask(game) == ahead
+        other.send("DELETE", f"/api/{game}")
+    assert "may have been deleted" in served.ask(game, status=404)
+
+
+def test_a_kept_game_of_version_1_goes_on(served):
+    shutil.copy(DATA / "served-v1.jsonl", served.folder / f"{'a' * 16}.jsonl")
+    states = served.play(f"games/{'a' * 16}", turns=1)
+    assert [state["at"] for state in states] == [4, 6]
+
+
+def test_a_kept_spec_is_run_only_if_the_command_line_names_it(tmp_path):
+    pids = tmp_path / "pids"
+    bot = unruly("behave", pids=pids)
+    with Served(tmp_path, [bot]) as served:
+        game = served.deal(opponent="behave")
+    with Served(tmp_path) as served:
+        state = served.ask(game)
+        assert (state["moves"], bot in state["trouble"]) == ([], True)
+        assert bot in served.ask(f"{game}/move", {"at": 0, "move": "2d"}, status=409)
+        assert not pids.exists()
+    with Served(tmp_path, [bot]) as served:
+        assert served.play(game, turns=1)[-1]["at"] == 2
+
+
+def test_a_damaged_or_newer_file_is_named_and_left_alone(served):
+    good, newer = served.deal(), served.deal()
+    path = served.folder / f"{newer[6:]}.jsonl"
+    path.write_text(path.read_text().replace('"serve":{"version":1', '"serve":{"version":2'))
+    (served.folder / f"{'b' * 16}.jsonl").write_text("nonsense\n")
+    assert "upgrade" in served.ask(newer, status=400)
+    listing = served.ask("games")
+    assert [row["id"] for row in listing["games"]] == [good[6:]]
+    assert sorted("is damaged" in text for text in listing["damaged"]) == [False, True]
+
+
+def test_a_game_that_cannot_be_saved_says_so_and_goes_on(served):
+    game = served.deal()
+    in_the_way = served.folder / f"{game[6:]}.jsonl.partial"
+    in_the_way.mkdir()
+    assert "cannot save the game" in served.play(game, turns=1)[-1]["trouble"]
+    in_the_way.rmdir()
+    assert served.play(game, turns=1)[-1]["trouble"] == ""
+    assert len(served.kept(game).moves) == 4
+
+
+def test_the_server_answers_while_a_bot_thinks(tmp_path):
+    (tmp_path / "slow.py").write_text(WAITING_BOT)
+    with Served(tmp_path, [f"slow={tmp_path / 'slow.py'}:Bot"]) as served:
+        game = served.deal(opponent="slow")
+        served.ask(f"{game}/move", {"at": 0, "move": "2d"})
+        assert (served.ask(game)["isThinking"], served.ask(game)["moves"]) == (True, [])
+        assert "not your turn" in served.ask(f"{game}/move", {"at": 1, "move": "5b"}, status=409)
+        assert served.play(served.deal(), turns=1)[-1]["at"] == 2
+        (tmp_path / "go").touch()
+        assert served.settled(game)["at"] == 2
+
+
+@pytest.mark.parametrize(("habit", "reason"), [("exit", "status 3"), ("illegal", "cannot play")])
+def test_a_bot_that_fails_ends_the_game_with_its_reason(tmp_path, habit, reason):
+    with Served(tmp_path, [unruly(habit)]) as served:
+        game = served.deal(opponent=habit)
+        end = served.play(game)[-1]
+        (record,) = downloaded(served, f"{game}/record")
+    assert (end["isOver"], record.winner) == (True, 0)
+    assert re.match(f"Forfeited by {habit}: .*{reason}", end["now"]["text"][0])
+
+
+@pytest.mark.parametrize("adviser", ["ismcts", "greedy"])
+def test_a_hint_values_every_move(served, adviser):
+    game = served.deal()
+    hint = served.lesson(game, "hint", adviser)
+    offered = {move["name"] for move in served.ask(game)["moves"]}
+    assert {move["name"] for move in hint["moves"]} == offered
+    assert hint["preferred"]["name"] == hint["moves"][0]["name"] == "8dx7s+1b"
+    assert (hint["valuedBy"] is None) == (adviser == "ismcts")
+
+
+def test_a_review_marks_the_blunder_of_a_game_that_was_given_up(served):
+    blunder = shelf.Kept(record_of_blunder(["You", "greedy"]), (None, "greedy"), seed=1)
+    game = "games/" + served.hall.shelf.add(blunder)
+    served.settled(game)
+    served.ask(f"{game}/give-up", {})
+    (mark,) = served.lesson(game, "review", "ismcts")["marks"]
+    assert (mark["played"]["name"], mark["better"]["name"]) == ("6c", "10cx7d+1c+1s+1b")
+    assert downloaded(served, f"{game}/record")[0].winner == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_of_records_is_opened_with_all_hands(served, encoding):
+    games = [Record.from_game(played(), ["Niccolò", "exec:touch ran"]), record_of_blunder()]
+    text = "\r\n".join(map(records.dumps, games)).replace("\\u00f2", "ò")
+    found = served.ask("files", text.encode(encoding))
+    assert [records.loads(each["record"]) for each in found["games"]] == games
+    state = served.ask("games/" + served.ask("games", found["games"][1])["id"])
+    assert (state["isOver"], state["isThinking"], state["moves"]) == (True, False, [])
+    assert None not in state["frames"][0]["hands"][1]
+
+
+def test_a_bad_line_of_a_file_is_named(served):
+    line = records.dumps(record_of_blunder())
+    for ending, cause in (("[]\n", "must be a JSON object"), (line[:50], "cut off")):
+        found = served.ask("files", f"{line}\n{ending}".encode())
+        assert len(found["games"]) == 1
+        assert re.match(f"line 2: .*{cause}", found["note"])
+    assert "line 1: not JSON" in served.ask("files", b"a,b\n1,2\n", status=400)
+    assert "no games" in served.ask("files", b"", status=400)
+
+
+def test_open_games_are_bounded_and_none_of_the_persons_is_dropped(served):
+    games = [served.deal() for _ in range(shelf.MOST_UNFINISHED)]
+    assert "finish or delete one" in served.ask("games", {"opponent": "greedy"}, status=429)
+    for _ in range(shelf.MOST_WATCHED + 2):
+        served.ask("games", {"record": records.dumps(record_of_blunder())})
+    assert len(list(served.folder.iterdir())) == shelf.MOST_UNFINISHED + shelf.MOST_WATCHED
+    for game in games:
+        served.play(game, turns=1)
+    assert len(served.hall._sittings) == hall.MOST_IN_MEMORY
+    assert served.ask(games[0])["at"] == 2
+    served.send("DELETE", f"/api/{games[0]}")
+    served.deal()
+
+
+@pytest.mark.parametrize(
+    ("choice", "cause"),
+    [
+        ({"opponent": "exec:touch ran"}, "unknown agent"),
+        ({"partner": "bot.py:Bot", "players": 4}, "unknown agent"),
+        ({"player": "ismcts:iterations=4000000"}, "unknown agent"),
+        ({"opponent": ["greedy"]}, "unknown agent"),
+        ({"game": {}}, "unknown game"),
+        ({"players": 5}, "from 2 to 4"),
+        ({"target": "11"}, "must be an integer"),
+        ({"record": 7}, "must be text"),
+    ],
+)
+def test_the_page_can_choose_only_from_the_menu(served, choice, cause):
+    assert cause in served.ask("games", choice, status=400)
+    assert not list(served.folder.iterdir())
+
+
+def test_an_adviser_is_chosen_from_the_menu_too(served):
+    body = {"adviser": "exec:touch ran", "at": 0}
+    assert "unknown agent" in served.ask(f"{served.deal()}/lessons/hint", body, status=400)
+
+
+def test_only_our_own_page_is_answered(served):
+    own = f"localhost:{served.port}"
+    choice = {"opponent": "greedy"}
+    for headers, status in [
+        ({"Host": f"scopa.example:{served.port}"}, 400),
+        ({"Host": "localhost.example"}, 400),
+        ({"Host": "scopa.example", "Origin": "http://scopa.example"}, 400),
+        ({"Origin": "http://scopa.example"}, 403),
+        ({"Origin": "http://localhost"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Sec_Fetch_Site": "cross-site"}, 403),
+    ]:
+        assert served.send("POST", "/api/games", choice, **headers)[0] == status, headers
+        assert served.send("GET", "/api/games", **headers)[0] == status, headers
+    assert served.send("POST", "/api/games", "{}", Content_Type="text/plain")[0] == 415
+    assert not list(served.folder.iterdir())
+    assert served.send("POST", "/api/games", choice, Host=own, Origin=f"http://{own}")[0] == 200
+    assert "frame-ancestors 'none'" in served.send("GET", "/")[2]["Content-Security-Policy"]
+
+
+def test_requests_that_are_too_large_or_make_no_sense_are_refused(served):
+    as_json = {"Content_Type": "application/json"}
+    for path, length in (("/api/games", 64_001), ("/api/files", 4_000_001)):
+        assert served.send("POST", path, b"", Content_Length=str(length))[0] == 413
+    assert served.send("POST", "/api/files", iter([]))[0] == 411
+    for body in ("[" * 60_000, "[]", "{", "9" * 60_000):
+        assert served.send("POST", "/api/games", body, **as_json)[0] == 400
+    for path in ("/api/games/..", "/static/..%2Fshelf.py", "/static/viewer.html"):
+        assert served.send("GET", path)[0] == 404
+
+
+def test_the_menu_opens_on_a_named_run_and_on_house_rules(tmp_path):
+    run = f"mine={DATA / 'run-v1'}"
+    with Served(tmp_path, [run], Rules(napola=True, re_bello=True)) as served:
+        menu = served.ask("menu")
+        assert menu["agents"][:2] == ["mine", "champion"]
+        game = served.deal(opponent="mine", **menu["first"])
+        assert served.kept(game).rules == Rules(napola=True, re_bello=True, target=11)
+        assert served.play(game, turns=1)[-1]["at"] == 2
+        three = {"opponent": "mine", "players": 3}
+        assert "trained for 2 players" in served.ask("games", three, status=400)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["gredy"], "did you mean 'greedy'"),
+        (["missing.py:Bot"], "there is no bot file"),
+        (["a=greedy", "a=random"], "two agents are named 'a'"),
+        (["--games", __file__], "cannot keep games in"),
+        ([], "is in use: choose another with --port"),
+    ],
+)
+def test_a_mistake_on_the_command_line_is_one_line(served, monkeypatch, capsys, arguments, cause):
+    command = ["serve", "--no-browser", "--port", served.port, "--games", served.folder, *arguments]
+    (line,) = run_scopa(monkeypatch, capsys, command, status=2).splitlines()
+    assert cause in line
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl_c", "killed"])
+def test_a_server_that_is_stopped_while_a_bot_thinks_blames_no_one(tmp_path, ending):
+    (tmp_path / "slow.py").write_text(WAITING_BOT)
+    bot = f"slow={tmp_path / 'slow.py'}:Bot"
+    with start_scopa("serve", bot, "--no-browser", "--port", 0, "--games", tmp_path) as server:
+        try:
+            client = Client(int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1]))
+            game = client.deal(opponent="slow")
+            client.ask(f"{game}/move", {"at": 0, "move": client.ask(game)["moves"][0]["name"]})
+        finally:
+            server.send_signal(ending)
+        assert "Traceback" not in server.communicate()[1]
+    (tmp_path / "go").touch()
+    with Served(tmp_path, [bot]) as served:
+        assert served.settled(game)["at"] == 2
