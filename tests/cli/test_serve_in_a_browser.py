@@ -255,6 +255,7 @@ def test_agents_are_watched_with_open_hands_back_and_forth(served, visit):
         game = record.game(moves)
         assert cards_in(page, ".far") == list(game.view(1).hand)
         assert cards_in(page, "#table") == list(game.view().table)
+    page.get_by_role("radio", name="Learn").check()
     page.select_option("#adviser", "ismcts")
     page.get_by_role("button", name="Review the game").click()
     wait_for_text(page, "#verdicts", "ismcts agrees with")

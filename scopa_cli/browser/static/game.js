@@ -85,10 +85,11 @@ export class GameScreen {
     byId("felt").scrollIntoView({ block: "nearest" });
   }
 
-  /** The latest first. In a game of one's own, a move is listed once the table has shown it. */
+  /** The latest first. Unless the game is from a file, a move is listed once the table has shown it. */
   listMoves({ afresh } = {}) {
     const { frames, cursor, frame } = this.playback;
-    const shown = this.state.seat === null ? frames.length : Math.max(this.#listed, cursor + !!frame.score);
+    const isFromFile = this.state.seat === null && !this.state.isWatched;
+    const shown = isFromFile ? frames.length : Math.max(this.#listed, cursor + !!frame.score);
     if (afresh) byId("moves").replaceChildren();
     for (let at = afresh ? 0 : this.#listed; at < Math.min(shown, frames.length); at++) {
       const { text, cheer, score, index } = frames[at];
@@ -126,7 +127,7 @@ export class GameScreen {
     byId("rules").replaceChildren(...rulebookOf(state.rulebook));
     byId("download").href = `/api/games/${this.id}/record`;
     for (const id of ["moves", "belief"]) byId(id).replaceChildren();
-    showPanel("learn");
+    showPanel(state.seat === null ? "moves" : "learn");
     this.lessons = new Lessons(this);
     this.#layTable();
     this.#connectControls();

@@ -81,7 +81,7 @@ async function celebrate(table, cheer, signal) {
   const sparks = Array.from({ length: mayMove() ? SPARKS : 0 }, (_, at) => {
     const spark = element("img", { src: table.deck.signs[at % 4], alt: "" });
     spark.style.setProperty("--angle", `${(360 * at) / SPARKS}deg`);
-    spark.style.setProperty("--reach", `${at % 2 ? 26 : 38}cqmin`);
+    spark.style.setProperty("--reach", `${at % 2 ? 30 : 46}cqmin`);
     return spark;
   });
   const banner = element("div.celebration", { ariaHidden: "true" }, ...sparks, element("strong", {}, cheer));
