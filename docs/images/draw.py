@@ -1,23 +1,50 @@
 """Draws the pictures in this folder: python docs/images/draw.py"""
 
+import shutil
+import subprocess
+import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from PIL import Image
+from playwright.sync_api import Page, sync_playwright
 
-from scopa_env import Move, view_from_position
-from scopa_env.drawing import card_image, draw_table
+from scopa_env.drawing import card_image
 
 FOLDER = Path(__file__).parent
-POSITION = (
-    "target=11 totals=7/6 round=4 hand=7d,10c,1s table=3c,4s,9b,8d,2b scope=1/0 "
-    "piles=2d,3d,5c,6c,6s,1c,4c,5s/10d,10b,3s,3b,9s,9d,5b,1b,4d moves=10bx10d"
-)
+SEED, MOVES = 28, 7
 
 
-def draw_game() -> None:
-    view = view_from_position(POSITION)
-    picture = draw_table(view, names=["You", "champion"], move=Move.parse("7dx3c+4s"))
-    picture.save(FOLDER / "game.png", optimize=True)
+def draw_table() -> None:
+    """A screenshot of `scopa serve`, with a hint."""
+    with TemporaryDirectory() as games, sync_playwright() as playwright:
+        flags = "--no-browser", "--port=0", f"--seed={SEED}", f"--games={games}"
+        command = [sys.executable, "-m", "scopa_cli", "serve", *flags]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+            try:
+                browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+                page = browser.new_page(viewport={"width": 1200, "height": 740})
+                page.set_default_timeout(300_000)
+                page.goto(server.stdout.readline().split()[-1])
+                play_until_the_hint(page)
+                page.screenshot(path=FOLDER / "table.png", animations="disabled")
+            finally:
+                server.terminate()
+    few_colours = Image.open(FOLDER / "table.png").convert("RGB").quantize(256, kmeans=2)
+    few_colours.save(FOLDER / "table.png", optimize=True)
+
+
+def play_until_the_hint(page: Page) -> None:
+    page.click("#begin:has-text('Deal')")
+    page.check("#believing")
+    for _ in range(MOVES):
+        page.wait_for_selector(".near [role=button]")
+        page.click("#hint")
+        page.click("#values .preferred")
+    page.wait_for_selector(".near [role=button]")
+    page.click("#hint")
+    page.wait_for_selector("#values .preferred")
+    page.wait_for_selector("#belief:not([inert]) .chances")
 
 
 def draw_deck() -> None:
@@ -28,5 +55,5 @@ def draw_deck() -> None:
 
 
 if __name__ == "__main__":
-    draw_game()
+    draw_table()
     draw_deck()

@@ -1,6 +1,7 @@
 """One open game. Agents think in threads of their own, so a request never waits for one."""
 
 import logging
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -9,6 +10,7 @@ from typing import Any
 
 from scopa_agents.arena.frames import Storyboard
 from scopa_agents.arena.wording import describe_rules
+from scopa_agents.outside.errors import HostError
 from scopa_cli.browser import lessons
 from scopa_cli.browser.compiling import is_compiling
 from scopa_cli.browser.errors import NotNowError
@@ -22,6 +24,7 @@ from scopa_env.records import Forfeit, Record
 Json = dict[str, Any]
 
 _WAIT_FOR_A_LESSON = 0.3
+_WAIT_FOR_THE_MACHINE = 2.0
 
 
 class Sitting:
@@ -41,7 +44,7 @@ class Sitting:
         self._lock = RLock()
         self._threads = 0
         self._is_closed = False
-        self._unsaved = ""
+        self._unsaved = self._stalled = ""
         self._lessons: dict[tuple[str, str], Future[Json]] = {}
         self._adviser_locks: defaultdict[str, Lock] = defaultdict(Lock)
         self._let_agents_play()
@@ -135,9 +138,9 @@ class Sitting:
         return self._is_running and not self._is_persons_turn
 
     def _why_stopped(self) -> str:
-        if self._is_over or not self._absent:
-            return ""
-        return f"to go on, start scopa serve again and name {' and '.join(self._absent)}"
+        if self._absent and not self._is_over:
+            return f"to go on, start scopa serve again and name {' and '.join(self._absent)}"
+        return self._stalled if self._is_agents_turn else ""
 
     def _check_turn(self, at: int) -> None:
         if at != self._board.moves:
@@ -191,7 +194,13 @@ class Sitting:
         while True:
             answer: Move | Forfeit
             try:
-                answer = self._session.agents_move(view)
+                answer, self._stalled = self._session.agents_move(view), ""
+            except HostError as error:  # no fault of the bot's, so it does not lose by it
+                self._stalled = f"{error}. Trying again"
+                time.sleep(_WAIT_FOR_THE_MACHINE)
+                if self._is_running:
+                    continue
+                return
             except Exception as error:
                 answer = Forfeit(view.side, str(_as_reason(error)))
             with self._lock:

@@ -5,6 +5,7 @@ from pathlib import Path
 from rich.text import Text
 
 from scopa_agents.arena.wording import describe_rules
+from scopa_agents.outside.errors import HostError
 from scopa_agents.specs import parse_spec
 from scopa_cli.tabletop.choosing import is_rank, moves_meant, pick_one, what_cards_do
 from scopa_cli.tabletop.commentary import Commentary
@@ -91,7 +92,8 @@ class Dialogue:
         try:
             return self.session.agents_move(view)
         except ScopaError as error:
-            self.session.forfeit = records.Forfeit(view.side, str(error))
+            if not isinstance(error, HostError):
+                self.session.forfeit = records.Forfeit(view.side, str(error))
             raise
 
     def _pause(self) -> None:

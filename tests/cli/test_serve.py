@@ -1,5 +1,6 @@
 """The games of `scopa serve`, over HTTP. test_serve_in_a_browser.py has the page."""
 
+import errno
 import json
 import re
 import shutil
@@ -8,14 +9,15 @@ from pathlib import Path
 
 import pytest
 
-from scopa_cli.browser import hall, shelf
+from scopa_agents.outside.lifetime import family
+from scopa_cli.browser import hall, shelf, sitting
 from scopa_cli.browser.rulebook import rulebook
 from scopa_cli.tabletop.session import Session
 from scopa_env import PRESETS, Card, Rules, records
 from scopa_env.records import Record
 from tests.support.arena import start_scopa, unruly
 from tests.support.games import played, record_of_blunder
-from tests.support.serving import Client, Served
+from tests.support.serving import Client, Served, patiently
 from tests.support.terminal import run_scopa
 
 DATA = Path(__file__).parents[1] / "data"
@@ -228,6 +230,21 @@ def test_a_bot_that_fails_ends_the_game_with_its_reason(tmp_path, habit, reason)
         (record,) = downloaded(served, f"{game}/record")
     assert (end["isOver"], record.winner) == (True, 0)
     assert re.match(f"Forfeited by {habit}: .*{reason}", end["now"]["text"][0])
+
+
+def test_a_bot_that_the_machine_cannot_start_is_tried_again(tmp_path, monkeypatch):
+    def fail(*_arguments):
+        raise OSError(errno.EMFILE, "Too many open files")
+
+    monkeypatch.setattr(sitting, "_WAIT_FOR_THE_MACHINE", 0.01)
+    with Served(tmp_path, [unruly("behave")]) as served:
+        game = served.deal(opponent="behave")
+        with monkeypatch.context() as short_of_files:
+            short_of_files.setattr(family, "start", fail)
+            served.ask(f"{game}/move", {"at": 0, "move": "2d"})
+            assert "ran out of open files" in patiently(lambda: served.ask(game)["trouble"])
+        state = served.settled(game)
+        assert (state["at"], state["trouble"]) == (2, "")
 
 
 @pytest.mark.parametrize("adviser", ["ismcts", "greedy"])

@@ -24,6 +24,28 @@ PACES = {"instant": "0", "quick": "0.45", "steady": "1"}
 # The 7 of coins can take 3c + 4s or 2c + 5s, and the 9 of batons three other sets.
 TWO_WAYS = "3c 4s 2c 5s 7d 9b 10b"
 A_SWEEP = "7d 1c 1s 1b 10c 6c 5c"
+WHAT_IS_SHOWN = """() => {
+    const all = (selector) => [...document.querySelectorAll(selector)];
+    return {
+        sheet: all(".sheet .sum:not(.game) td").map((cell) => Number(cell.textContent)),
+        cards: all("#felt [data-card]").map((card) => Number(card.dataset.card)),
+        isLast: all(".sheet a").length > 0,
+        overflows: document.documentElement.scrollWidth > document.documentElement.clientWidth,
+    };
+}"""
+WATCH_THE_MOTION = """() => {
+    window.seen = { moves: 0, cheers: [] };
+    const { animate } = Element.prototype;
+    Element.prototype.animate = function (...given) {
+        seen.moves += 1;
+        return animate.apply(this, given);
+    };
+    new MutationObserver(() => {
+        const cheer = document.querySelector(".celebration");
+        const moves = cheer?.getAnimations({ subtree: true }).length > 0;
+        if (cheer) seen.cheers.push([cheer.textContent, moves]);
+    }).observe(felt, { childList: true });
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -94,12 +116,7 @@ def play_to_the_end(page, served, make_move, go_on):
     game, sheets = game_of(page), []
     while True:
         page.wait_for_selector(f"{MY_CARD}, {SHEET_BUTTON}")
-        shown = page.evaluate("""() => ({
-            sheet: [...document.querySelectorAll(".sheet .sum:not(.game) td")].map(td => +td.innerText),
-            cards: [...document.querySelectorAll("#felt [data-card]")].map(one => +one.dataset.card),
-            isLast: !!document.querySelector(".sheet a"),
-            overflows: document.documentElement.scrollWidth > document.documentElement.clientWidth,
-        })""")
+        shown = page.evaluate(WHAT_IS_SHOWN)
         assert not shown["overflows"]
         if not shown["sheet"]:
             view = served.kept(game).game().view(0)
@@ -194,16 +211,7 @@ def test_a_capture_is_picked_on_the_table(served, visit):
 @pytest.mark.parametrize("motion", ["no-preference", "reduce"])
 def test_a_scopa_is_celebrated_and_the_last_move_is_seen_again(served, visit, motion):
     page = visit(served, set_up(served, A_SWEEP), "quick", reduced_motion=motion)
-    page.evaluate("""() => {
-        window.seen = { moves: 0, captions: [], cheers: [] };
-        const animate = Element.prototype.animate;
-        Element.prototype.animate = function (...all) { seen.moves++; return animate.apply(this, all) };
-        new MutationObserver(() => {
-            const [caption, cheer] = ["#text", ".celebration"].map(one => document.querySelector(one));
-            if (caption?.textContent !== seen.captions.at(-1)) seen.captions.push(caption?.textContent);
-            if (cheer) seen.cheers.push([cheer.textContent, cheer.getAnimations({ subtree: true }).length > 0]);
-        }).observe(felt, { childList: true, subtree: true });
-    }""")
+    page.evaluate(WATCH_THE_MOTION)
     card(page, "10c").click()
     wait_for_text(page, "#text", "greedy laid")
     page.wait_for_selector(MY_CARD)

@@ -12,6 +12,7 @@ def describe_rules(rules: Rules) -> str:
     fields = changed_fields(rules)
     presets = {name: changed_fields(Rules.preset(name, target=None)) for name in PRESETS}
     within = [name for name, preset in presets.items() if preset.items() <= fields.items()]
+    within = [name for name in within if rules.teams or name != "scopa_a_coppie"]
     variant = max(within, key=lambda name: len(presets[name]))
     said = {"players", "teams", "hand_size", "table_size", "target", *presets[variant]}
     return ", ".join(

@@ -107,10 +107,10 @@ export class Lessons {
   async #believe() {
     const place = byId("belief");
     place.hidden = !byId("believing").checked;
-    place.classList.add("stale");
+    place.inert = true;
     if (place.hidden || !this.screen.isMyTurn) return;
     const belief = await this.#learn("belief");
-    place.classList.toggle("stale", !this.screen.isMyTurn);
+    place.inert = !this.screen.isMyTurn;
     if (!belief) return;
     const hands = belief.hands.map((hand) => this.#chances(hand, belief));
     place.replaceChildren(...hands, quiet(hands.length ? belief.about : "The others hold no cards just now."));

@@ -146,7 +146,7 @@ export class Table {
     const { box, hand, total, side, backs } = this.seats[seat];
     const points = frame.sides[side].total;
     box.classList.toggle("moving", seat === frame.seat);
-    hand.ariaLabel = `Hand of ${this.seating.names[seat]}: ${counted(cards.length, "card")}`;
+    hand.ariaLabel = `${this.seating.names[seat]}, ${counted(cards.length, "card")} in hand`;
     total.replaceChildren(`${points}`, element("small", {}, `/${this.seating.target}`));
     total.title = `${counted(points, "point")} in a game to ${this.seating.target}`;
     arrange(hand, cards.map((card, at) => (card === null ? backs[at] : this.card(card))));
