@@ -1,10 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
-OLDEST := 1.2.2
-OLD_GYMNASIUM := .venv/gymnasium-$(OLDEST)
+OLDEST := .venv/oldest
 
-.PHONY: demo test test-slow test-frameworks lint notebooks
+.PHONY: demo test test-slow test-frameworks test-oldest gpu lint notebooks
 
 demo: .venv/.train
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
@@ -18,11 +17,21 @@ test: .venv/.dev
 test-slow: .venv/.all
 	$(BIN)/python -m pytest -m slow --ignore tests/frameworks
 
-# Other libraries and the examples; then the Gymnasium tests again, on the oldest version allowed.
-test-frameworks: .venv/.all $(OLD_GYMNASIUM)
+test-frameworks: .venv/.all
 	$(BIN)/python -m pytest tests/frameworks
-	PYTHONPATH=$(OLD_GYMNASIUM) EXPECTED_GYMNASIUM=$(OLDEST) $(BIN)/python -m pytest \
-		tests/agents/test_one_seat*.py tests/frameworks/test_gymnasium.py
+
+# The environments, the stored data and a tournament, on the oldest libraries that are allowed.
+test-oldest: .venv/.all $(OLDEST)
+	PYTHONPATH=$(OLDEST) EXPECT_OLDEST=1 $(BIN)/python -m pytest --numprocesses 2 \
+		tests/product/test_oldest.py tests/env/test_aec.py tests/env/test_observations.py \
+		tests/agents/test_pickles.py tests/agents/test_one_seat*.py tests/frameworks/test_gymnasium.py
+
+# Needs a GPU, and a CUDA build of torch.
+gpu: .venv/.dev
+	$(INSTALL) --editable ".[cuda,peers]" "jax[cuda13]"
+	$(BIN)/python -c "import scopa_env; scopa_env.BatchEnv(1, device='cuda')"
+	$(BIN)/python -m pytest tests/train/test_gpu.py
+	$(BIN)/python benchmarks/gpu.py
 
 lint: .venv/.all
 	$(BIN)/ruff check .
@@ -36,8 +45,9 @@ notebooks: .venv/.dev
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-$(OLD_GYMNASIUM): | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --no-deps --target $@ gymnasium==$(OLDEST)
+$(OLDEST): constraints-oldest.txt | $(BIN)/python
+	rm -rf $@
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ --requirement $<
 
 .venv/.train: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable ".[train]"
@@ -48,5 +58,5 @@ $(OLD_GYMNASIUM): | $(BIN)/python
 	@touch $@
 
 .venv/.all: .venv/.dev
-	$(INSTALL) --editable ".[train,dev,distributed,examples,openspiel]"
+	$(INSTALL) --editable ".[train,dev,distributed,examples,openspiel,cuda,onnx]"
 	@touch $@

@@ -27,7 +27,7 @@ PEERS = ("pgx", "jax", "open_spiel", "rlcard")
 Sized = tuple[Workload, int]  # and the number of values in its observation
 
 
-def pgx_steps(name: str) -> Sized:
+def pgx_steps(name: str, games: int = GAMES_PER_BATCH) -> Sized:
     """Under jit, vmap and scan, with the random actions drawn inside."""
     import jax
     import pgx
@@ -40,9 +40,9 @@ def pgx_steps(name: str) -> Sized:
         for_actions, for_deals = jax.random.split(key)
         # One draw a game: a little faster than Pgx's own act_randomly.
         counts = state.legal_action_mask.cumsum(axis=1)
-        drawn = jax.random.uniform(for_actions, (GAMES_PER_BATCH, 1)) * counts[:, -1:]
+        drawn = jax.random.uniform(for_actions, (games, 1)) * counts[:, -1:]
         actions = (counts <= drawn).sum(axis=1)
-        state = step_all(state, actions, jax.random.split(for_deals, GAMES_PER_BATCH))
+        state = step_all(state, actions, jax.random.split(for_deals, games))
         # What is not returned, XLA does not compute.
         return state, (state.observation, state.legal_action_mask, state.rewards)
 
@@ -52,12 +52,12 @@ def pgx_steps(name: str) -> Sized:
         return *jax.lax.scan(step, state, keys[1:]), keys[0]
 
     key = jax.random.key(1)
-    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, GAMES_PER_BATCH))
+    state = jax.jit(jax.vmap(env.init))(jax.random.split(key, games))
 
     def run() -> int:
         nonlocal state, key
         state, _, key = jax.block_until_ready(scan(state, key))
-        return STEPS_PER_SCAN * GAMES_PER_BATCH
+        return STEPS_PER_SCAN * games
 
     return run, state.observation[0].size
 
@@ -118,11 +118,14 @@ def beside_peers(seconds: float) -> dict[str, object]:
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ["JAX_PLATFORMS"] = "cpu"
     ours, size = interfaces(Rules()), Layout().size
+    moves_size = Layout(observation="moves").size
     rows = {
         "batch": (ours["batch"], size),
+        "batch_moves": (ours["batch_moves"], moves_size),
         "pgx_kuhn": pgx_steps("kuhn_poker"),
         "pgx_leduc": pgx_steps("leduc_holdem"),
         "aec": (ours["aec"], size),
+        "aec_moves": (ours["aec_moves"], moves_size),
         "openspiel_leduc": openspiel_steps("leduc_poker"),
         "openspiel_hearts": openspiel_steps("hearts"),
         "pettingzoo_bare": leduc_steps(wrapped=False),

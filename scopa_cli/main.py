@@ -11,6 +11,7 @@ from scopa_cli.bench import bench
 from scopa_cli.check import check
 from scopa_cli.compare import compare
 from scopa_cli.exploit import exploit
+from scopa_cli.export import export
 from scopa_cli.match import match
 from scopa_cli.play import play
 from scopa_cli.replay import replay
@@ -38,6 +39,7 @@ def scopa() -> None:
 
 app.command()(train)
 app.command()(exploit)
+app.command()(export)
 app.command()(solve)
 app.command()(match)
 app.command()(compare)

@@ -15,7 +15,8 @@ def train(
         str | None, typer.Option(metavar="NAME", help="moves (the default), mlp, or net.py:MyNet.")
     ] = None,
     opponent: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="self (the default), pool, or any agent.")
+        list[str] | None,
+        typer.Option(metavar="SPEC", help="self (the default), pool, or any agent; repeatable."),
     ] = None,
     init: Annotated[
         str | None, typer.Option(metavar="RUN", help="Start from a run's weights, or from ppo.")
@@ -25,7 +26,8 @@ def train(
     import scopa_train
 
     announce_compiling()
-    settings = flags.settings(network=network, opponent=opponent, init=init)
+    league = opponent[0] if opponent and len(opponent) == 1 else opponent or None
+    settings = flags.settings(network=network, opponent=league, init=init)
     with training.training_progress() as progress:
         result = scopa_train.train(resume=flags.resume, progress=progress, **settings)
     summary = f"Trained on {result.steps:,} cards in {result.seconds:.0f} s: {result.folder}"

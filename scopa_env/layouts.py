@@ -13,10 +13,11 @@ from scopa_env.checks import check_choice, check_int, unknown
 from scopa_env.engine import layout
 from scopa_env.engine.cards import DECK_SIZE, MAX_MOVES
 from scopa_env.engine.layout import Field
+from scopa_env.engine.playouts import tally_move_counts
 from scopa_env.engine.state import MAX_PLAYERS, Array
 from scopa_env.errors import ScopaError
 from scopa_env.features.v1 import move_size, position_size
-from scopa_env.rules import Rules
+from scopa_env.rules import Rules, blank_states
 
 OBSERVATIONS = ("moves", "compact", "history")
 VERSIONS = (0,)
@@ -36,16 +37,12 @@ def check_slots(observation: str, slots: int | None) -> int | None:
     return None if slots is None else check_int("slots", slots, 2, MAX_MOVES)
 
 
+@cache
 def default_slots(rules: Rules) -> int:
-    """Enough for all the moves in 99 of 100 random decisions. Fitted to play, and now frozen."""
-    if rules.capture == "fifteen":
-        per_card, per_table_card = 1.8, 1.37
-    else:
-        per_card, per_table_card = (1.2, 1.22) if rules.single_first else (1.4, 1.3)
-    if rules.deck_size < DECK_SIZE:  # low ranks make more sums
-        crowding = 1.14 if rules.capture == "fifteen" else 1.03
-        per_card *= (10 / rules.ranks) ** 0.4 * crowding**rules.table_size
-    return round((rules.hand_size + 2) * per_card * per_table_card ** max(rules.table_size - 4, 0))
+    """The fewest that hold the moves of 399 in 400 decisions, in a fixed sample of random play."""
+    tally = np.zeros(MAX_MOVES + 1, np.int64)
+    tally_move_counts(blank_states(rules), 2000, tally)
+    return max(2, int(tally.cumsum().searchsorted(0.9975 * tally.sum())))
 
 
 def moves_fields(players: int) -> tuple[Field, ...]:
@@ -54,6 +51,7 @@ def moves_fields(players: int) -> tuple[Field, ...]:
         for name, width, rows, meaning in (
             ("position", position_size(players), "", "what the seat knows and believes"),
             ("totals", 1, "side", "points from finished rounds, in tens, capped at 127 points"),
+            ("scope", 1, "side", "scope in this round, in twos"),
             ("target", 1, "", "the points that win the game, in tens; 0 for a single round"),
             ("moves", move_size(players) + 1, "slot", "the position that the move leaves"),
         )
@@ -81,7 +79,7 @@ class Layout(Mapping[str, slice]):
         check_choice("observation", observation, [*OBSERVATIONS, "state"])
         slots = check_slots(observation, slots)
         if observation == "moves":
-            self.slots = self.actions = slots or default_slots(Rules())
+            self.slots = self.actions = slots or default_slots(Rules(players=self._players))
             self.dtype, self._fields = np.float32, moves_fields(self._players)
         else:
             self._fields = layout.FIELDS[observation]

@@ -2,20 +2,21 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from scopa_env.batch import BatchEnv
 from scopa_env.cards import Move, decode_move
-from scopa_env.checks import check_list, unknown, wrong_type
+from scopa_env.checks import check_bool, check_list, unknown, wrong_type
 from scopa_env.engine.listing import count_moves, list_all_moves, next_actions, next_slots
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import ScopaError
-from scopa_env.features import encode, v1, v2
+from scopa_env.features import encode, history, v1, v2, writers
 from scopa_env.layouts import Layout
 from scopa_env.rules import Rules, resolve_rules
-from scopa_env.tensors import library_of
+from scopa_env.tensors import Values, library_of
 from scopa_env.view import View, state_on_turn
 
 Games: TypeAlias = BatchEnv | View | Iterable[View]
@@ -29,6 +30,11 @@ class Sizes(NamedTuple):
     move: int
     state: int
     observation: int
+
+    @property
+    def play(self) -> int:
+        """One play of the round's history."""
+        return history.play_size(self.players)
 
 
 @dataclass(frozen=True)
@@ -46,20 +52,22 @@ class MoveFeatures:
         return decode_move(int(self._codes[index]))
 
 
-def feature_sizes(rules: Rules | str | None = None, version: int = 1) -> Sizes:
+def feature_sizes(rules: Rules | str | None = None, version: int = 1, score: bool = False) -> Sizes:
+    """With `score`, the position and the state end with the totals, the scope and the target."""
     if version not in encode.FEATURES_VERSIONS:
         raise ScopaError(unknown("features version", version, encode.FEATURES_VERSIONS))
     players, is_extended = resolve_rules(rules).players, version == 2
+    score_size = check_bool("score", score) * writers.score_size(players)
     return Sizes(
         players,
-        v1.position_size(players) + is_extended * v2.POSITION_EXTRA,
+        v1.position_size(players) + is_extended * v2.POSITION_EXTRA + score_size,
         v1.move_size(players) + is_extended * v2.MOVE_EXTRA,
-        v1.state_size(players) + is_extended * v2.STATE_EXTRA,
+        v1.state_size(players) + is_extended * v2.STATE_EXTRA + score_size,
         Layout(players).size,
     )
 
 
-def move_features(games: Games, version: int = 1) -> MoveFeatures:
+def move_features(games: Games, version: int = 1, score: bool = False) -> MoveFeatures:
     """Describe every legal move of the seat to move, from that seat's view alone.
 
     In the middle of a move, only the moves still open are listed. A batch with a device gives
@@ -67,7 +75,7 @@ def move_features(games: Games, version: int = 1) -> MoveFeatures:
     """
     rules, states = _rules_and_states(games)
     starts, codes = list_moves(states)
-    position, moves = describe(feature_sizes(rules, version), states, starts, codes)
+    position, moves = describe(feature_sizes(rules, version, score), states, starts, codes)
     actions = library_of(codes).empty_like(codes)
     if isinstance(games, BatchEnv) and games.layout.slots:
         next_slots(states, starts, games.layout.slots, actions)
@@ -76,14 +84,25 @@ def move_features(games: Games, version: int = 1) -> MoveFeatures:
     return MoveFeatures(position, moves, owners(starts), starts, actions, codes)
 
 
-def state_features(batch: BatchEnv, version: int = 1) -> Array:
+def state_features(batch: BatchEnv, version: int = 1, score: bool = False) -> Values:
     """[B, sizes.state] float32: each position with all hands open, as the critic sees it."""
     if not isinstance(batch, BatchEnv):
         raise wrong_type("batch", "a BatchEnv", batch)
-    return describe_states(feature_sizes(batch.rules, version), batch._started())
+    return describe_states(feature_sizes(batch.rules, version, score), batch._started())
 
 
-def list_moves(states: States) -> tuple[Array, Array]:
+def history_features(games: Games) -> Array:
+    """[N, plays in a round, sizes.play] float32: each game's round so far, then rows of zeros.
+
+    A row has 40 flags for the card, 40 for those taken, and one for each seat from the mover on.
+    """
+    rules, states = _rules_and_states(games)
+    library = library_of(states)
+    plays: Array = library.asarray(describe_histories(rules, states), dtype=library.float32)
+    return plays
+
+
+def list_moves(states: Values) -> tuple[Values, Values]:
     """Where each game's open moves start [N + 1], and their codes [M]."""
     library = library_of(states)
     counts = library.zeros(len(states) + 1, dtype=library.int64, device=states.device)
@@ -104,21 +123,29 @@ def owners(starts: Array) -> Array:
     return owner
 
 
-def describe(sizes: Sizes, states: States, starts: Array, codes: Array) -> tuple[Array, Array]:
+def describe(sizes: Sizes, states: Values, starts: Values, codes: Values) -> tuple[Values, Values]:
     position, moves = _room(states, sizes.position), _room(codes, sizes.move)
     encode.describe_moves(states, starts, codes, position, moves)
     return position, moves
 
 
-def describe_states(sizes: Sizes, states: States) -> Array:
+def describe_states(sizes: Sizes, states: Values) -> Values:
     values = _room(states, sizes.state)
     encode.describe_states(states, values)
     return values
 
 
-def _room(rows: Array, size: int) -> Array:
+def describe_histories(rules: Rules, states: Values) -> Values:
+    """As `history_features`, in int8."""
+    library, shape = library_of(states), (rules.plays_per_round, history.play_size(rules.players))
+    plays: Values = library.empty((len(states), *shape), dtype=library.int8, device=states.device)
+    history.describe_histories(states, plays)
+    return plays
+
+
+def _room(rows: Values, size: int) -> Values:
     library = library_of(rows)
-    values: Array = library.empty((len(rows), size), dtype=library.float32, device=rows.device)
+    values: Values = library.empty((len(rows), size), dtype=library.float32, device=rows.device)
     return values
 
 
@@ -129,4 +156,6 @@ def _rules_and_states(games: Games) -> tuple[Rules, States]:
     states = [state_on_turn(view) for view in views]
     if len({view.rules.players for view in views}) != 1:
         raise ScopaError("give one view or more, all with the same number of players")
-    return views[0].rules, np.concatenate(states)
+    return max((view.rules for view in views), key=attrgetter("plays_per_round")), np.concatenate(
+        states
+    )

@@ -5,7 +5,7 @@ Both libraries make arrays by the same calls, as in `library.zeros(shape, dtype=
 
 import os
 import sys
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from scopa_env.checks import require, show
 from scopa_env.engine.rows import shared_with_numpy
 from scopa_env.engine.state import STATE, Array
 from scopa_env.errors import ScopaError
+
+Values: TypeAlias = Any  # a numpy array or a torch tensor
 
 
 def library_of(values: Any) -> Any:

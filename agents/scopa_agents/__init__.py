@@ -9,7 +9,13 @@ from scopa_agents.base import Agent
 from scopa_agents.loading import load
 from scopa_agents.moved import keep_earlier_names
 from scopa_agents.policy import PolicyAgent
-from scopa_env.network_inputs import MoveFeatures, feature_sizes, move_features, state_features
+from scopa_env.network_inputs import (
+    MoveFeatures,
+    feature_sizes,
+    history_features,
+    move_features,
+    state_features,
+)
 
 if TYPE_CHECKING:
     from scopa_agents import arena, solving
@@ -28,6 +34,7 @@ __all__ = [
     "PolicyAgent",
     "arena",
     "feature_sizes",
+    "history_features",
     "load",
     "move_features",
     "solving",

@@ -1,5 +1,6 @@
 """Choosing among options that are listed game after game: `starts` [N + 1] marks each game's."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from scopa_env.engine.chance import draw_fraction
 from scopa_env.engine.jit import kernel
 from scopa_env.engine.machine import local_array
+from scopa_env.engine.rows import over_rows
 from scopa_env.engine.state import Array
 
 
@@ -25,7 +27,7 @@ def softmax(logits: Array, temperature: float, chances: Array) -> None:
     top, total = logits[best], 0.0
     for index in range(len(logits)):
         if temperature > 0:
-            chances[index] = np.exp((logits[index] - top) / temperature)
+            chances[index] = math.exp((logits[index] - top) / temperature)
         else:
             chances[index] = index == best
         total += chances[index]
@@ -43,17 +45,22 @@ def draw(chances: Array, stream: Array) -> Any:
     return highest(chances)  # rounding left a sliver
 
 
-@kernel
+@over_rows
 def draw_options(
-    logits: Array, starts: Array, temperature: float, seeds: Array, chances: Array, chosen: Array
+    row: int,
+    seeds: Array,
+    logits: Array,
+    starts: Array,
+    temperature: float,
+    chances: Array,
+    chosen: Array,
 ) -> None:
     """Fill `chances` [M], and `chosen` [N] with indices into it."""
+    first, end = starts[row], starts[row + 1]
+    softmax(logits[first:end], temperature, chances[first:end])
     stream = local_array(1, np.int64)
-    for row in range(len(chosen)):
-        first, end = starts[row], starts[row + 1]
-        softmax(logits[first:end], temperature, chances[first:end])
-        stream[0] = seeds[row]
-        chosen[row] = first + draw(chances[first:end], stream)
+    stream[0] = seeds[row]
+    chosen[row] = first + draw(chances[first:end], stream)
 
 
 @kernel

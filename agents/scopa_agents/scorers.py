@@ -40,7 +40,7 @@ def pick_moves(
     logits: Array, starts: Array, codes: Array, temperature: float, seeds: Array
 ) -> Array:
     chosen = np.empty(len(seeds), np.int64)
-    draw_options(logits, starts, temperature, seeds, logits, chosen)
+    draw_options(seeds, logits, starts, temperature, logits, chosen)
     return codes.take(chosen)
 
 

@@ -37,6 +37,10 @@ class Seats:
     def is_batched(self) -> bool:
         return isinstance(self._prototype, BatchAgent) and self._prototype._plays_batches()
 
+    @property
+    def is_program(self) -> bool:
+        return isinstance(self._prototype, ProcessAgent)
+
     def begin(self, slots: Array, seeds: Array) -> None:
         """A new game starts in each of these slots [N], with these int64 seeds [N]."""
         self._seeds[slots] = seeds

@@ -8,7 +8,6 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
-from numba.np.numpy_support import from_dtype
 
 _WORD = ir.IntType(64)
 _BYTE = ir.IntType(8)
@@ -106,10 +105,15 @@ def write_plane(_typing: Any, out: Any, start: Any, cards: Any) -> Any:
 
 @instruction
 def copy_record(_typing: Any, target: Any, source: Any) -> Any:
-    """`target[...] = source` as one memcpy: numba's own assignment goes byte by byte."""
+    """`target[...] = source` in wide moves: numba's own assignment goes byte by byte."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        cgutils.raw_memcpy(builder, args[0], args[1], _WORD(source.size), 1)
+        if builder.module.triple.startswith("nvptx"):  # where a memcpy goes byte by byte too
+            to, start = (builder.bitcast(each, _WORD.as_pointer()) for each in args)
+            for word in map(_WORD, range(source.size // 8)):
+                builder.store(builder.load(builder.gep(start, [word])), builder.gep(to, [word]))
+        else:
+            cgutils.raw_memcpy(builder, args[0], args[1], _WORD(source.size), 1)
         return context.get_dummy_value()
 
     return types.none(target, source), generate
@@ -131,16 +135,18 @@ def local_array(_typing: Any, length: Any, dtype: Any) -> Any:
     """An unset array of constant length, valid until the calling kernel returns."""
     if not isinstance(length, types.IntegerLiteral):
         return None
-    element = dtype.instance_type if isinstance(dtype, types.NumberClass) else from_dtype(dtype)
+    element = dtype.dtype
     array_type = types.Array(element, 1, "C")
 
     def generate(context: Any, builder: Any, _signature: Any, _args: Any) -> Any:
         item = context.get_data_type(element)
         item_size = _WORD(context.get_abi_sizeof(item))
         array = context.make_array(array_type)(context, builder)
+        memory = cgutils.alloca_once(builder, item, size=length.literal_value)
+        memory.align = 8  # records are bytes to LLVM
         context.populate_array(
             array,
-            data=cgutils.alloca_once(builder, item, size=length.literal_value),
+            data=memory,
             shape=[_WORD(length.literal_value)],
             strides=[item_size],
             itemsize=item_size,

@@ -51,3 +51,19 @@ def play_random_games(game: States, seed: int, totals: Array) -> int:
         for side in range(state.sides):
             totals[row, side] = state.totals[side]
     return plays
+
+
+@kernel
+def tally_move_counts(game: States, rounds: int, tally: Array) -> None:
+    """Add to `tally[n]` each decision with n legal moves, in rounds that are always the same."""
+    state: State = game[0]
+    moves = local_array(MAX_MOVES, np.int64)
+    stream = local_array(1, np.int64)
+    stream[0] = 0
+    for seed in range(rounds):
+        new_game(state, seed)
+        while True:
+            count = list_moves(state, state.hands[state.seat], moves)
+            tally[count] += 1
+            if make_move(state, moves[draw_below(stream, count)]):
+                break

@@ -41,7 +41,7 @@ class RowKernel:
         if getattr(arguments[0], "is_cuda", False):
             pkgutil.resolve_name("scopa_env.engine.cuda:launch")(self.row_function, arguments)
             return
-        count, arrays = len(arguments[0]), tuple(map(shared_with_numpy, arguments))
+        count, arrays = len(arguments[0]), [shared_with_numpy(each) for each in arguments]
         unclaimed = iter(range(0, count, ROWS_PER_THREAD))
 
         def work(_counter: object) -> None:

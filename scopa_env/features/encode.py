@@ -1,6 +1,7 @@
 """Writing a network's inputs in any version of the features.
 
-Each version begins with the one before it, so the length of `out` says which is wanted.
+Each version begins with the one before it, and the score may follow any. So the length of
+`out` says what is wanted.
 """
 
 import numpy as np
@@ -13,7 +14,14 @@ from scopa_env.engine.rows import over_rows
 from scopa_env.engine.state import Array, State, States
 from scopa_env.features.belief import HOLDS_COUNT
 from scopa_env.features.v1 import write_move, write_position, write_state
-from scopa_env.features.v2 import extend_move, extend_position, extend_state
+from scopa_env.features.v2 import (
+    POSITION_EXTRA,
+    STATE_EXTRA,
+    extend_move,
+    extend_position,
+    extend_state,
+)
+from scopa_env.features.writers import put_score
 
 FEATURES_VERSIONS = (1, 2)
 # What describing a position finds out and its moves use: who holds which rank, and cards' worth.
@@ -23,8 +31,10 @@ NOTES_SIZE = HOLDS_COUNT + DECK_SIZE
 @inlined
 def describe_position(view: State, notes: Array, out: Array) -> None:
     at = write_position(view, notes, out)
+    if at + POSITION_EXTRA <= len(out):
+        at = extend_position(view, notes[HOLDS_COUNT:], out, at)
     if at < len(out):
-        extend_position(view, notes[HOLDS_COUNT:], out, at)
+        put_score(out, at, view, view.seat)
 
 
 @inlined
@@ -37,8 +47,10 @@ def describe_move(view: State, notes: Array, move: int, out: Array) -> None:
 @inlined
 def describe_state(state: State, out: Array) -> None:
     at = write_state(state, out)
+    if at + STATE_EXTRA <= len(out):
+        at = extend_state(state, out, at)
     if at < len(out):
-        extend_state(state, out, at)
+        put_score(out, at, state, state.seat)
 
 
 @over_rows

@@ -19,7 +19,6 @@ from scopa_env.engine.state import (
     cards_in_deck,
     plays_left,
     settebello_of,
-    side_of,
     wrap,
 )
 from scopa_env.features.simd import write_counts
@@ -134,10 +133,15 @@ def put_clock(out: Array, at: int, state: State, seat: int) -> int:
     return at
 
 
+def score_size(players: int) -> int:
+    return 2 * players + 1
+
+
 @kernel
 def put_score(out: Array, at: int, state: State, seat: int) -> int:
-    """In tens: each side's total, counted from a seat's own, and the target."""
+    """Each side's total and then its scope, counted from a seat's own side; and the target."""
     for row in range(state.players):
-        total = state.totals[wrap(side_of(state, seat) + row, state.sides)]
-        at = put(out, at, min(total, 127) / 10 if row < state.sides else 0.0)
-    return put(out, at, state.target / 10)
+        side, is_a_side = (seat + row) % state.sides, row < state.sides
+        put(out, at + row, min(state.totals[side], 127) / 10 if is_a_side else 0.0)
+        put(out, at + state.players + row, state.scope[side] / 2 if is_a_side else 0.0)
+    return put(out, at + 2 * state.players, state.target / 10)

@@ -100,6 +100,9 @@ def test_it_is_the_features_of_the_view_and_shows_no_hidden_card(seed):
             assert parts["moves"].any(axis=1).tolist() == seen["action_mask"].tolist()
             totals = np.roll(view.totals, -view.side).tolist() + [0] * (rules.players - rules.sides)
             assert 10 * parts["totals"] == pytest.approx(totals)
+            assert 2 * parts["scope"][: rules.sides] == pytest.approx(
+                np.roll(view.scope, -view.side)
+            )
             assert 10 * parts["target"] == pytest.approx([rules.target or 0])
             assert 2 * parts["position"][:10].sum() == len(view.hand)
             if 0 < count <= slots:
@@ -125,8 +128,8 @@ def test_the_default_slots_hold_the_moves_of_99_decisions_in_100(rules):
 
 def test_the_frozen_sizes():
     slots = {name: table_of(name).layout.slots for name in ("scopa", "scopetta", "scopone")}
-    assert slots == {"scopa": 6, "scopetta": 13, "scopone": 14}
-    assert Layout(2, "moves").size == table_of("scopa").layout.size == 105 + 3 + 6 * 109
+    assert slots == {"scopa": 6, "scopetta": 14, "scopone": 12}
+    assert Layout(2, "moves").size == table_of("scopa").layout.size == 105 + 5 + 6 * 109
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -175,8 +178,8 @@ def test_bad_actions_and_options_are_named():
         env.step(10)
     with pytest.raises(IllegalMove, match="action 20 names no slot: actions are from 0 to 19"):
         env.step(20)
-    with pytest.raises(IllegalMove, match="row 1: action 12 names an empty slot"):
-        batch.step([0, 12, 0])
+    with pytest.raises(IllegalMove, match="row 1: action 10 names an empty slot"):
+        batch.step([0, 10, 0])
     assert not batch.view(0).history
     for options, cause in [
         ({"slots": 6}, "slots needs observation='moves'"),
@@ -191,8 +194,8 @@ def test_bad_actions_and_options_are_named():
 def test_an_empty_slot_forfeits_where_that_is_asked_for():
     batch = BatchEnv(2, "scopone", seed=1, observation="moves", on_illegal="forfeit")
     batch.reset()
-    with pytest.warns(UserWarning, match="row 1: action 13"):
-        out = batch.step([0, 13])
+    with pytest.warns(UserWarning, match="row 1: action 10"):
+        out = batch.step([0, 10])
     assert out.forfeit.tolist() == out.done.tolist() == [False, True]
     assert out.rewards.tolist() == [[0, 0, 0, 0], [-40, 40, -40, 40]]
 

@@ -1,6 +1,5 @@
 """Gymnasium's heavier tools. CI runs this file on the oldest supported Gymnasium too."""
 
-import os
 import sys
 
 import gymnasium
@@ -10,11 +9,6 @@ import pytest
 from tests.support.one_seat import ID, finish
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.mark.skipif("EXPECTED_GYMNASIUM" not in os.environ, reason="no version was asked for")
-def test_the_version_under_test_is_the_one_asked_for():
-    assert gymnasium.__version__ == os.environ["EXPECTED_GYMNASIUM"]
 
 
 def frames_in(folder):

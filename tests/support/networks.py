@@ -20,6 +20,37 @@ class LinearMoves(nn.Module):
         return self.judge(state)
 
 
+class Recurrent(LinearMoves):
+    sees = "history"
+
+    def __init__(self, sizes, hidden):
+        super().__init__(sizes, hidden)
+        self.reader = nn.GRU(sizes.play, sizes.move, batch_first=True)
+
+    def policy(self, position, moves, owner, history):
+        return self.score(moves * self.reader(history)[0].mean(dim=1)[owner])[:, 0]
+
+
+class Attending(LinearMoves):
+    sees = "history"
+
+    def __init__(self, sizes, hidden):
+        super().__init__(sizes, hidden)
+        self.keys = nn.Linear(sizes.play, sizes.move)
+
+    def policy(self, position, moves, owner, history):
+        keys = self.keys(history)[owner]
+        attention = (keys * moves[:, None]).sum(dim=2, keepdim=True).softmax(dim=1)
+        return self.score(moves + (attention * keys).sum(dim=1))[:, 0]
+
+
+class CountsByLen(LinearMoves):
+    """A trace takes `len` for a constant."""
+
+    def policy(self, position, moves, owner):
+        return self.score(moves)[: len(owner), 0]
+
+
 class SharedTrunk(nn.Module):
     sees = "observation"
 

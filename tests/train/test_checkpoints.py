@@ -54,6 +54,7 @@ def run(tmp_path):
         {"playouts": True, "features": 2, "bfloat16": True, "weight_decay": 0.1, "threads": 2},
         {"threads": 2, "epochs": 2},
         {"opponent": "pool", "pool_every": 1, "pool_size": 3},
+        {"opponent": {"self": 1, "pool": 2, "greedy": 1}, "pool_every": 2, "reward": "win"},
         {"opponent": "random", "network": "mlp", "muon_rate": 0},
         {"network": f"{NETWORKS}:Normalized", "threads": 2, "opponent": "pool"},
     ],

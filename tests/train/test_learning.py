@@ -91,7 +91,7 @@ def test_any_rules_can_be_trained(tmp_path, network, seed):
     assert arena.match(tmp_path, "random", rules, deals=3, seed=1).games == 3 * rules.sides
 
 
-@pytest.mark.parametrize("name", ["LinearMoves:gain=3", "SharedTrunk"])
+@pytest.mark.parametrize("name", ["LinearMoves:gain=3", "SharedTrunk", "Recurrent"])
 def test_a_users_network_trains_and_loads(tmp_path, name):
     seen = []
     network = f"{NETWORKS}:{name}"
@@ -217,15 +217,19 @@ def test_with_lambda_one_credit_is_the_final_margin_less_the_estimate(rules):
     network = MoveNetwork(scopa_agents.feature_sizes(rules), (8,))
     rounds = SelfPlay(config, network, 5, 1, None, 0).run()
     (batch,) = minibatches(rounds, config)
-    final = rounds.margins[-1]
+    margins, estimates = rounds.margins.numpy(), rounds.to_come.numpy()
+    final = margins[-1]
     assert final.sum(axis=1) == pytest.approx(0, abs=1e-5)
     assert final.any()
     for turn in rounds.turns:
         seat = turn.play % rules.players
-        to_come = (final - rounds.margins[turn.play])[turn.rows, seat]
-        expected = to_come - rounds.to_come[turn.play, turn.rows, 0]
-        assert turn.decisions.advantages[turn.chosen] == pytest.approx(expected, abs=1e-5)
-        assert batch.returns[5 * turn.play + turn.rows, 0] == pytest.approx(to_come, abs=1e-5)
+        rows = turn.rows.numpy()
+        to_come = (final - margins[turn.play])[rows, seat]
+        expected = to_come - estimates[turn.play, rows, 0]
+        assert turn.decisions.advantages[turn.chosen].numpy() == pytest.approx(expected, abs=1e-5)
+        assert batch.returns[5 * turn.play + turn.rows, 0].numpy() == pytest.approx(
+            to_come, abs=1e-5
+        )
 
 
 @pytest.mark.parametrize("decay", [0.0, 2.0])

@@ -9,11 +9,10 @@ import torch
 
 from scopa_agents import arena, feature_sizes
 from scopa_agents.networks.shipped import WEIGHTS
-from scopa_agents.search.endgame import STACK_DEPTH
 from scopa_env import Rules, game_from_position, to_position
-from scopa_env.engine.state import STATE
 from scopa_env.network_inputs import list_moves
 from scopa_env.rules import changed_fields
+from scopa_env.tensors import to_host
 from scopa_train import TrainConfig, kernels, playouts, train
 from scopa_train.networks import MoveNetwork
 from tests.support.games import after, best_play, played
@@ -43,8 +42,8 @@ def test_the_last_hands_moves_get_their_exact_values(variant):
     for seed in range(24):
         game = played(variant, seed, moves=30 + seed % 6)
         codes, side = list_moves(game._state)[1], game.seat
-        values, stack = np.empty(len(codes), np.float32), np.empty(STACK_DEPTH, STATE)
-        kernels.solve_moves(game._state, np.zeros_like(codes), codes, stack, values)
+        values = np.empty(len(codes), np.float32)
+        kernels.solve_moves(codes, np.zeros_like(codes), game._state, values)
         assert values.tolist() == [
             best_play(after(game, move), side, lambda end, side=side: end.margins[side])
             for move in game.legal_moves()
@@ -54,7 +53,7 @@ def test_the_last_hands_moves_get_their_exact_values(variant):
 def test_the_last_cards_are_solved_for_each_way_to_deal_them():
     game, values = played(seed=3, moves=30), np.empty((1, 300), np.float32)
     line, exact = to_position(game), set()
-    kernels.solve_last_deals(game._state, np.array([1]), np.empty(STACK_DEPTH, STATE), values)
+    kernels.solve_last_deals(game._state, np.array([1]), values)
     cards = [*game.view(0).hand, *game.view(1).hand]
     for hand in combinations(cards, 3):
         other = game_from_position(line)
@@ -69,8 +68,8 @@ def test_the_shipped_critic_foretells_the_targets_of_its_lessons():
     config = TrainConfig(playouts=True, features=2, value_lambda=1, minibatches=1)
     network = network_in(WEIGHTS / "scopa_large")
     (batch,) = playouts.Playouts(config, network, 600, 1).run()
-    judged = network.value(torch.from_numpy(batch.critic_inputs)).detach().numpy()[:, 0]
-    slope, offset = np.polyfit(judged, batch.returns[:, 0], 1)
+    judged = network.value(batch.critic_inputs).detach().numpy()[:, 0]
+    slope, offset = np.polyfit(judged, batch.returns[:, 0].numpy(), 1)
     assert (slope, offset) == pytest.approx((1, 0), abs=0.15)
 
 
@@ -81,7 +80,7 @@ def test_trying_unlikely_moves_seldom_leaves_advantages_right_on_average(monkeyp
     for always_tried in (1e-6, 1.0):
         monkeypatch.setattr(playouts, "_ALWAYS_TRIED", always_tried)
         (batch,) = playouts.Playouts(config, network, 1500, 1).run()
-        found.append(batch.decisions.advantages)
+        found.append(batch.decisions.advantages.numpy())
     every, sampled = found
     assert not np.allclose(every, sampled)
     assert every @ sampled / (every @ every) == pytest.approx(1, abs=0.04)
@@ -92,12 +91,12 @@ def test_with_lambda_one_the_critic_is_taught_the_final_margin():
     config = TrainConfig(rules=rules, playouts=True, value_lambda=1, minibatches=1)
     rounds = playouts.Playouts(config, MoveNetwork(feature_sizes(rules), (8,)), 12, 1)
     (batch,) = rounds.run()
-    points = rounds._states["points"].sum(axis=2)
+    points = to_host(rounds._states)["points"].sum(axis=2)
     lead = points[:, 0] - points[:, 1]
     # Game n gives its nth play of each hand, and nobody has made a scopa before the first two.
     assert lead.any()
-    assert batch.returns[0] == pytest.approx([lead[0], -lead[0]] * 2, abs=1e-5)
-    assert batch.returns[1] == pytest.approx([-lead[1], lead[1]] * 2, abs=1e-5)
+    assert batch.returns[0].tolist() == pytest.approx([lead[0], -lead[0]] * 2, abs=1e-5)
+    assert batch.returns[1].tolist() == pytest.approx([-lead[1], lead[1]] * 2, abs=1e-5)
 
 
 def test_bfloat16_changes_a_networks_answers_only_slightly():
@@ -114,3 +113,16 @@ def test_bfloat16_changes_a_networks_answers_only_slightly():
     for exact, rough in zip(*answers, strict=True):
         assert (rough.shape, rough.dtype) == (exact.shape, exact.dtype)
         assert 0 < (rough - exact).norm() < 0.05 * exact.norm()
+
+
+def test_branches_are_played_in_pieces_and_their_features_dropped(monkeypatch):
+    config = TrainConfig(variant="scopetta", playouts=True, minibatches=1)
+    torch.manual_seed(0)
+    network, found = MoveNetwork(config.sizes, (8,)), []
+    for lines in (10**6, 50):
+        monkeypatch.setitem(playouts.LINES_AT_A_TIME, "cpu", lines)
+        rounds = playouts.Playouts(config, network, 4, 1)
+        found.append(rounds.run()[0].decisions.advantages.tolist())
+        for turn in rounds._turns:
+            assert all(each.untyped_storage().nbytes() == each.nbytes for each in turn.decisions)
+    assert found[0] == pytest.approx(found[1], abs=1e-4)

@@ -1,18 +1,18 @@
 """From played rounds to what is learned: advantages, the critic's targets, and minibatches."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from scopa_env.engine.state import Array
 from scopa_train.config import TrainConfig
 from scopa_train.experience import Decisions, Minibatch, Rounds, Turn
 
 
 def minibatches(rounds: Rounds, config: TrainConfig) -> list[Minibatch]:
     """Each holds whole games. They are independent, so there is nothing to shuffle."""
-    _, games, players = rounds.to_come.shape
+    plays, games, players = rounds.to_come.shape
     values = rounds.margins[:-1] + _rotated(rounds.to_come, 1)
     is_judged = _judged(rounds, config.game_rules.sides)
     returns = _lambda_returns(rounds, values, is_judged, config.gae_lambda)
@@ -20,59 +20,67 @@ def minibatches(rounds: Rounds, config: TrainConfig) -> list[Minibatch]:
         surprise = returns[turn.play] - values[turn.play + turn.looked_ahead]
         turn.decisions.advantages[turn.chosen] += surprise[turn.rows, turn.play % players]
     targets = _lambda_returns(rounds, values, is_judged, config.value_lambda) - rounds.margins[:-1]
-    targets = _rotated(targets, -1)
-    batches = []
-    for first, end in game_ranges(games, config):
-        own = rounds.by_learner[:, first:end]
-        inputs, wanted = rounds.critic_inputs[:, first:end][own], targets[:, first:end][own]
-        batches.append(Minibatch(decisions_in(rounds.turns, first, end), inputs, wanted))
+    inputs, targets = rounds.critic_inputs.flatten(0, 1), _rotated(targets, -1).flatten(0, 1)
+    places = torch.arange(plays * games, device=inputs.device).view(plays, games)
+    bounds, batches = game_bounds(games, config), []
+    for decisions, own in zip(split_turns(rounds.turns, bounds), pairwise(bounds), strict=True):
+        taught = places[:, slice(*own)][rounds.by_learner[:, slice(*own)]]
+        batches.append(Minibatch(decisions, inputs.index_select(0, taught), targets[taught]))
     return batches
 
 
-def game_ranges(games: int, config: TrainConfig) -> Iterator[tuple[int, int]]:
-    return pairwise(np.linspace(0, games, config.minibatches + 1, dtype=int))
+def game_bounds(games: int, config: TrainConfig) -> list[int]:
+    """The first game of each minibatch, and then the number of games."""
+    bounds: list[int] = np.linspace(0, games, config.minibatches + 1, dtype=int).tolist()
+    return bounds
 
 
-def _rotated(values: Array, direction: int) -> Array:
+def _rotated(values: Tensor, direction: int) -> Tensor:
     """[T, B, P] from seats counted from the mover to absolute seats (1), or back (-1)."""
     players = values.shape[2]
-    rotated = np.empty_like(values)
+    rotated = torch.empty_like(values)
     for mover in range(players):
-        rotated[mover::players] = np.roll(values[mover::players], direction * mover, axis=2)
+        rotated[mover::players] = values[mover::players].roll(direction * mover, dims=2)
     return rotated
 
 
-def _judged(rounds: Rounds, sides: int) -> Array:
+def _judged(rounds: Rounds, sides: int) -> Tensor:
     """[T, B, P]: where the critic's estimate for a seat may stand in for the outcome.
 
     It sees the mover against the best of the others, so among three or four sides it can judge
     the mover alone.
     """
-    plays, _, players = rounds.to_come.shape
-    is_mover = np.arange(plays)[:, None, None] % players == np.arange(players)
-    is_judged: Array = rounds.by_learner[:, :, None] & (is_mover | (sides == 2))
-    return is_judged
+    (plays, _, players), device = rounds.to_come.shape, rounds.to_come.device
+    movers = torch.arange(plays, device=device)[:, None, None] % players
+    is_mover = movers == torch.arange(players, device=device)
+    return rounds.by_learner[:, :, None] & (is_mover | (sides == 2))
 
 
-def _lambda_returns(rounds: Rounds, values: Array, is_judged: Array, trust: float) -> Array:
-    """[T, B, P]: the margin expected after each play."""
-    returns = np.empty_like(values)
+def _lambda_returns(rounds: Rounds, values: Tensor, is_judged: Tensor, trust: float) -> Tensor:
+    """[T, B, P]: the reward expected after each play."""
+    returns = torch.empty_like(values)
     ahead = rounds.margins[-1]
-    pull = np.float32(1 - trust) * is_judged
+    pull = (1 - trust) * is_judged
     for play in reversed(range(len(values))):
         returns[play] = ahead
         ahead = ahead + pull[play] * (values[play] - ahead)
     return returns
 
 
-def decisions_in(turns: list[Turn], first_game: int, end_game: int) -> Decisions | None:
-    parts = []
-    for turn in turns:
-        first, end = turn.rows.searchsorted((first_game, end_game)).tolist()
-        made, options = turn.decisions, slice(turn.starts[first], turn.starts[end])
-        if end > first:
-            by_option = made.chances[options], made.advantages[options]
-            parts.append(
-                (made.context[first:end], made.options[options], made.counts[first:end], *by_option)
-            )
-    return Decisions(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
+def split_turns(turns: list[Turn], bounds: list[int]) -> list[Decisions | None]:
+    """The decisions of the games between each two bounds."""
+    if not turns:
+        return [None] * (len(bounds) - 1)
+    games = torch.tensor(bounds, device=turns[0].rows.device)
+    cuts = [torch.searchsorted(turn.rows, games) for turn in turns]
+    cuts += [turn.starts[cut] for turn, cut in zip(turns, cuts, strict=True)]
+    slices = [[slice(*ends) for ends in pairwise(cut)] for cut in torch.stack(cuts).tolist()]
+    batches: list[Decisions | None] = []
+    for batch in zip(*slices, strict=True):
+        parts = [
+            turn.decisions.part(decisions, options)
+            for turn, decisions, options in zip(turns, batch, batch[len(turns) :], strict=False)
+            if decisions.stop > decisions.start
+        ]
+        batches.append(Decisions(*map(torch.cat, zip(*parts, strict=True))) if parts else None)
+    return batches

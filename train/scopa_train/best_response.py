@@ -35,6 +35,7 @@ def exploit(
     *,
     resume: bool = False,
     progress: Report | None = None,
+    callback: Report | None = None,
     **settings: Any,
 ) -> ExploitResult:
     """Train a response to the agent of a spec, and play it on deals that it has not met.
@@ -48,7 +49,8 @@ def exploit(
         rules = TrainConfig(**merge_settings(defaults, settings)).game_rules
         features = shipped_run(rules)[0].info.features_version
         defaults |= {"init": "ppo", "features": features, "muon_rate": 0.005}
-    trained = train(resume=resume, progress=progress, **merge_settings(defaults, settings))
+    settings = merge_settings(defaults, settings)
+    trained = train(resume=resume, progress=progress, callback=callback, **settings)
     run = Run.open(trained.folder)
     seed = public_seed(derive(seed_bits(run.info.config["seed"]), -3))
     result = arena.match(trained.folder, agent, run.rules, deals, seed)

@@ -1,6 +1,8 @@
 """The processes that train one network together: several under `torchrun`, otherwise one."""
 
+import importlib.util
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,7 +13,8 @@ import torch.distributed
 from torch import Tensor
 
 from scopa_env import ScopaError
-from scopa_env.checks import show
+from scopa_env.errors import MissingLibraryError
+from scopa_env.tensors import require_kernels, torch_device
 from scopa_env.threads import usable_cores
 
 Value = TypeVar("Value")
@@ -82,16 +85,18 @@ def default_threads() -> int:
     return max(1, min(4, usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))))
 
 
+def games_device(device: torch.device) -> torch.device:
+    """Where games and features are computed for a network on this device."""
+    runs_kernels = device.type == "cuda" and importlib.util.find_spec("numba_cuda")
+    return device if runs_kernels else torch.device("cpu")
+
+
 def _usable_device(name: str) -> torch.device:
-    try:
-        device = torch.device(name)
-    except RuntimeError:
-        raise ScopaError(f"unknown device {show(name)}; use cpu, cuda, cuda:N or mps") from None
-    if device.type == "cuda" and torch.cuda.is_available():
-        index = int(os.environ.get("LOCAL_RANK", "0")) if device.index is None else device.index
-        if index < torch.cuda.device_count():
-            torch.cuda.set_device(index)
-            return torch.device("cuda", index)
-    elif device.type == "cpu" or (device.type == "mps" and torch.backends.mps.is_available()):
-        return device
-    raise ScopaError(f"the device {show(name)} is not available to torch {torch.__version__} here")
+    device: torch.device = torch_device(name, ("cpu", "cuda", "mps"))
+    if device.type == "cuda":
+        torch.cuda.set_device(device)
+        try:
+            require_kernels(device)
+        except MissingLibraryError as error:
+            warnings.warn(f"the games stay on the CPU: on the GPU, {error}", stacklevel=1)
+    return device

@@ -9,21 +9,25 @@ from typing import Any, Self
 from scopa_agents.config import check_type, read_toml
 from scopa_agents.networks.dense import MAX_WIDTH
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_int, check_path, unknown
+from scopa_env.checks import check_choice, check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError
 from scopa_env.features.encode import FEATURES_VERSIONS
+from scopa_env.network_inputs import Sizes, feature_sizes
 from scopa_env.rules import PRESETS, resolve_rules
 from scopa_env.spelling import meant, meant_unless_path
+from scopa_train.leagues import SELF, as_stored, with_absolute_paths
 
 DEFAULT_MINUTES = 5.0
 DEFAULT_HIDDEN = (96, 64)
+DEFAULT_GAMES, DEFAULT_GAMES_ON_CUDA = 1024, 16_384
 # These may differ when a run is resumed. The others make it the run that it is.
-ADJUSTABLE = ("out", "minutes", "steps", "device", "checkpoint_seconds")
+ADJUSTABLE = ("out", "minutes", "steps", "device", "checkpoint_seconds", "keep_checkpoints")
 JUDGES_OF_EVERY_MOVE = ("lookahead", "playouts")
 
+_BY_DEVICE: Any = None
 _AT_LEAST_ONE = ("steps", "games", "minibatches", "epochs", "threads", "pool_size", "pool_every")
 _POSITIVE = ("minutes", "learning_rate", "clip", "max_grad_norm")
-_PATH_OR_NAME = ("init", "opponent", "eval_opponent")
+_PATH_OR_NAME = ("init", "eval_opponent")
 _OWN_NAMES = ("self", "pool", "ppo", "moves", "mlp", "cpu", "cuda", "mps")
 _SHARES = ("gae_lambda", "value_lambda", "opponent_share")
 
@@ -38,18 +42,19 @@ class TrainConfig:
     minutes: float | None = None
     steps: int | None = None
     seed: int | None = None
+    reward: str = "margin"
 
     network: str = "moves"
     hidden: tuple[int, ...] | None = None
     features: int | None = None
     init: str | None = None
 
-    opponent: str = "self"
+    opponent: Any = SELF
     opponent_share: float | None = None
     pool_size: int = 8
     pool_every: int = 50
 
-    games: int = 1024
+    games: int = _BY_DEVICE
     minibatches: int = 6
     epochs: int = 1
     learning_rate: float = 3e-3
@@ -68,6 +73,7 @@ class TrainConfig:
     eval_deals: int = 1000
     evaluations: int = 10
     checkpoint_seconds: float = 20.0
+    keep_checkpoints: bool = True
     device: str = "cpu"
     bfloat16: bool = False
     threads: int | None = None
@@ -77,6 +83,9 @@ class TrainConfig:
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
+        if self.games is _BY_DEVICE:
+            games = DEFAULT_GAMES_ON_CUDA if self.is_on_cuda else DEFAULT_GAMES
+            object.__setattr__(self, "games", games)
         for each in fields(self):
             value = check_type(each.name, _plain(each.name, getattr(self, each.name)), each.type)
             object.__setattr__(self, each.name, value)
@@ -93,7 +102,8 @@ class TrainConfig:
         check_int("games", self.games, 1, 2**16)
         check_int("minibatches", self.minibatches, 1, self.games)
         check_int("threads", self.threads or 1, 1, self.games // self.minibatches)
-        if self.opponent == "self" and self.opponent_share:
+        check_choice("reward", self.reward, ("margin", "win"))
+        if self.opponent == SELF and self.opponent_share:
             raise ScopaError("opponent_share needs an opponent: pool, or an agent")
         if self.features is not None and self.features not in FEATURES_VERSIONS:
             raise ScopaError(unknown("features version", self.features, FEATURES_VERSIONS))
@@ -104,12 +114,14 @@ class TrainConfig:
     def _check_judges(self) -> None:
         if self.lookahead and self.playouts:
             raise ScopaError("give lookahead or playouts, not both")
+        if self.playouts and self.reward == "win":
+            raise ScopaError("playouts needs reward = 'margin': it judges one hand at a time")
         for name in JUDGES_OF_EVERY_MOVE:
             if getattr(self, name) and self.game_rules.sides > 2:
                 raise ScopaError(
                     f"{name} needs two sides: among more, the critic judges the mover only"
                 )
-            if getattr(self, name) and self.opponent != "self":
+            if getattr(self, name) and self.opponent != SELF:
                 raise ScopaError(
                     f"{name} needs opponent = 'self': the critic must judge both sides"
                 )
@@ -122,9 +134,18 @@ class TrainConfig:
     def game_rules(self) -> Rules:
         return resolve_rules(self.variant, **self.rules)
 
+    @property
+    def sizes(self) -> Sizes:
+        return feature_sizes(self.game_rules, self.features or 1, self.reward == "win")
+
+    @property
+    def is_on_cuda(self) -> bool:
+        return str(self.device).startswith("cuda")
+
     def settings(self) -> dict[str, Any]:
         """As JSON holds them. Where the folder lies is no part of a run."""
-        values = asdict(self) | {"hidden": self.hidden and list(self.hidden)}
+        values = vars(self) | {"hidden": self.hidden and list(self.hidden)}
+        values |= {"rules": dict(self.rules), "opponent": as_stored(self.opponent)}
         del values["out"]
         return values
 
@@ -170,6 +191,8 @@ def _plain(name: str, value: Any) -> Any:
     """Python callers may give `Rules` for the table of rules, and a run's folder as a `Path`."""
     if name == "rules" and isinstance(value, Rules):
         return asdict(value)
+    if name == "opponent":
+        return with_absolute_paths(value)
     if name in _PATH_OR_NAME and isinstance(value, Path):
         return str(value.absolute())  # so that a folder named ppo stays a folder
     if name == "variant" and isinstance(value, str):

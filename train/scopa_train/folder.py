@@ -71,13 +71,14 @@ def _refuse_to_overwrite(folder: Path) -> None:
 
 
 def _fresh(config: TrainConfig) -> TrainConfig:
-    initial = initial_run(config).info if config.init else None
+    initial = initial_run(config)[0].info if config.init else None
+    threads = 1 if config.is_on_cuda else min(default_threads(), config.games // config.minibatches)
     return replace(
         config,
         hidden=config.hidden or tuple(initial.hidden if initial else DEFAULT_HIDDEN),
         features=config.features or (initial.features_version if initial else 1),
         seed=check_seed(config.seed),
-        threads=config.threads or min(default_threads(), config.games // config.minibatches),
+        threads=config.threads or threads,
         minutes=config.minutes or (None if config.steps else DEFAULT_MINUTES),
     )
 

@@ -5,85 +5,111 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.networks.inference import scope_margin
-from scopa_agents.search.endgame import solve
+from scopa_agents.search.endgame import STACK_DEPTH, solve, win_chance
 from scopa_env.engine.dealing import deal_hands
 from scopa_env.engine.hidden import redraw_hidden
 from scopa_env.engine.jit import kernel
 from scopa_env.engine.machine import copy_record, local_array, local_record
+from scopa_env.engine.rewards import round_reward
+from scopa_env.engine.rows import over_rows
 from scopa_env.engine.scoring import round_margin, settle_round
-from scopa_env.engine.state import Array, State, States, plays_left, side_of
+from scopa_env.engine.state import STATE, Array, State, States, plays_left, side_of
 from scopa_env.engine.turns import lay_card, make_move
 from scopa_env.features.encode import describe_state
 
 _FOR_THE_GAME: Any = np.bool_(False)  # the reward is the round's margin
 
 
-@kernel
-def write_margins(states: States, is_scored: bool, margins: Array) -> None:
-    """[B, P] by seat: the round's margin if it is scored, else the part that scope have made."""
-    for row in range(len(states)):
-        state: State = states[row]
-        for seat in range(state.players):
-            if is_scored:
-                margins[row, seat] = round_margin(state, side_of(state, seat))
-            else:
-                margins[row, seat] = scope_margin(state, seat)
+@over_rows
+def set_totals(row: int, states: States, totals: Array) -> None:
+    for side in range(totals.shape[1]):
+        states[row].totals[side] = totals[row, side]
 
 
 @kernel
+def _reward_made(state: State, seat: int, stake: float) -> Any:
+    """What the score so far says of a seat's reward. The critic estimates the rest.
+
+    Without a stake on the game, that is the margin from scope. With one, it is a rough guess.
+    """
+    if stake == 0:
+        return scope_margin(state, seat)
+    scored = local_record(state)
+    copy_record(scored, state)
+    for side in range(state.sides):
+        scored.totals[side] += state.scope[side]
+    return stake * (state.sides * win_chance(scored, side_of(state, seat)) - 1) / (state.sides - 1)
+
+
+@over_rows
+def write_rewards_made(row: int, states: States, stake: float, made: Array) -> None:
+    """[B, P] by seat."""
+    for seat in range(made.shape[1]):
+        made[row, seat] = _reward_made(states[row], seat, stake)
+
+
+@over_rows
+def write_rewards(row: int, states: States, pay_wins: bool, rewards: Array, over: Array) -> None:
+    """[B, P] by seat, for a round that has been scored; and [B], whether its game is over."""
+    over[row] = states[row].over != 0
+    for seat in range(rewards.shape[1]):
+        rewards[row, seat] = round_reward(states[row], seat, pay_wins)
+
+
+@over_rows
 def describe_outcomes(
-    states: States, owner: Array, codes: Array, features: Array, margins: Array
+    index: int,
+    codes: Array,
+    owner: Array,
+    states: States,
+    stake: float,
+    features: Array,
+    made: Array,
 ) -> None:
-    """For each move [M]: the critic's input after it, and the mover's margin made by then."""
-    for index in range(len(codes)):
-        state: State = states[owner[index]]
-        after = local_record(state)
-        copy_record(after, state)
-        make_move(after, codes[index])
-        describe_state(after, features[index])
-        margins[index] = scope_margin(after, state.seat)
+    """For each move [M]: the critic's input after it, and the mover's reward made by then."""
+    state: State = states[owner[index]]
+    after = local_record(state)
+    copy_record(after, state)
+    make_move(after, codes[index])
+    describe_state(after, features[index])
+    made[index] = _reward_made(after, state.seat, stake)
 
 
-@kernel
-def lay_cards(states: States, moves: Array) -> None:
-    """As `make_moves`, but the next hand is left undealt."""
-    for row in range(len(states)):
-        state: State = states[row]
-        lay_card(state, moves[row])
-        if plays_left(state) == 0:
-            settle_round(state)
+@over_rows
+def lay_cards(row: int, states: States, moves: Array) -> None:
+    """As `core.make_moves`, but the next hand is left undealt."""
+    state: State = states[row]
+    lay_card(state, moves[row])
+    if plays_left(state) == 0:
+        settle_round(state)
 
 
-@kernel
-def deal_next_hands(states: States) -> None:
-    for row in range(len(states)):
-        deal_hands(states[row])
+@over_rows
+def deal_next_hands(row: int, states: States) -> None:
+    deal_hands(states[row])
 
 
-@kernel
-def solve_moves(states: States, owner: Array, codes: Array, stack: States, values: Array) -> None:
+@over_rows
+def solve_moves(index: int, codes: Array, owner: Array, states: States, values: Array) -> None:
     """For each move [M] of a solvable hand: the mover's margin under best play."""
-    for index in range(len(codes)):
-        state: State = states[owner[index]]
-        after = local_record(state)
-        copy_record(after, state)
-        if make_move(after, codes[index]):
-            values[index] = round_margin(after, side_of(state, state.seat))
-        else:
-            values[index] = -solve(after, _FOR_THE_GAME, stack)
+    state: State = states[owner[index]]
+    after = local_record(state)
+    copy_record(after, state)
+    if make_move(after, codes[index]):
+        values[index] = round_margin(after, side_of(state, state.seat))
+    else:
+        values[index] = -solve(after, _FOR_THE_GAME, local_array(STACK_DEPTH, STATE))
 
 
-@kernel
-def solve_last_deals(states: States, seeds: Array, stack: States, values: Array) -> None:
+@over_rows
+def solve_last_deals(row: int, states: States, seeds: Array, values: Array) -> None:
     """The leader's margin [B, deals] under best play, were the last hand dealt anew."""
-    stream = local_array(1, np.int64)
-    for row in range(len(states)):
-        world = local_record(states[row])
-        stream[0] = seeds[row]
-        for attempt in range(values.shape[1]):
-            copy_record(world, states[row])
-            world.hands[0] = world.hands[1] = 0
-            world.dealt -= 2 * world.hand_size
-            redraw_hidden(world, world.seat, stream)
-            deal_hands(world)
-            values[row, attempt] = solve(world, _FOR_THE_GAME, stack)
+    world, stream = local_record(states[row]), local_array(1, np.int64)
+    stream[0] = seeds[row]
+    for attempt in range(values.shape[1]):
+        copy_record(world, states[row])
+        world.hands[0] = world.hands[1] = 0
+        world.dealt -= 2 * world.hand_size
+        redraw_hidden(world, world.seat, stream)
+        deal_hands(world)
+        values[row, attempt] = solve(world, _FOR_THE_GAME, local_array(STACK_DEPTH, STATE))

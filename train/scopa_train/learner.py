@@ -15,7 +15,6 @@ import torch
 from torch import Tensor
 
 from scopa_agents.networks.torch_networks import load_state
-from scopa_agents.seats import Seats
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.chance import derive
@@ -24,7 +23,8 @@ from scopa_train.advantages import minibatches
 from scopa_train.cluster import Cluster
 from scopa_train.config import JUDGES_OF_EVERY_MOVE, TrainConfig
 from scopa_train.experience import Minibatch, precision
-from scopa_train.opponents import Opponents
+from scopa_train.memory import check_memory
+from scopa_train.opponents import League, Opponents
 from scopa_train.optimizers import Optimizer
 from scopa_train.playouts import Playouts
 from scopa_train.ppo import DIAGNOSTICS, loss_of
@@ -49,6 +49,7 @@ class Learner:
         self._games = np.diff(np.linspace(0, config.games, (config.threads or 1) + 1, dtype=int))
         self._last_batches: list[Minibatch] = []
         self._takes_turns = False
+        self.is_mid_update = False  # then the weights are those of no finished iteration
         network.eval()
 
     def iterate(self, iteration: int, done: float, opponents: Opponents) -> dict[str, float]:
@@ -66,25 +67,29 @@ class Learner:
             for batches in zip(*shards, strict=True):
                 self._last_batches = list(batches)
                 steps.append(self._find_gradient(self._last_batches, entropy))
+                self.is_mid_update = True
                 self.optimizer.step(
                     pace * config.learning_rate, pace * config.muon_rate, self._pool
                 )
         self.network.eval()
         self.cluster.follow_leader(self.network.buffers())  # a checkpoint holds only the leader's
+        self.is_mid_update = False
         means = dict(zip((*DIAGNOSTICS, "grad_norm"), np.mean(steps, axis=0).tolist(), strict=True))
         return means | {"learning_rate": pace * config.learning_rate}
 
     def check_last_step(self) -> None:
         """Each step is vetted by the loss of the next. Before saving, vet the last one too."""
-        self._find_gradient(self._last_batches, 0.0)
+        if self._last_batches:
+            self._find_gradient(self._last_batches, 0.0)
 
     def warm_up(self, opponents: Opponents) -> None:
         """Compile, and meet any fault of the network or the opponent before a file is written."""
         for name in JUDGES_OF_EVERY_MOVE:
-            if getattr(self.config, name) and self.network.sees != "moves":
+            if getattr(self.config, name) and self.network.sees == "observation":
                 raise ScopaError(f"{name} needs a network that sees moves")
         config = replace(self.config, minibatches=1)
         (batch,) = self._gather(config, 2, 0, *opponents.for_shard(0, 2, 0))
+        check_memory(self.config, batch, 2)
         weights, chance = weights_of(self.network), torch.get_rng_state()
         self.network.train()
         self._pool.submit(self._shard_gradient, 0.0, batch).result()
@@ -95,15 +100,15 @@ class Learner:
 
     def _play(self, seed: int, opponents: Opponents, shard: int) -> list[Minibatch]:
         games, own_seed = int(self._games[shard]), derive(seed, shard)
-        seating, contested = opponents.for_shard(shard, games, derive(own_seed, -1))
-        return self._gather(self.config, games, own_seed, seating, contested)
+        league, contested = opponents.for_shard(shard, games, derive(own_seed, -1))
+        return self._gather(self.config, games, own_seed, league, contested)
 
     def _gather(
-        self, config: TrainConfig, games: int, seed: int, opponent: Seats | None, contested: int
+        self, config: TrainConfig, games: int, seed: int, league: League | None, contested: int
     ) -> list[Minibatch]:
         if config.playouts:
             return Playouts(config, self.network, games, seed).run()
-        rounds = SelfPlay(config, self.network, games, seed, opponent, contested).run()
+        rounds = SelfPlay(config, self.network, games, seed, league, contested).run()
         return minibatches(rounds, config)
 
     def _shard_gradient(self, entropy: float, batch: Minibatch) -> Tensor:

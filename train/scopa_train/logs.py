@@ -2,6 +2,7 @@
 
 import csv
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
@@ -44,8 +45,9 @@ class Logs:
                 self._draw_curve()
 
     def close(self) -> None:
-        self._file.close()
-        self._board.close()
+        for log in (self._file, self._board):
+            with suppress(OSError):  # a full disk has been reported by now
+                log.close()
         if self._evaluated:
             self._draw_curve()
 
@@ -64,7 +66,8 @@ class Logs:
         axes.set(xlabel="cards played", ylabel="points a game")
         axes.set_title(f"Against {self._opponent}", parse_math=False)
         axes.legend(loc="lower right", frameon=False)
-        with replacing(self._folder / "curve.png") as file:
+        # A picture is no reason to end a run: on Windows, a viewer may hold it open.
+        with suppress(OSError), replacing(self._folder / "curve.png") as file:
             figure.savefig(file, format="png", dpi=120)
 
 

@@ -65,12 +65,12 @@ class MoveNetwork(nn.Module):
         shared = (shared + self.move.bias.to(moves.dtype)).index_select(0, _for_autocast(owner))
         shared.addmm_(moves, self.move.weight.T.to(moves.dtype))
         logits: Tensor = self.scorer(shared.relu_())
-        return logits[: len(owner), 0]
+        return logits[: owner.shape[0], 0]  # a trace would take len() for a constant
 
     def value(self, state: Tensor) -> Tensor:
         """[B, state] -> the margin still to come for each seat, counted from the mover [B, P]."""
         values: Tensor = self.critic(_for_autocast(state))
-        return values[: len(state)]
+        return values[: state.shape[0]]
 
 
 class MlpNetwork(nn.Module):

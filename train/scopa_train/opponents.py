@@ -1,47 +1,114 @@
-"""Whom the learner plays besides itself: its own past versions, or any agent."""
+"""Whom the learner plays besides itself: its own past versions, and any agents."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
-from scopa_agents import Agent
+import numpy as np
+
+from scopa_agents import Agent, load
+from scopa_agents.base import BatchAgent
+from scopa_agents.one_seat.pools import Pool, weighted_entries
 from scopa_agents.outside.errors import describe_exception
-from scopa_agents.seats import Seats
-from scopa_agents.specs import parse_spec
-from scopa_env import ScopaError
+from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import Array, States
 from scopa_train.config import TrainConfig
+from scopa_train.leagues import OBJECT_MARK, POOL, SELF
+from scopa_train.weights import weights_of
 
 Weights = dict[str, Array]
 _MOST_PROCESSES = 64
+
+
+class League:
+    """The agents of one shard. Each game draws an entry, which fills the seats of the other sides.
+
+    A user's Python bot plays in this process, where its faults must not pass for ours.
+    """
+
+    def __init__(self, entries: list[tuple[Any, float]], rules: Rules, games: int) -> None:
+        self.past = _PastVersion()
+        given = [(self.past if entry == POOL else entry, weight) for entry, weight in entries]
+        self._pool = Pool("opponent", given, rules, games * rules.players)
+        self._players = rules.players
+        self._occupants = np.empty((0, rules.players), np.int64)
+
+    def programs(self) -> int:
+        """How many of its agents take a process for each seat."""
+        return sum(agent.is_program for agent in self._pool.agents)
+
+    def begin(self, seeds: Array) -> None:
+        """New games start, with a seed for each seat of each."""
+        fractions = (seeds[:: self._players] >> 11 & (1 << 53) - 1) / 2**53
+        pairs = self._pool.pairs[self._pool.draw(fractions)]
+        self._occupants = pairs[:, np.arange(self._players) // 2]
+        with _blaming_the_opponent():
+            for number, agent in enumerate(self._pool.agents):
+                slots = np.flatnonzero(self._occupants == number)
+                agent.begin(slots, seeds[slots])
+
+    def moves(self, states: States, games: Array, seat: int) -> Array:
+        """A move's code [N] for a seat of each of these games [N], whose states [N] these are."""
+        numbers, codes = self._occupants[games, seat], np.empty(len(games), np.int64)
+        with _blaming_the_opponent():
+            for number in np.unique(numbers).tolist():
+                rows = np.flatnonzero(numbers == number)
+                slots = games[rows] * self._players + seat
+                codes[rows] = self._pool.agents[number].moves(states, rows, slots)
+        return codes
+
+    def close(self) -> None:
+        for agent in self._pool.agents:
+            agent.close()
 
 
 class Opponents:
     """`as_agent` makes an agent of a past version's weights, to play at a temperature."""
 
     def __init__(self, config: TrainConfig, as_agent: Callable[[Weights, float], Agent]) -> None:
-        self._config, self._as_agent, self._rules = config, as_agent, config.game_rules
+        self._config, self._as_agent = config, as_agent
         self._pool: deque[tuple[Weights, Agent]] = deque(maxlen=config.pool_size)
-        self._seatings: list[Seats] = []
-        self._share = {"self": 0.0, "pool": 0.5}.get(config.opponent, 1.0)
-        if config.opponent_share is not None:
-            self._share = config.opponent_share
-        if config.opponent not in ("self", "pool"):
-            self._limit_processes()
-            self._seatings = [self._seating(config.opponent) for _ in range(config.threads or 1)]
+        entries = weighted_entries("opponent", config.opponent)
+        others = [(entry, weight) for entry, weight in entries if entry != SELF and weight]
+        self._has_pool = any(entry == POOL for entry, _ in others)
+        for entry, _ in others:
+            if isinstance(entry, str) and OBJECT_MARK in entry:
+                raise ScopaError(
+                    f"this run played against {entry}, which no folder can hold: "
+                    "resume it from Python, and give the same opponent again"
+                )
+        share = config.opponent_share
+        if share is None:
+            share = 0.5 if config.opponent == POOL else 1.0
+        self._share = share * (sum(w for _, w in others) / sum(w for _, w in entries))
+        shards = (config.threads or 1) if others else 0
+        self._leagues = [
+            League(others, config.game_rules, max(2, config.games)) for _ in range(shards)
+        ]
+        self._limit_processes()
 
-    def for_shard(self, shard: int, games: int, seed: int) -> tuple[Seats | None, int]:
+    def for_shard(self, shard: int, games: int, seed: int) -> tuple[League | None, int]:
         """Who plays against the learner in a shard's next batch, and in how many of its games."""
         contested = round(self._share * games)
-        if contested and self._seatings:
-            return self._seatings[shard], contested
-        if contested and self._pool:
-            return self._seating(self._pool[seed % len(self._pool)][1]), contested
-        return None, 0
+        if not contested:
+            return None, 0
+        if self._pool:
+            self._leagues[shard].past.agent = self._pool[seed % len(self._pool)][1]
+        return self._leagues[shard], contested
 
-    def wants_snapshot(self, iteration: int) -> bool:
-        return self._config.opponent == "pool" and iteration % self._config.pool_every == 0
+    @contextmanager
+    def at_iteration(self, iteration: int, network: Any) -> Iterator[None]:
+        """Add the network to the pool when that is due. An iteration that fails leaves no trace."""
+        before = self._pool.copy()
+        if self._has_pool and iteration % self._config.pool_every == 0:
+            self.remember(weights_of(network))
+        try:
+            yield
+        except BaseException:
+            self._pool = before
+            raise
 
     def remember(self, weights: Weights) -> None:
         self._pool.append((weights, self._as_agent(weights, 1.0)))
@@ -50,32 +117,29 @@ class Opponents:
         return [weights for weights, _ in self._pool]
 
     def close(self) -> None:
-        for seating in self._seatings:
-            seating.close()
-
-    def _seating(self, agent: Agent | str) -> Seats:
-        return _Opponent(agent, self._rules, max(2, self._config.games) * self._rules.players)
+        for league in self._leagues:
+            league.close()
 
     def _limit_processes(self) -> None:
-        per_game = self._share * self._rules.players
-        is_program = parse_spec(self._config.opponent).kind == "exec"
-        if is_program and per_game * self._config.games > _MOST_PROCESSES:
+        config, programs = self._config, sum(league.programs() for league in self._leagues[:1])
+        per_game = programs * self._share * config.game_rules.players
+        if per_game * config.games > _MOST_PROCESSES:
             raise ScopaError(
-                f"an exec: opponent takes a process for each seat of each of {self._config.games} "
+                f"an exec: opponent takes a process for each seat of each of {config.games} "
                 f"games: add --set games={int(_MOST_PROCESSES / per_game)}, or fewer"
             )
 
 
-class _Opponent(Seats):
-    """A user's Python bot plays in this process, where its faults must not pass for ours."""
+class _PastVersion(BatchAgent):
+    """Stands for whichever version is drawn for a batch. The warm-up comes before there is any."""
 
-    def begin(self, slots: Array, seeds: Array) -> None:
-        with _blaming_the_opponent():
-            super().begin(slots, seeds)
+    def __init__(self) -> None:
+        super().__init__()
+        self.agent: Any = load("random")
 
-    def moves(self, states: States, rows: Array, slots: Array) -> Array:
-        with _blaming_the_opponent():
-            return super().moves(states, rows, slots)
+    def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
+        codes: Array = self.agent._choose(rules, views, seeds)
+        return codes
 
 
 @contextmanager

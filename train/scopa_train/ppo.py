@@ -2,17 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from scopa_train.experience import (
-    Decisions,
-    Minibatch,
-    estimate,
-    option_logits,
-    tensor,
-)
+from scopa_train.experience import Decisions, Minibatch, estimate, option_logits
 
 DIAGNOSTICS = (
     "policy_loss",
@@ -28,8 +21,8 @@ _RAREST = 1e-12
 def loss_of(network: Any, batch: Minibatch, clip: float, entropy: float) -> tuple[Tensor, Tensor]:
     """The loss to descend, and the DIAGNOSTICS."""
     device = next(network.parameters()).device
-    returns = tensor(batch.returns, device)
-    errors = estimate(network, tensor(batch.critic_inputs, device), returns.shape[1]) - returns
+    returns = batch.returns.to(device)
+    errors = estimate(network, batch.critic_inputs.to(device), returns.shape[1]) - returns
     value_loss = errors.square().mean()
     explained = 1 - errors.detach().var() / returns.var().clamp(min=_RAREST)
     policy = _policy_terms(network, batch.decisions, clip, device)
@@ -43,11 +36,11 @@ def _policy_terms(
     if decisions is None:
         return [torch.zeros((), device=device)] * 4
     count = len(decisions.counts)
-    owner = tensor(np.arange(count).repeat(decisions.counts), device)
-    logits = option_logits(network, decisions.context, decisions.options, owner)
+    owner = torch.repeat_interleave(decisions.counts, output_size=len(decisions.chances)).to(device)
+    logits = option_logits(network, decisions.inputs, owner)
     log_chances = _log_softmax_by_owner(logits, owner, count)
-    old_chances = tensor(decisions.chances, device)
-    advantages = tensor(decisions.advantages, device)
+    old_chances = decisions.chances.to(device)
+    advantages = decisions.advantages.to(device)
     log_ratio = log_chances - old_chances.clamp(min=_RAREST).log()
     ratio = log_ratio.exp()
     gain = torch.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages)

@@ -7,22 +7,24 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from scopa_agents.seats import Seats
 from scopa_env import network_inputs
 from scopa_env.engine import core
 from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
-from scopa_env.engine.state import Array, States
 from scopa_env.features.encode import describe_states
-from scopa_env.observations import MOVERS
+from scopa_env.tensors import to_device, to_host
 from scopa_train import kernels
 from scopa_train.collector import Collector
 from scopa_train.config import TrainConfig
-from scopa_train.experience import Decisions, Rounds, Turn
+from scopa_train.experience import Inputs, Rounds, Turn
+from scopa_train.opponents import League
+
+_CARD_ACTIONS = 0  # as a number of slots
 
 
 class SelfPlay(Collector):
-    """One batch. `opponent` plays the other sides of the first `contested` games."""
+    """One batch. `league` plays the other sides of the first `contested` games."""
 
     def __init__(
         self,
@@ -30,109 +32,113 @@ class SelfPlay(Collector):
         network: Any,
         games: int,
         seed: int,
-        opponent: Seats | None,
+        league: League | None,
         contested: int,
     ) -> None:
         super().__init__(config, network, games, seed)
-        self._opponent, self._contested = opponent, np.arange(contested)
+        self._league, self._contested = league, np.arange(contested)
+        self._sees_moves = network.sees != "observation"
 
     @torch.no_grad()
     def run(self) -> Rounds:
-        rules, states, sees_moves = self._rules, self._states, self._network.sees == "moves"
-        plays, games = rules.plays_per_round, len(states)
-        size = self._sizes.state if sees_moves else self._sizes.observation
-        inputs = np.empty((plays, games, size), np.float32)
-        margins = np.empty((plays + 1, games, rules.players), np.float32)
-        by_learner = np.ones((plays, games), np.bool_)
-        moves = np.empty(games, np.int64)
+        rules, plays, games = self._rules, self._rules.plays_per_round, len(self._games)
+        size = self._sizes.state if self._sees_moves else self._sizes.observation
+        inputs = self._empty(plays, games, size)
+        margins = self._empty(plays + 1, games, rules.players)
+        by_learner = self._empty(plays, games, dtype=torch.bool).fill_(True)
+        moves = torch.empty_like(self._games)
         self._deal()
         for play in range(plays):
-            kernels.write_margins(states, False, margins[play])
-            by_learner[play, self._let_opponent_move(play % rules.players, moves)] = False
-            rows = np.flatnonzero(by_learner[play])
-            if sees_moves:
-                describe_states(states, inputs[play])
-                self._choose_moves(play, rows, moves)
-            else:
-                inputs[play] = self._observe(np.arange(games))[0]
-                self._choose_actions(play, rows, moves)
-            core.make_moves(np.arange(games), states, moves)
-        kernels.write_margins(states, True, margins[plays])
-        # In pieces that stay in the processor's cache.
-        pieces = np.array_split(inputs.reshape(-1, size), -(-plays * games // 1024))
-        to_come = np.concatenate([self._estimate(piece) for piece in pieces])
-        return Rounds(self._turns, inputs, to_come.reshape(plays, games, -1), margins, by_learner)
+            margins[play] = self._made(self._states)
+            self._describe_for_critic(inputs[play])
+            rows = self._games
+            if self._league:
+                by_learner[play, self._let_league_move(self._league, play, moves)] = False
+                rows = rows[by_learner[play]]
+            (self._choose_moves if self._sees_moves else self._choose_actions)(play, rows, moves)
+            core.make_moves(self._games, self._states, moves)
+        margins[plays] = self._outcomes(size)
+        to_come = self._estimate(inputs.view(-1, size)).view(plays, games, -1)
+        return Rounds(self._turns, inputs, to_come, margins, by_learner)
 
     def _deal(self) -> None:
         super()._deal()
-        if self._opponent:
-            slots = len(self._contested) * self._rules.players
-            self._opponent.begin(np.arange(slots), self._seeds(slots))
+        if self._league:
+            self._league.begin(to_host(self._seeds(len(self._contested) * self._rules.players)))
 
-    def _let_opponent_move(self, seat: int, moves: Array) -> Array:
-        """Fill in the opponent's moves, and return their rows. Sides go by the row."""
-        sides = self._rules.sides
-        rows: Array = self._contested[(self._contested + self._seed % sides - seat) % sides != 0]
-        if self._opponent and len(rows):
-            moves[rows] = self._opponent.moves(
-                self._states, rows, rows * self._rules.players + seat
-            )
+    def _outcomes(self, input_size: int) -> Tensor:
+        """[B, P] by seat. Where a game to be won goes on, the critic judges its next round."""
+        rewards, over = self._rewards(self._states)
+        if not self._stake:
+            return rewards
+        core.start_next_rounds(self._games, self._states)
+        inputs = self._empty(len(self._games), input_size)
+        self._describe_for_critic(inputs)
+        judged = self._made(self._states) + self._estimate(inputs).roll(1, dims=1)  # seat 1 leads
+        return torch.where(over[:, None], self._stake * rewards, judged)
+
+    def _describe_for_critic(self, out: Tensor) -> None:
+        if self._sees_moves:
+            describe_states(self._states, out)
+        else:
+            out.copy_(self._observe(self._games)[0])
+
+    def _let_league_move(self, league: League, play: int, moves: Tensor) -> Tensor:
+        """Fill in the opponents' moves, and return their rows. Sides go by the row."""
+        sides, seat = self._rules.sides, play % self._rules.players
+        games = self._contested[(self._contested + self._seed % sides - seat) % sides != 0]
+        rows: Tensor = to_device(games, self._device)
+        if len(games):  # agents play on the host
+            states = to_host(self._states.index_select(0, rows))
+            moves[rows] = to_device(league.moves(states, games, seat), self._device)
         return rows
 
-    def _choose_moves(self, play: int, rows: Array, moves: Array) -> None:
-        starts, codes = network_inputs.list_moves(self._states)
+    def _choose_moves(self, play: int, rows: Tensor, moves: Tensor) -> None:
+        states = self._states
+        starts, codes = network_inputs.list_moves(states)
         moves[rows] = codes[starts[rows]]
-        rows = rows[np.diff(starts)[rows] > 1]  # a forced move teaches the policy nothing
+        rows = rows[starts.diff()[rows] > 1]  # a forced move teaches the policy nothing
         if not len(rows):
             return
-        states = self._states
         if len(rows) < len(states):
-            states = states.take(rows)
+            states = states.index_select(0, rows)
             starts, codes = network_inputs.list_moves(states)
-        position, options = network_inputs.describe(self._sizes, states, starts, codes)
-        turn = self._decide(play, rows, starts, position, options)
+        turn = self._decide(play, rows, starts, self._describe(states, starts, codes))
         moves[rows] = codes[turn.chosen]
         if self._config.lookahead and play + 1 < self._rules.plays_per_round:
             self._look_ahead(turn, states, codes)
 
-    def _choose_actions(self, play: int, rows: Array, moves: Array) -> None:
+    def _choose_actions(self, play: int, rows: Tensor, moves: Tensor) -> None:
         while len(rows):
             observation, mask = self._observe(rows)
-            actions, has_choice = mask.argmax(axis=1), mask.sum(axis=1) > 1
-            if has_choice.any():
-                owner, options = np.nonzero(mask[has_choice])
-                starts = np.searchsorted(owner, np.arange(has_choice.sum() + 1))
-                options = np.ascontiguousarray(options)
-                turn = self._decide(
-                    play, rows[has_choice], starts, observation[has_choice], options
-                )
-                actions[has_choice] = options[turn.chosen]
-            core.name_moves(rows, self._states, actions, 0, moves)
+            actions, choosing = mask.argmax(dim=1), (mask.sum(dim=1) > 1).nonzero()[:, 0]
+            if len(choosing):
+                mask = mask[choosing]
+                starts = torch.nn.functional.pad(mask.sum(dim=1).cumsum(0), (1, 0))
+                options, no_history = mask.nonzero()[:, 1].contiguous(), mask[:, :0]
+                inputs = Inputs(observation[choosing], no_history, options)
+                turn = self._decide(play, rows[choosing], starts, inputs)
+                actions[choosing] = options[turn.chosen]
+            core.name_moves(rows, self._states, actions, _CARD_ACTIONS, moves)
             rows = rows[moves[rows] == NO_MOVE]
 
-    def _observe(self, rows: Array) -> tuple[Array, Array]:
-        observation = np.empty((len(rows), self._sizes.observation), np.int8)
-        mask = np.empty((len(rows), DECK_SIZE), np.int8)
-        core.show_cards(rows, self._states, MOVERS, np.empty_like(rows), observation, mask)
+    def _observe(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        observation = self._empty(len(rows), self._sizes.observation, dtype=torch.int8)
+        mask, movers = self._empty(len(rows), DECK_SIZE, dtype=torch.int8), rows[:0]
+        core.show_cards(rows, self._states, movers, torch.empty_like(rows), observation, mask)
         return observation, mask
 
-    def _decide(
-        self, play: int, rows: Array, starts: Array, context: Array, options: Array
-    ) -> Turn:
-        chances, chosen = self._draw(starts, context, options, self._seeds(len(rows)))
-        decisions = Decisions(context, options, np.diff(starts), chances, np.zeros_like(chances))
-        self._turns.append(Turn(play, rows, starts, chosen, decisions))
+    def _decide(self, play: int, rows: Tensor, starts: Tensor, inputs: Inputs) -> Turn:
+        self._turns.append(self._draw(play, rows, starts, inputs, self._seeds(len(rows))))
         return self._turns[-1]
 
-    def _look_ahead(self, turn: Turn, states: States, codes: Array) -> None:
+    def _look_ahead(self, turn: Turn, states: Tensor, codes: Tensor) -> None:
         """Let the critic judge every move, not just the one that was drawn.
 
         The drawn move is later credited only with what the critic did not foresee. The gradient
         keeps its mean and loses much of its variance.
         """
-        owner = network_inputs.owners(turn.starts)
-        inputs = np.empty((len(codes), self._sizes.state), np.float32)
-        values = np.empty(len(codes), np.float32)
-        kernels.describe_outcomes(states, owner, codes, inputs, values)
-        turn.credit(values + self._estimate(inputs)[:, -1])
+        inputs, made = self._empty(len(codes), self._sizes.state), self._empty(len(codes))
+        kernels.describe_outcomes(codes, turn.owner, states, self._stake, inputs, made)
+        turn.credit(made + self._estimate(inputs)[:, -1])
         turn.looked_ahead = True

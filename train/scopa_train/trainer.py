@@ -1,23 +1,26 @@
 """A training run from start to end: iterations, evaluations and checkpoints."""
 
+import errno
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from scopa_agents import arena
-from scopa_agents.networks.runs import NETWORK_PREFIX, Checkpoint, Run
+from scopa_agents.networks.runs import Run
 from scopa_agents.networks.trained import agent_of
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits, wrong_type
 from scopa_env.engine.chance import derive
+from scopa_train.checkpoints import Checkpoints, Progress
 from scopa_train.cluster import Cluster, join_cluster
 from scopa_train.config import TrainConfig, merge_settings
 from scopa_train.folder import occupy, plan_run, requested_config
@@ -25,30 +28,29 @@ from scopa_train.learner import DivergedError, Learner
 from scopa_train.logs import Logs
 from scopa_train.opponents import Opponents
 from scopa_train.stopping import Interrupted, stop_requests
-from scopa_train.weights import load_weights, network_maker, start_from, weights_of
+from scopa_train.weights import network_maker, start_from, weights_of
 
-Report = Callable[[dict[str, float]], None]
+Report = Callable[[dict[str, float]], object]
+
+# A signal for the whole job may reach an outside bot this much sooner than it reaches us.
+_SIGNAL_LAG_SECONDS = 0.5
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+class NoRoomError(ScopaError, OSError):
+    """The disk of a run's folder is full."""
 
 
 @dataclass(frozen=True)
 class TrainResult:
-    """`margin` and `interval` are those of the last evaluation."""
+    """`margin` and `interval` are those of the last evaluation. `stopped` is by the callback."""
 
     folder: Path
     steps: int
     seconds: float
     margin: float | None
     interval: tuple[float, float] | None
-
-
-@dataclass
-class _Progress:
-    iteration: int = 0
-    steps: int = 0
-    seconds: float = 0.0
-    best_margin: float | None = None
-    margin: float | None = None
-    interval: tuple[float, float] | None = None
+    stopped: bool = False
 
 
 def train(
@@ -56,20 +58,23 @@ def train(
     *,
     resume: bool = False,
     progress: Report | None = None,
+    callback: Report | None = None,
     **settings: Any,
 ) -> TrainResult:
     """Train by PPO, and write a folder that `scopa_agents.load` accepts.
 
     `settings` are fields of `TrainConfig`, and override `config`. `progress` is called after each
     iteration with its row of `progress.csv`, and `done`: the share of the budget that is spent.
+    `callback` gets the same row. If it returns True, the run is saved and ends there. If it
+    raises, the run is saved too.
     """
     if config is not None and not isinstance(config, TrainConfig):
         raise wrong_type("config", "a TrainConfig", config)
-    settings = merge_settings(asdict(config) if config else {}, settings)
+    settings = merge_settings(vars(config) if config else {}, settings)
     requested = requested_config(settings, resume)
     with join_cluster(requested.device) as cluster, ExitStack() as stack:
         config, run = cluster.on_leader(partial(plan_run, requested, resume, cluster.size))
-        return _Training(config, run, cluster, stack).complete(resume, progress)
+        return _Training(config, run, cluster, stack).complete(resume, progress, callback)
 
 
 class _Training:
@@ -87,33 +92,60 @@ class _Training:
         pool = stack.enter_context(ThreadPoolExecutor(config.threads, initializer=_prepare_thread))
         self.learner = Learner(config, network, cluster, pool)
         self.logs: Logs | None = None  # the leader's
-        self.state = _Progress()
-        self.saved_steps = 0
+        self.checkpoints = Checkpoints(run, self.learner, self.opponents)
+        self.state = Progress()
 
-    def complete(self, resume: bool, report: Report | None) -> TrainResult:
+    def complete(self, resume: bool, report: Report | None, callback: Report | None) -> TrainResult:
+        folder = self.run.folder
         if resume:  # before the checkpoint is read, which another trainer might still replace
             self.cluster.on_leader(lambda: self.stack.enter_context(occupy(self.run, resume)))
         self._prepare(resume)
-        self.cluster.on_leader(partial(self._open_folder, resume))
         try:
             with stop_requests() as stop:
-                self._loop(report, stop)
+                self.cluster.on_leader(partial(self._open_folder, resume))
+                try:
+                    stopped = self._loop(report, callback, stop)
+                except Exception as error:
+                    self._rescue(error, stop)
+                    raise
         except DivergedError as error:
             raise DivergedError(
                 f"training diverged after {self.state.steps:,} steps ({error}). "
-                f"{self.run.checkpoint_path('latest')} holds the last good checkpoint, from step "
-                f"{self.saved_steps:,}; start a new run from it with --init, and a lower "
+                f"{self.checkpoints.last_good()}; start a new run from it with --init, and a lower "
                 "learning_rate and muon_rate"
+            ) from None
+        except OSError as error:
+            if error.errno not in _NO_ROOM:
+                raise
+            raise NoRoomError(
+                f"cannot write in {folder}: {error.strerror}. {self.checkpoints.last_good()}; "
+                f"make room, and go on with --resume --out {folder}"
             ) from None
         # The others wait here for the leader's last evaluation and checkpoint.
         state = self.cluster.leaders(self.state)
         interval = state.interval and (state.interval[0], state.interval[1])  # JSON made a list
-        return TrainResult(self.run.folder, state.steps, state.seconds, state.margin, interval)
+        return TrainResult(folder, state.steps, state.seconds, state.margin, interval, stopped)
+
+    def _rescue(self, error: Exception, stop: threading.Event) -> None:
+        """Save the last finished iteration. A failure that came with a signal is that signal's."""
+        is_lost = isinstance(error, DivergedError) or getattr(error, "errno", None) in _NO_ROOM
+        if is_lost or self.learner.is_mid_update:
+            return
+        if self.checkpoints.saved_steps != self.state.steps:
+            if self.cluster.size == 1:  # the other processes may be gone
+                self.learner.check_last_step()
+            self.checkpoints.save("latest", self.state)
+        if isinstance(error, ScopaError | RuntimeError) and stop.wait(_SIGNAL_LAG_SECONDS):
+            raise self._interrupted() from None
+
+    def _interrupted(self) -> Interrupted:
+        steps, folder = self.state.steps, self.run.folder
+        return Interrupted(f"saved at step {steps:,}; go on with --resume --out {folder}")
 
     def _prepare(self, resume: bool) -> None:
         has_checkpoints = resume and any(self.run.folder.glob("*.safetensors"))
         if has_checkpoints:
-            self._restore(self.run.read("latest"))
+            self.state = self.checkpoints.restore()
             self._check_budget()
         elif self.config.init:
             start_from(self.learner.network, self.config)
@@ -136,17 +168,17 @@ class _Training:
         logs = Logs(self.run.folder, self.state.steps, self.config.eval_opponent)
         self.logs = self.stack.enter_context(closing(logs))
 
-    def _loop(self, report: Report | None, stop: threading.Event) -> None:
+    def _loop(self, report: Report | None, callback: Report | None, stop: threading.Event) -> bool:
+        """Returns whether the callback stopped it."""
         config, state, logs = self.config, self.state, self.logs
         if state.iteration == 0:
-            self._save("latest")
+            self.checkpoints.save("latest", state)
         batch = config.games * config.game_rules.plays_per_round * self.cluster.size
         clock_zero, saved_at = time.monotonic() - state.seconds, state.seconds
         while (done := self._done()) < 1:
-            if self.opponents.wants_snapshot(state.iteration):
-                self.opponents.remember(weights_of(self.learner.network))
             started = time.monotonic()
-            row = self.learner.iterate(state.iteration, done, self.opponents)
+            with self.opponents.at_iteration(state.iteration, self.learner.network):
+                row = self.learner.iterate(state.iteration, done, self.opponents)
             row["steps_per_second"] = batch / (time.monotonic() - started)
             state.iteration += 1
             state.steps += batch
@@ -161,14 +193,22 @@ class _Training:
                 row |= self._review() if is_due else {}
                 logs.add(row)
             if must_save:
-                self._save("latest")
+                self.checkpoints.save("latest", state)
                 saved_at = state.seconds
+            row["done"] = self._done()
             if logs and report:
-                report(row | {"done": self._done()})
+                report(dict(row))
             if must_stop:
-                raise Interrupted(
-                    f"saved at step {state.steps:,}; go on with --resume --out {self.run.folder}"
-                )
+                raise self._interrupted()
+            if callback and self._is_told_to_stop(callback, row):
+                self.learner.check_last_step()
+                self.checkpoints.save("latest", state)
+                return True
+        return False
+
+    def _is_told_to_stop(self, callback: Report, row: dict[str, float]) -> bool:
+        answer = callback(row) if self.cluster.is_leader else None
+        return self.cluster.leaders(isinstance(answer, bool | np.bool_) and bool(answer))
 
     def _done(self) -> float:
         if self.config.steps:
@@ -187,39 +227,15 @@ class _Training:
         state.margin, state.interval = result.margin, (low, high)
         if state.best_margin is None or result.margin > state.best_margin:
             state.best_margin = result.margin
-            self._save("best")
+            self.checkpoints.save("best", state)
+        if self.config.keep_checkpoints:
+            self.checkpoints.save(state.steps, state)
         return {
             "margin": result.margin,
             "margin_low": low,
             "margin_high": high,
             "win_rate": result.win_rate,
         }
-
-    def _save(self, name: str) -> None:
-        parts = {NETWORK_PREFIX: weights_of(self.learner.network)}
-        if name == "latest":
-            self.saved_steps = self.state.steps
-            moments = self.learner.optimizer.tensors()
-            parts["optimizer."] = {key: each.cpu().numpy() for key, each in moments.items()}
-            parts |= {
-                f"pool.{index}.": each for index, each in enumerate(self.opponents.snapshots())
-            }
-        if self.cluster.is_leader:
-            tensors = {prefix + key: each[key] for prefix, each in parts.items() for key in each}
-            self.run.write(name, Checkpoint(tensors, asdict(self.state)))
-
-    def _restore(self, checkpoint: Checkpoint) -> None:
-        path = self.run.checkpoint_path("latest")
-        load_weights(self.learner.network, checkpoint.part(NETWORK_PREFIX), path)
-        self.state = _Progress(**checkpoint.progress)
-        self.saved_steps = self.state.steps
-        moments = checkpoint.part("optimizer.")
-        if self.state.steps and not moments:
-            raise ScopaError(f"{path} holds weights only: start a new run from it with --init")
-        self.learner.optimizer.restore({key: torch.tensor(each) for key, each in moments.items()})
-        for index in range(self.config.pool_size):
-            if snapshot := checkpoint.part(f"pool.{index}."):
-                self.opponents.remember(snapshot)
 
 
 def _prepare_thread() -> None:

@@ -5,12 +5,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from scopa_agents.config import check_arguments
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.networks.shipped import shipped_run
 from scopa_agents.networks.torch_networks import load_state, own_network_maker
 from scopa_agents.networks.trained import reading
-from scopa_env import ScopaError
+from scopa_agents.specs import parse_spec
+from scopa_env import Rules, ScopaError
+from scopa_env.checks import check_path, show
 from scopa_env.engine.state import Array
+from scopa_env.features.writers import score_size
 from scopa_train.config import TrainConfig
 from scopa_train.networks import BUILT_IN
 
@@ -21,27 +27,47 @@ def network_maker(run: Run) -> Callable[[], Any]:
     return own_network_maker(run)
 
 
-def initial_run(config: TrainConfig) -> Run:
-    """The run that the setting `init` names."""
-    if config.init == "ppo":
-        return shipped_run(config.game_rules, config.features or 1)[0]
-    return Run.open(config.init or "")
+def find_checkpoint(spec: str, rules: Rules, features: int | None) -> tuple[Run, str | int]:
+    """The run and the checkpoint that `runs/a`, `runs/a:checkpoint=best` or `ppo` names."""
+    if spec == "ppo":
+        return shipped_run(rules, features)[0], "latest"
+    if "=" not in spec or check_path("the run", spec).is_dir():
+        return Run.open(spec), "latest"
+    parsed = parse_spec(spec)
+    if parsed.kind != "run":
+        raise ScopaError(f"{show(spec)} is not a training run")
+    return _checkpoint_of(
+        parsed.target, **check_arguments(_checkpoint_of, parsed.options, "option")
+    )
+
+
+def _checkpoint_of(folder: str, /, checkpoint: str | int = "latest") -> tuple[Run, str | int]:
+    return Run.open(folder), checkpoint
+
+
+def initial_run(config: TrainConfig) -> tuple[Run, str | int]:
+    """What the setting `init` names."""
+    return find_checkpoint(config.init or "", config.game_rules, config.features or 1)
 
 
 def start_from(network: Any, config: TrainConfig) -> None:
-    run = initial_run(config)
-    weights = run.read().part(NETWORK_PREFIX)
+    run, checkpoint = initial_run(config)
+    weights = run.read(checkpoint).part(NETWORK_PREFIX)
     if config.network != run.info.network and weights.keys() != network.state_dict().keys():
         raise ScopaError(
             f"init = {config.init!r} has the network {run.info.network!r}, "
             f"whose weights do not fit {config.network!r}"
         )
-    if network.sees == "moves" and config.features != run.info.features_version:
+    if network.sees != "observation" and config.features != run.info.features_version:
         raise ScopaError(
             f"init = {config.init!r} gives a network with features = {run.info.features_version}, "
             f"not {config.features}"
         )
-    load_weights(network, weights, run.checkpoint_path("latest"))
+    if config.network == run.info.network == "moves" and config.reward == "win":
+        blind = 0 if run.plays_to_win else score_size(run.rules.players)
+        for name in ("position.weight", "critic.0.weight"):  # the score counts for nothing at first
+            weights[name] = np.pad(weights[name], ((0, 0), (0, blind)))
+    load_weights(network, weights, run.checkpoint_path(checkpoint))
 
 
 def weights_of(network: Any) -> dict[str, Array]:

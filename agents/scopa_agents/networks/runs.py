@@ -13,7 +13,7 @@ import safetensors.numpy
 
 from scopa_agents.config import check_arguments, read_text
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_choice, check_path, wrong_type
+from scopa_env.checks import check_choice, check_int, check_path, wrong_type
 from scopa_env.engine.state import Array
 from scopa_env.features.encode import FEATURES_VERSIONS
 from scopa_env.files import replacing
@@ -24,6 +24,7 @@ RUN_FORMAT, CHECKPOINT_FORMAT = "scopa-run", "scopa-checkpoint"
 FORMAT_VERSION = 1
 RUN_FILE = "run.json"
 CHECKPOINTS = ("latest", "best")
+KEPT_FOLDER = "checkpoints"
 NETWORK_PREFIX = "network."
 
 
@@ -82,20 +83,34 @@ class Run:
 
     @property
     def sizes(self) -> Sizes:
-        return feature_sizes(self.rules, self.info.features_version)
+        return feature_sizes(self.rules, self.info.features_version, self.plays_to_win)
+
+    @property
+    def plays_to_win(self) -> bool:
+        """Whether its network sees the score, and its critic judges the game and not the round."""
+        return self.info.config.get("reward") == "win"
 
     def save(self) -> None:
         fields = {"format": RUN_FORMAT, "version": FORMAT_VERSION, **asdict(self.info)}
         with replacing(self.folder / RUN_FILE, "utf-8") as file:
             file.write(json.dumps(fields, indent=2) + "\n")
 
-    def checkpoint_path(self, name: str) -> Path:
+    def checkpoint_path(self, name: str | int) -> Path:
+        """`latest`, `best`, or the step at which one was kept."""
+        if not isinstance(name, str):
+            return self.folder / KEPT_FOLDER / f"{check_int('checkpoint', name, 0)}.safetensors"
         return self.folder / f"{check_choice('checkpoint', name, CHECKPOINTS)}.safetensors"
 
-    def read(self, name: str = "latest") -> Checkpoint:
+    def kept_steps(self) -> list[int]:
+        names = (path.stem for path in self.folder.glob(f"{KEPT_FOLDER}/*.safetensors"))
+        return sorted(int(name) for name in names if name.isdecimal())
+
+    def read(self, name: str | int = "latest") -> Checkpoint:
         path = self.checkpoint_path(name)
         if not path.is_file():
-            raise ScopaError(f"{path} does not exist")
+            kept = ", ".join(map(str, self.kept_steps())) or "none"
+            hint = "" if isinstance(name, str) else f"; the steps that the run kept are: {kept}"
+            raise ScopaError(f"{path} does not exist{hint}")
         # One read, since a run in progress may replace the file at any moment.
         data = path.read_bytes()
         try:
@@ -111,7 +126,7 @@ class Run:
             raise ScopaError(f"{path} belongs to another run than {self.folder / RUN_FILE}")
         return checkpoint
 
-    def write(self, name: str, checkpoint: Checkpoint) -> None:
+    def write(self, name: str | int, checkpoint: Checkpoint) -> None:
         fields = {
             "format": CHECKPOINT_FORMAT,
             "version": FORMAT_VERSION,
@@ -120,6 +135,7 @@ class Run:
             "progress": checkpoint.progress,
         }
         tensors = {name: np.asarray(each, order="C") for name, each in checkpoint.tensors.items()}
+        self.checkpoint_path(name).parent.mkdir(exist_ok=True)
         with replacing(self.checkpoint_path(name)) as file:
             file.write(safetensors.numpy.save(tensors, {"scopa": json.dumps(fields)}))
 

@@ -52,6 +52,8 @@ class NetworkChoice:
             run = Run.open(folder)
             if run.info.network != "moves":
                 raise ScopaError(f"{folder} has the network {run.info.network!r}, not 'moves'")
+            if run.plays_to_win:
+                raise ScopaError(f"{folder} has reward = 'win', and a search needs margins")
             self._own = run, _pack(run)
 
     def judges_undealt(self, rules: Rules) -> bool:

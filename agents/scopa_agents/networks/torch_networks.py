@@ -16,7 +16,7 @@ from scopa_env import ScopaError
 from scopa_env.checks import require, unknown
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array, States
-from scopa_env.network_inputs import describe, owners
+from scopa_env.network_inputs import describe, describe_histories, owners
 
 
 def own_network_maker(run: Run) -> Callable[[], Any]:
@@ -36,8 +36,8 @@ def own_network_maker(run: Run) -> Callable[[], Any]:
         has_methods = all(callable(getattr(network, each, None)) for each in ("policy", "value"))
         if not isinstance(network, torch.nn.Module) or not has_methods:
             raise ScopaError(f"{name} must be a torch.nn.Module with the methods policy and value")
-        if getattr(network, "sees", None) not in ("moves", "observation"):
-            raise ScopaError(f"{name} must set sees = 'moves' or sees = 'observation'")
+        if getattr(network, "sees", None) not in ("moves", "history", "observation"):
+            raise ScopaError(f"{name} must set sees = 'moves', 'history' or 'observation'")
         if not any(parameter.requires_grad for parameter in network.parameters()):
             raise ScopaError(f"{name} has no parameters to train")
         return network
@@ -80,14 +80,17 @@ def _describe(error: Exception, kind: Any) -> str:
 
 class OwnNetwork:
     def __init__(self, run: Run, network: Any, tensors: dict[str, Array]) -> None:
-        self._sizes = run.sizes
+        self._sizes, self._rules = run.sizes, run.rules
         self._network = network.eval().requires_grad_(False)
         load_state(network, tensors)
         self.sees: str = network.sees
 
     def score_moves(self, views: States, starts: Array, codes: Array) -> Array:
         position, moves = describe(self._sizes, views, starts, codes)
-        return self._policy(codes.shape, position, moves, owners(starts))
+        plays = []
+        if self.sees == "history":
+            plays.append(describe_histories(self._rules, views).astype(np.float32))
+        return self._policy(codes.shape, position, moves, owners(starts), *plays)
 
     def score_actions(self, observation: Array) -> Array:
         return self._policy((len(observation), DECK_SIZE), observation.astype(np.float32))

@@ -19,7 +19,9 @@ from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array, States
 
 
-def load_run(folder: Path | str, /, checkpoint: str = "latest", temperature: float = 0.0) -> Agent:
+def load_run(
+    folder: Path | str, /, checkpoint: str | int = "latest", temperature: float = 0.0
+) -> Agent:
     run = Run.open(folder)
     tensors = run.read(checkpoint).part(NETWORK_PREFIX)
     check_temperature(temperature)
@@ -39,9 +41,9 @@ def agent_of(
     if run.info.network == "mlp":
         return _ActionAgent(run, _Mlp(run, tensors), temperature)
     network = OwnNetwork(run, (make_network or own_network_maker(run))(), tensors)
-    if network.sees == "moves":
-        return _MoveAgent(run, network.score_moves, temperature)
-    return _ActionAgent(run, network.score_actions, temperature)
+    if network.sees == "observation":
+        return _ActionAgent(run, network.score_actions, temperature)
+    return _MoveAgent(run, network.score_moves, temperature)
 
 
 def pack_run(run: Run, tensors: dict[str, Array]) -> PackedNetwork:

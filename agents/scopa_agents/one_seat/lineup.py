@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.one_seat.kernels import draw_lineups
-from scopa_agents.one_seat.pools import Entries, Pool
+from scopa_agents.one_seat.pools import Entries, Pool, weighted_entries
 from scopa_agents.seats import Seats
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int
@@ -89,7 +89,7 @@ class Lineup:
 
     def _enrol(self, role: str, entries: Entries) -> tuple[Pool, Array]:
         """A pool, and the numbers [entries, 2] of its pairs of agents."""
-        pool = Pool(role, entries, self._rules, self._occupants.size)
+        pool = Pool(role, weighted_entries(role, entries), self._rules, self._occupants.size)
         first = self._next_number
         self._agents.update(enumerate(pool.agents, first))
         self._next_number += len(pool.agents)

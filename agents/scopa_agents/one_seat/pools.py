@@ -18,18 +18,29 @@ Entry: TypeAlias = AgentOrSpec | tuple[AgentOrSpec, AgentOrSpec]
 Entries: TypeAlias = Entry | list[Any] | Mapping[Any, float]
 
 
-class Pool:
-    """One entry, a list of them, or a mapping from entry to weight. An entry may be a pair."""
+def weighted_entries(role: str, entries: Entries) -> list[tuple[Any, float]]:
+    """From one entry, a list of them, or a mapping from entry to weight."""
+    listed = list(entries) if isinstance(entries, list | Mapping) else [entries]
+    if not listed:
+        raise ScopaError(f"the pool of {role}s is empty")
+    given = entries.values() if isinstance(entries, Mapping) else [1.0] * len(listed)
+    weights = [_check_weight(weight) for weight in given]
+    if not any(weights):
+        raise ScopaError("every weight in the pool is 0")
+    return [(entry, weight / max(weights)) for entry, weight in zip(listed, weights, strict=True)]
 
-    def __init__(self, role: str, entries: Entries, rules: Rules, slots: int) -> None:
-        listed = list(entries) if isinstance(entries, list | Mapping) else [entries]
-        if not listed:
-            raise ScopaError(f"the pool of {role}s is empty")
-        weights = entries.values() if isinstance(entries, Mapping) else [1.0] * len(listed)
-        self._bounds = _bounds([_check_weight(weight) for weight in weights])
+
+class Pool:
+    """Entries with their weights. An entry is an agent, or a pair of them."""
+
+    def __init__(
+        self, role: str, entries: list[tuple[Any, float]], rules: Rules, slots: int
+    ) -> None:
+        running = np.cumsum([weight for _, weight in entries])
+        self._bounds: Array = running / running[-1]
         self.agents: list[Seats] = []
         pairs = []
-        for entry in listed:
+        for entry, _ in entries:
             first = len(self.agents)
             self.agents += (Seats(each, rules, slots) for each in _members(role, entry, rules))
             pairs.append((first, len(self.agents) - 1))
@@ -61,11 +72,3 @@ def _check_weight(weight: object) -> float:
     if not 0 <= float(weight) < math.inf:
         raise ScopaError(f"a weight in a pool must be finite and at least 0, not {show(weight)}")
     return float(weight)
-
-
-def _bounds(weights: list[float]) -> Array:
-    if not any(weights):
-        raise ScopaError("every weight in the pool is 0")
-    running: Array = np.cumsum(np.array(weights) / max(weights))
-    running /= running[-1]
-    return running

@@ -58,7 +58,7 @@ class ChampionAgent(BatchAgent):
     def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
         starts, codes = list_moves(views)
         logits = self._networks.packed(rules)(views, starts, codes)
-        chosen = codes.take(starts[:-1])
+        chosen: Array = codes.take(starts[:-1])
         for row in np.flatnonzero(np.diff(starts) > 1):
             view, first = views[row], starts[row]
             ranked = first + np.argsort(-logits[first : starts[row + 1]], kind="stable")

@@ -58,7 +58,7 @@ class IsmctsAgent(BatchAgent):
 
     def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
         starts, codes = list_moves(views)
-        chosen = codes.take(starts[:-1])
+        chosen: Array = codes.take(starts[:-1])
         for row in np.flatnonzero(np.diff(starts) > 1):
             tree = self._search(views[row], seeds[row], self.iterations, self.exploration)
             chosen[row] = most_visited(tree, codes[starts[row] : starts[row + 1]])
