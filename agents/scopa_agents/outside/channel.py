@@ -60,8 +60,8 @@ class Channel:
             ready = self._wait(longest, writing=bool(unsent))
             elapsed = time.monotonic() - looked_at
             looked_at += elapsed
-            if elapsed < longest + _PAUSE_SECONDS:
-                self.seconds += elapsed
+            was_paused = elapsed > longest + _PAUSE_SECONDS
+            self.seconds += min(longest, seconds / 10) if was_paused else elapsed
             unsent = self._send(unsent)
             heard = self._answers in ready and self._read_answers()
             if self._errors in ready:

@@ -134,7 +134,8 @@ def _put_first(folder: Path) -> None:
         if (folder / f"{top}.py").is_file() or (folder / top).is_dir():
             origin = Path(vars(module).get("__file__") or "")
             if any(_is_found_in(other, top, origin) for other in _bot_folders - {folder}):
-                del sys.modules[name]
+                _release_name(name)
+                sys.modules.pop(name, None)
     _bot_folders.add(folder)
     sys.path[:] = [str(folder), *(entry for entry in sys.path if entry != str(folder))]
     importlib.invalidate_caches()

@@ -45,7 +45,8 @@ def render_page(summary: Summary, store: Store) -> str:
     gallery = Gallery(store, summary.ledger.active_fixtures())
     for line in _samples(summary, store):
         gallery.add(line)
-    entrants = {name: _part(name, summary, gallery) for name in sorted(summary.plan.names)}
+    names = sorted(summary.plan.names, key=str.casefold)
+    entrants = {name: _part(name, summary, gallery) for name in names}
     totals = [sum(standing.points.values()) for standing in result.standings]
     return render(
         "report.html",

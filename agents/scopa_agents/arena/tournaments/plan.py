@@ -68,10 +68,10 @@ class Plan:
     @property
     def fixed(self) -> dict[str, Any]:
         """The settings that results depend on, which no later run may change."""
-        settings: dict[str, Any] = {"seed": self.seed, "fresh_decks": self.fresh_decks}
-        if self.is_match:
-            settings |= {"agents": " against ".join(self.names), "sprt": self.sprt}
-        return asdict(self.rules) | settings | asdict(self.limits)
+        settings = asdict(self.rules) | {"seed": self.seed, "fresh_decks": self.fresh_decks}
+        if self.is_match:  # it has no forfeits, so a bot that ran out of time may be given more
+            return settings | {"agents": " against ".join(self.names), "sprt": self.sprt}
+        return settings | asdict(self.limits)
 
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
