@@ -7,13 +7,14 @@ own bytes.
 import base64
 import contextlib
 import json
+import os
 import pickle
 import random
 import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -36,6 +37,8 @@ class _Host:
     def answer(self, message: dict[str, Any]) -> dict[str, Any]:
         try:
             return dict(getattr(self, message["type"])(message))
+        except SystemExit as leaving:  # Python's own way out is so slow that it passes for silence
+            _exit_at_once(leaving.code)
         except Exception as error:
             if isinstance(error, ScopaError) and message["type"] == "hello":  # from the loader
                 return {"error": str(error), "detail": _traceback(error.__cause__)}
@@ -85,6 +88,12 @@ def _builder(source: Spec | bytes) -> Callable[[], Agent]:
         return lambda: load_spec(source)
     maker = find_class(source, as_main=True)  # once, so that an edit changes no game under way
     return lambda: build_bot(maker, source)
+
+
+def _exit_at_once(code: object) -> NoReturn:
+    with contextlib.suppress(ValueError):  # the bot has closed it
+        print("" if isinstance(code, int | None) else code, end="", flush=True)
+    os._exit(code if isinstance(code, int) else int(code is not None))
 
 
 def _seed_generators(seed: int) -> None:
