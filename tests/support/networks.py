@@ -44,11 +44,11 @@ class Attending(LinearMoves):
         return self.score(moves + (attention * keys).sum(dim=1))[:, 0]
 
 
-class CountsByLen(LinearMoves):
-    """A trace takes `len` for a constant."""
+class Branching(LinearMoves):
+    """A trace keeps only the branch that it took."""
 
     def policy(self, position, moves, owner):
-        return self.score(moves)[: len(owner), 0]
+        return self.score(moves)[:, 0] + (1 if len(owner) > 40 else 0)
 
 
 class SharedTrunk(nn.Module):

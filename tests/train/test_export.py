@@ -54,8 +54,8 @@ def test_a_network_of_the_observation(tmp_path):
 
 
 def test_a_network_that_a_trace_would_spoil_is_refused(tmp_path):
-    run = train(out=tmp_path / "run", network=f"{NETWORKS}:CountsByLen", steps=1, **TINY).folder
-    with pytest.raises(ScopaError, match=r"x\.shape\[0\]"):
+    run = train(out=tmp_path / "run", network=f"{NETWORKS}:Branching", steps=1, **TINY).folder
+    with pytest.raises(ScopaError, match="does not agree with the network on another number"):
         export_onnx(run, tmp_path / "policy.onnx")
     assert not (tmp_path / "policy.onnx").exists()
     with pytest.raises(ScopaError, match="name a file such as"):

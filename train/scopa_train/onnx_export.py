@@ -112,5 +112,5 @@ def _check(session: Any, policy: _Policy, inputs: dict[str, Array]) -> None:
     if found.shape != expected.shape or not np.allclose(found, expected, rtol=1e-3, atol=1e-3):
         raise ScopaError(
             "the exported policy does not agree with the network on another number of moves, so "
-            "nothing was written: in policy(), use x.shape[0] for len(x), and branch on no value"
+            "nothing was written: policy() must not branch on the sizes or values of its inputs"
         )
