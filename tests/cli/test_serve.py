@@ -17,19 +17,10 @@ from scopa_env import PRESETS, Card, Rules, records
 from scopa_env.records import Record
 from tests.support.arena import start_scopa, unruly
 from tests.support.games import played, record_of_blunder
-from tests.support.serving import Client, Served, patiently
+from tests.support.serving import Client, Served, patiently, waiting_bot
 from tests.support.terminal import run_scopa
 
 DATA = Path(__file__).parents[1] / "data"
-WAITING_BOT = """
-import pathlib, time
-
-class Bot:
-    def act(self, view):
-        while not pathlib.Path(__file__).with_name("go").exists():
-            time.sleep(0.01)
-        return view.legal_moves[0]
-"""
 
 
 @pytest.fixture
@@ -211,8 +202,7 @@ def test_a_game_that_cannot_be_saved_says_so_and_goes_on(served):
 
 
 def test_the_server_answers_while_a_bot_thinks(tmp_path):
-    (tmp_path / "slow.py").write_text(WAITING_BOT)
-    with Served(tmp_path, [f"slow={tmp_path / 'slow.py'}:Bot"]) as served:
+    with Served(tmp_path, [waiting_bot(tmp_path)]) as served:
         game = served.deal(opponent="slow")
         served.ask(f"{game}/move", {"at": 0, "move": "2d"})
         assert (served.ask(game)["isThinking"], served.ask(game)["moves"]) == (True, [])
@@ -387,8 +377,7 @@ def test_a_mistake_on_the_command_line_is_one_line(served, monkeypatch, capsys, 
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl_c", "killed"])
 def test_a_server_that_is_stopped_while_a_bot_thinks_blames_no_one(tmp_path, ending):
-    (tmp_path / "slow.py").write_text(WAITING_BOT)
-    bot = f"slow={tmp_path / 'slow.py'}:Bot"
+    bot = waiting_bot(tmp_path)
     with start_scopa("serve", bot, "--no-browser", "--port", 0, "--games", tmp_path) as server:
         try:
             client = Client(int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1]))

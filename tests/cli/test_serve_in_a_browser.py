@@ -11,7 +11,7 @@ from scopa_env.records import Record
 from tests.support.arena import unruly
 from tests.support.browser import cards_in, chromium
 from tests.support.games import played
-from tests.support.serving import Served
+from tests.support.serving import Served, waiting_bot
 from tests.support.setups import deck_from
 
 pytestmark = pytest.mark.slow
@@ -19,9 +19,11 @@ pytestmark = pytest.mark.slow
 MARKUP = "<img src=x onerror=alert(1)>"
 MY_CARD = ".near [role=button]"
 SHEET_BUTTON = ".sheet .primary"
+# Without a GPU, painting is most of what these tests cost.
+SMALL_AND_STILL = {"viewport": {"width": 1000, "height": 640}, "reduced_motion": "reduce"}
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-PACES = {"instant": "0", "quick": "0.45", "steady": "1"}
-# The 7 of coins can take 3c + 4s or 2c + 5s, and the 9 of batons three other sets.
+PACES = {"instant": "0", "quick": "0.45"}
+# The 7 of coins can take 3c + 4s or 2c + 5s, and the 9 of batons has a choice too.
 TWO_WAYS = "3c 4s 2c 5s 7d 9b 10b"
 A_SWEEP = "7d 1c 1s 1b 10c 6c 5c"
 WHAT_IS_SHOWN = """() => {
@@ -66,7 +68,7 @@ def visit(browser):
     contexts, trouble = [], []
 
     def open_page(server, game="", pace="instant", **options):
-        contexts.append(browser.new_context(**options))
+        contexts.append(browser.new_context(**SMALL_AND_STILL | options))
         page = contexts[-1].new_page()
         page.set_default_timeout(240_000)
         page.add_init_script(f"localStorage.setItem('pace', '{PACES[pace]}')")
@@ -246,6 +248,13 @@ def test_nothing_is_lost_by_a_double_click_a_reload_a_second_tab_or_a_restart(tm
         page.wait_for_selector(SHEET_BUTTON)
         page.reload()
         wait_for_text(page, ".sheet h2", "Round 1 is over")
+        page.click(SHEET_BUTTON)
+        page.wait_for_selector(MY_CARD)
+        page.get_by_role("radio", name="Moves").check()
+        page.locator("#moves button").last.click()
+        assert (page.locator(MY_CARD).count(), page.text_content("#text")) == (0, "You laid 2")
+        page.click("#rejoin")
+        page.wait_for_selector(MY_CARD)
         page.click("#leave")
         page.get_by_role("button", name="Delete").click()
         wait_for_text(other, "#alert", "may have been deleted")
@@ -287,6 +296,17 @@ def test_a_file_of_records_is_stepped_through_and_its_names_stay_text(served, vi
     page.click("#leave")
     wait_for_text(page, "#games", MARKUP)
     assert page.locator("img[src=x]").count() == 0
+
+
+def test_the_page_says_that_a_bot_thinks_and_stays_alive(tmp_path, visit):
+    with Served(tmp_path, [waiting_bot(tmp_path)]) as served:
+        page = visit(served, served.deal(opponent="slow"))
+        card(page, "2d").click()
+        wait_for_text(page, "#status", "slow is thinking")
+        page.get_by_role("radio", name="Rules").check()
+        assert "Settebello" in page.inner_text("#rules")
+        (tmp_path / "go").touch()
+        wait_for_text(page, "#status", "Your turn")
 
 
 def test_a_bot_that_fails_is_named_with_its_reason(tmp_path, visit):

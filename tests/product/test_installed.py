@@ -36,6 +36,16 @@ observation, *_ = one_seat.step(int(info["action_mask"].argmax()))
 print(len(env.unwrapped.game.rounds[0].moves), *env.render().shape, len(observation))
 """
 
+SERVED = """
+from scopa_cli.browser import hall, menu, server, shelf
+
+with hall.Hall(menu.Menu([]), shelf.Shelf("games")) as games:
+    client = server.make_app(games).test_client()
+    game = client.post("/api/games", json={}).json["id"]
+    paths = "", "static/app.js", "static/table.css", "api/decks/french", f"api/games/{game}"
+    print(*(client.get(f"/{path}").status_code for path in paths))
+"""
+
 SPAWNED = """
 import multiprocessing
 import gymnasium, scopa_agents, scopa_env
@@ -186,6 +196,10 @@ def test_without_extras_training_says_what_to_install(from_wheel, command):
 
 def test_the_environments_play_and_draw(from_wheel):
     assert from_wheel.run("python", "-c", ENVIRONMENTS).split() == ["36", "640", "960", "3", "493"]
+
+
+def test_the_table_is_served_without_extras(from_wheel):
+    assert from_wheel.run("python", "-c", SERVED).split() == ["200"] * 5
 
 
 def test_every_shipped_agent_and_a_bot_play_a_tournament(from_wheel):

@@ -11,6 +11,16 @@ from scopa_cli.browser.menu import Menu
 from scopa_cli.browser.server import HOST, listen, make_server
 from scopa_cli.browser.shelf import Shelf
 
+WAITING_BOT = """
+import pathlib, time
+
+class Bot:
+    def act(self, view):
+        while not pathlib.Path(__file__).with_name("go").exists():
+            time.sleep(0.01)
+        return view.legal_moves[0]
+"""
+
 
 class Client:
     def __init__(self, port):
@@ -77,3 +87,9 @@ def patiently(attempt, seconds=300):
         assert time.monotonic() < deadline
         time.sleep(0.002)
     return result
+
+
+def waiting_bot(folder):
+    """The spec of a bot named `slow`, which thinks until the folder has a file named `go`."""
+    (folder / "slow.py").write_text(WAITING_BOT)
+    return f"slow={folder / 'slow.py'}:Bot"

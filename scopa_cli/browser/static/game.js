@@ -214,8 +214,9 @@ export class GameScreen {
     const { cursor, isRunning, isAtEnd, frame } = playback;
     this.lessons.follow();
     const isLive = state.seat !== null && !this.lessons.isReviewing;
-    const isBetweenRounds = isLive && !isRunning && !!frame.score && !isAtEnd;
-    const isLookingBack = isLive && !isRunning && !isBetweenRounds;
+    const hasPlayedSince = playback.frames.slice(cursor + 1).some(({ seat }) => seat === state.seat);
+    const isBetweenRounds = isLive && !hasPlayedSince && !isRunning && !!frame.score && !isAtEnd;
+    const isLookingBack = isLive && (hasPlayedSince || !isRunning) && !isBetweenRounds;
     const shown = {
       stepper: !isLive || isLookingBack,
       rejoin: isLookingBack,
@@ -232,7 +233,7 @@ export class GameScreen {
     for (const [id, isIdle] of Object.entries(idle)) byId(id).ariaDisabled = isIdle;
     byId("run").textContent = isAtEnd ? "Replay" : isRunning ? "Pause" : "Play";
     Object.assign(byId("step"), { max: playback.last, value: cursor });
-    const status = this.#status(isLive, isBetweenRounds);
+    const status = this.#status(isLookingBack);
     if (byId("status").textContent !== status) byId("status").textContent = status;
     byId("status").classList.toggle("busy", isAtEnd && state.isThinking);
     this.#offerTurn();
@@ -242,14 +243,14 @@ export class GameScreen {
     sessionStorage.setItem(this.id, JSON.stringify({ cursor, isRunning }));
   }
 
-  #status(isLive, isBetweenRounds) {
+  #status(isLookingBack) {
     const { state, playback } = this;
     if (state.isThinking && playback.isAtEnd) {
       return `${state.seating.players[state.now.seat]} ${state.isCompiling ? COMPILING : "is thinking"}…`;
     }
     if (this.isMyTurn) return "Your turn: pick a card.";
     if (state.isOver && playback.isAtEnd) return "The game is over.";
-    return isLive && !playback.isRunning && !isBetweenRounds ? "You are looking back." : "";
+    return isLookingBack ? "You are looking back." : "";
   }
 
   #offerTurn() {

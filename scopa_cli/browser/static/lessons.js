@@ -3,7 +3,7 @@ import { signed } from "./hand.js";
 import { Refusal, post, sleep } from "./server.js";
 import { byId, counted, element } from "./table.js";
 
-export const COMPILING = "is being compiled for this machine. That takes about a minute, the first time only";
+export const COMPILING = "is compiling, just this once. It may take a minute";
 
 const PLACES = { hint: "values", belief: "belief", review: "verdicts" };
 const LIKELIEST = 3;
