@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
@@ -17,7 +18,7 @@ _TWO_MEANINGS = re.compile(r"[1-9]\d{0,2}\.\d{3}\s?[kmbg]?")
 
 
 def meant(text: str, names: Iterable[str]) -> str:
-    """The name that differs from the text only in case, spaces and punctuation; else the text."""
+    """The name that differs from the text only in case, accents and punctuation; else the text."""
     return next((name for name in names if _bare(name) == _bare(text)), text)
 
 
@@ -65,4 +66,4 @@ def _read_count(name: str, text: str) -> int:
 
 
 def _bare(text: str) -> str:
-    return "".join(filter(str.isalnum, text.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))

@@ -5,6 +5,7 @@ import tomllib
 import types
 import typing
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +96,7 @@ def check_arguments(
 
 
 def check_type(name: str, value: Any, annotation: Any) -> Any:
-    """The value as the annotation wants it: 1 does for a float, and text for a path or a count."""
+    """The value as the annotation wants it: 1 does for a float, and text for a path or a number."""
     value = value.item() if isinstance(value, np.generic) else value
     is_union = typing.get_origin(annotation) in (types.UnionType, typing.Union)
     choices = typing.get_args(annotation) if is_union else (annotation,)
@@ -110,6 +111,9 @@ def check_type(name: str, value: Any, annotation: Any) -> Any:
             return value
     if float in kinds and type(value) is int:
         return float(str(value))  # too large for a float, it is infinite
+    if float in kinds and isinstance(value, str):
+        with suppress(ValueError):
+            return float(value)
     if int in kinds and isinstance(value, str | float):
         return check_count(name, value)
     if Path in kinds and isinstance(value, str):

@@ -39,6 +39,16 @@ def test_match_prints_the_python_result(scopa):
     assert result.verdict in text
 
 
+def test_match_stores_and_resumes_in_a_folder(scopa, tmp_path):
+    command = ["match", "greedy", "random", "--out", "m", "--fresh-decks", "--workers", 1, "--json"]
+    seed = json.loads(scopa(*command, "--deals", 5)[1])["seed"]
+    _, printed, errors = scopa(*command, "--deals", 9)
+    expected = arena.match("greedy", "random", deals=9, seed=seed, fresh_decks=True)
+    assert json.loads(printed)["margins"] == expected.margins.tolist()
+    assert printed == (tmp_path / "m/results.json").read_text()
+    assert "report.html" in errors
+
+
 def test_an_interval_without_ends_is_valid_json(scopa):
     printed = scopa("match", "greedy", "random", "--deals", 1, "--json")[1]
     assert json.loads(printed)["interval"] == [None, None]

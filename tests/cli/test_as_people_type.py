@@ -74,9 +74,10 @@ def test_flags_configs_and_python_agree(monkeypatch, capsys):
     assert status == 2
     assert "decimals or thousands" in errors
 
-    Path("t.toml").write_text("variant = 'Scopa a 15'\ndeals = '10,000'")
+    Path("t.toml").write_text("variant = 'Scopa a 15'\ndeals = '10,000'\nmove_time = '2.5'")
     settings = arena.read_config("t.toml")
     assert (settings["rules"], settings["deals"]) == (Rules(capture="fifteen"), 10_000)
+    assert settings["move_time"] == 2.5
     Path("t.toml").write_text("steps = 1e6\nopponent = 'Pool'\ninit = 'PPO'")
     assert TrainConfig.from_toml("t.toml") == TrainConfig(steps="1M", opponent="pool", init="ppo")
     assert load("ISMCTS:iterations=10,000,seed=1").iterations == 10_000

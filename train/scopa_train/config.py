@@ -191,15 +191,13 @@ def _plain(name: str, value: Any) -> Any:
     """Python callers may give `Rules` for the table of rules, and a run's folder as a `Path`."""
     if name == "rules" and isinstance(value, Rules):
         return asdict(value)
-    if name == "opponent":
-        return with_absolute_paths(value)
     if name in _PATH_OR_NAME and isinstance(value, Path):
         return str(value.absolute())  # so that a folder named ppo stays a folder
     if name == "variant" and isinstance(value, str):
         return meant(value, PRESETS)
     if name in ("init", "opponent", "network", "device") and isinstance(value, str):
         return meant_unless_path(value, _OWN_NAMES)
-    return value
+    return with_absolute_paths(value) if name == "opponent" else value
 
 
 def _check_number(name: str, value: float) -> None:

@@ -41,6 +41,7 @@ def _code(paths: Iterable[Path]) -> list[Path]:
 
 
 def _is_shell_script(path: Path, folder: Path) -> bool:
-    if not path.is_relative_to(folder) or path.stat().st_size > _LONGEST_SCRIPT:
+    is_own = path.is_relative_to(folder) and os.access(path, os.R_OK)
+    if not is_own or path.stat().st_size > _LONGEST_SCRIPT:
         return False
     return path.suffix == ".sh" or bool(re.match(rb"#!.*sh\b", path.read_bytes()))

@@ -55,8 +55,8 @@ def _path_pattern(what: str) -> tuple[str, Callable[[Path], Spec]]:
         return "", parse_spec
     pattern, colon, rest = what[len(head) :].partition(":")
     pattern, rest = head + pattern, colon + rest
-    is_file = pattern.endswith(".py")
-    stand_in = parse_spec(f"{kind}{'bot.py' if is_file else '.'}{rest}")
+    suffix = Path(pattern).suffix
+    stand_in = parse_spec(f"{kind}{f'bot{suffix}' if suffix in ('.py', '.js') else '.'}{rest}")
     return pattern, lambda path: replace(stand_in, text=f"{kind}{path}{rest}", target=str(path))
 
 
