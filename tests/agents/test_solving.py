@@ -11,7 +11,16 @@ import pytest
 
 from scopa_agents import arena, load, solving
 from scopa_agents.solving.dealing import openings
-from scopa_env import Game, IllegalMove, Move, Rules, ScopaError, sample_game
+from scopa_env import (
+    Game,
+    IllegalMove,
+    Move,
+    Rules,
+    ScopaError,
+    sample_game,
+    to_position,
+    view_from_position,
+)
 from scopa_env.cards import to_bits
 from tests.support import reference
 from tests.support.games import after, best_play, played
@@ -156,6 +165,22 @@ def test_a_solution_owes_nothing_to_hidden_cards_and_serves_either_leader():
 def test_the_solution_plays_in_the_arena_and_is_not_beaten():
     agent = pickle.loads(pickle.dumps(solved("scopa_tiny").agent))
     assert arena.match(agent, "greedy", TINY, deals=4000, seed=1).interval[0] > 0
+
+
+def test_in_mid_move_the_solution_weighs_the_moves_that_are_still_open():
+    agent, checked = solved("scopa_mini").agent, 0
+    for seed in range(60):
+        view = played("scopa_mini", seed, moves=1).view()
+        if len(view.legal_moves) == 3:
+            whole = agent.move_probabilities(view)
+            rest = agent.move_probabilities(view_from_position(f"{to_position(view)} skipped=1"))
+            share = 1 - whole[view.legal_moves[0]]
+            assert tuple(rest) == view.legal_moves[1:]
+            assert {move: share * rest[move] for move in rest} == pytest.approx(
+                {move: whole[move] for move in rest}, abs=1e-6
+            )
+            checked += 1
+    assert checked
 
 
 def test_more_iterations_leave_less_to_exploit():

@@ -45,7 +45,7 @@ class Questioner:
         if isinstance(agent, ScoringAgent):
             chances, unused = np.empty(len(codes)), np.zeros(len(views), np.int64)
             logits = agent._logits(self._rules, views, starts, codes)
-            draw_options(logits, starts, agent.temperature, unused, chances, unused)
+            draw_options(unused, logits, starts, agent.temperature, chances, unused)
             return chances
         chances = np.zeros(len(codes))
         for _ in range(self._samples):

@@ -11,9 +11,13 @@ from scopa_agents.solving.tree import after_moves, grow_tree, keys_of
 from scopa_agents.solving.walk import Problem, Progress, Source, Walk, best_margins
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int, wrong_type
+from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import Array, States
-from scopa_env.network_inputs import owners
+from scopa_env.moves import before_the_move
+from scopa_env.network_inputs import list_moves, owners
 from scopa_env.rules import deck_bits, resolve_rules
+
+_NEVER = 1000  # a move whose logit is so far behind is never drawn
 
 
 @dataclass(frozen=True)
@@ -90,16 +94,19 @@ class SolvedAgent(ScoringAgent):
     def _logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
         if rules != self._rules and resolve_rules(rules, target=self._rules.target) != self._rules:
             raise ScopaError(f"this agent is a solution of {self._rules}, not of {rules}")
+        if len(views) == 1 and (views["pending"][0] != NO_CARD or views["skipped"][0]):
+            whole = before_the_move(views)  # in mid-move, only some of the moves are still open
+            firsts, every = list_moves(whole)
+            return self._logits(rules, whole, firsts, every).compress(np.isin(every, codes))
         rows, logits = owners(starts), np.zeros(len(codes), np.float32)
         is_open = (views["dealt"] == rules.deck_size)[rows]
         if len(moves := np.flatnonzero(is_open)):
-            # So much that a move which is worse by a point is never drawn.
-            logits[moves] = 1000 * _margins_after(rules, views, rows[moves], codes[moves])
+            logits[moves] = _NEVER * _margins_after(rules, views, rows[moves], codes[moves])
         if len(moves := np.flatnonzero(~is_open & (np.diff(starts) > 1)[rows])):
             firsts = self._look_up(keys_of(views)[rows[moves]])
             with np.errstate(divide="ignore"):
                 logits[moves] = np.log(self._chances[firsts + moves - starts[rows[moves]]])
-        return logits
+        return np.nan_to_num(logits, neginf=-_NEVER)
 
     def _look_up(self, keys: Array) -> Array:
         places = self._keys.searchsorted(keys)
