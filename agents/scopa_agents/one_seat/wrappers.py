@@ -17,6 +17,9 @@ _HARM = {
 def warn_of_wrappers() -> None:
     """For the first `reset`. An environment is told nothing of its wrappers, but they call it."""
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        # Reading a frame's locals keeps them alive, so the user's own frames are left alone.
+        if not frame.f_globals.get("__name__", "").startswith(("gymnasium.", "stable_baselines3.")):
+            continue
         caller: Any = frame.f_locals.get("self")
         name = type(caller).__name__
         if (
