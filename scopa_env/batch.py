@@ -140,9 +140,9 @@ class BatchEnv:
         """[B]: an action for each game, uniform over its mask. The batch's seed fixes them."""
         self._started()
         self._samples_drawn += 1
-        draw = seed_bits(self.seed), self._samples_drawn
-        actions: Array = library_of(self._legal).empty_like(self._legal)
-        core.draw_actions(self._legal, self.layout.slots, *draw, actions)
+        legal: Any = self._legal
+        actions: Array = legal.copy() if self.device is None else legal.clone()
+        core.draw_actions(actions, self.layout.slots, seed_bits(self.seed), self._samples_drawn)
         return actions
 
     def state(self) -> NDArray[np.int8]:

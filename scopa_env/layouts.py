@@ -64,8 +64,8 @@ class Layout(Mapping[str, slice]):
     `actions` is the size of the action space. `slots` is 0 where actions name cards.
     """
 
-    slots, actions = 0, DECK_SIZE
-    dtype: Any = np.int8
+    slots, actions = 0, DECK_SIZE  # pickles of 0.2.0 lack these three
+    dtype: Any = np.dtype(np.int8)
 
     def __init__(
         self,
@@ -80,9 +80,10 @@ class Layout(Mapping[str, slice]):
         slots = check_slots(observation, slots)
         if observation == "moves":
             self.slots = self.actions = slots or default_slots(Rules(players=self._players))
-            self.dtype, self._fields = np.float32, moves_fields(self._players)
+            self.dtype, self._fields = np.dtype(np.float32), moves_fields(self._players)
         else:
-            self._fields = layout.FIELDS[observation]
+            self.slots, self.actions = 0, DECK_SIZE
+            self.dtype, self._fields = np.dtype(np.int8), layout.FIELDS[observation]
         starts = [0, *accumulate(field.size(self._players, self.slots) for field in self._fields)]
         self._slices = {
             field.name: slice(*ends)

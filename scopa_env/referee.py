@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from scopa_env.cards import Card
 from scopa_env.checks import check_int
 from scopa_env.engine import core
-from scopa_env.engine.actions import MASKED, NO_SUCH_ACTION
+from scopa_env.engine.actions import ALLOWED, MASKED
 from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import IllegalMove, ScopaError, WrongTypeError
 from scopa_env.layouts import Layout
-from scopa_env.observations import masks_of, observe_row
+from scopa_env.observations import observe_row
 from scopa_env.tensors import library_of, to_host
 
 
@@ -27,9 +27,10 @@ class Referee:
 
     def check(self, states: States, legal: Array, actions: Array, layout: Layout) -> None:
         """One action for each game. `legal` [B] holds each game's mask as one integer."""
-        excused = self._forfeits and self._has_warned
-        row = first_bad_row(legal, actions, layout, self._forfeits, excused)
-        if row is not None:
+        row = _first_fault(legal, actions, layout.slots, MASKED if self._forfeits else ALLOWED)
+        if row == core.ALL_FINE and self._forfeits and not self._has_warned:
+            row = _first_fault(legal, actions, layout.slots, ALLOWED)
+        if row != core.ALL_FINE:
             game = to_host(states[row : row + 1])
             self.refuse(game, int(actions[row]), layout, f"row {row}: ")
 
@@ -47,24 +48,14 @@ class Referee:
             self._has_warned = True
 
 
-def first_bad_row(
-    legal: Array,
-    actions: Array,
-    layout: Layout,
-    range_first: bool = False,
-    range_only: bool = False,
-) -> int | None:
-    """With `range_first`, an action that does not exist comes before any that is masked."""
-    found = library_of(legal).zeros(NO_SUCH_ACTION + 1, dtype=legal.dtype, device=legal.device)
-    core.find_faults(actions, legal, layout.slots, found)
-    has = found.tolist()  # on a GPU, this waits
-    if not has[NO_SUCH_ACTION] and (range_only or not has[MASKED]):
-        return None
-    legal, actions = to_host(legal), to_host(actions)
-    is_fine = (actions >= 0) & (actions < layout.actions)
-    if not (range_first and has[NO_SUCH_ACTION]):
-        is_fine &= masks_of(legal, layout)[np.arange(len(legal)), actions * is_fine] == 1
-    return int(is_fine.argmin())
+def _first_fault(legal: Any, actions: Any, slots: int, tolerated: int) -> int:
+    if not isinstance(legal, np.ndarray):
+        found = legal.new_zeros(1)
+        core.flag_faults(legal, actions, slots, tolerated, found)
+        if not found.item():  # this waits for a GPU
+            return core.ALL_FINE
+        legal, actions = to_host(legal), to_host(actions)
+    return core.first_fault(legal, actions, slots, tolerated)
 
 
 def why_illegal(game: States, action: int, layout: Layout) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from scopa_env.cards import CARDS, Card, to_bits
 from scopa_env.checks import check_bool, check_int, unknown, wrong_type
+from scopa_env.engine.alignment import aligned_empty
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD, NO_MOVE
 from scopa_env.engine.state import (
     CAPTURE_RULES,
@@ -220,8 +221,11 @@ def copy_states(states: States) -> States:
 
 def blank_states(rules: Rules, count: int = 1) -> States:
     """Rows of state that hold these rules and no cards."""
-    state = np.frombuffer(bytearray(_blank_row(rules)), STATE)
-    return state if count == 1 else state.repeat(count)
+    if count == 1:
+        return np.frombuffer(bytearray(_blank_row(rules)), STATE)
+    states = aligned_empty(count, STATE)
+    states.view(np.uint8).reshape(count, STATE.itemsize)[:] = memoryview(_blank_row(rules))
+    return states
 
 
 @cache

@@ -10,11 +10,12 @@ from scopa_agents.sampling import draw_actions
 from scopa_env import IllegalMove, Layout, Rules, ScopaError
 from scopa_env.checks import check_bool, check_choice, wrong_type
 from scopa_env.engine import core
+from scopa_env.engine.actions import ALLOWED
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.state import Array, States
 from scopa_env.layouts import OBSERVATIONS, check_slots, check_version, layout_for
 from scopa_env.observations import MOVERS, check_showable, masks_of, show_kernel
-from scopa_env.referee import first_bad_row, why_illegal
+from scopa_env.referee import why_illegal
 from scopa_env.rules import copy_states
 
 
@@ -103,8 +104,8 @@ def _legal_actions(
     answer: Array, legal: Array, views: States, rows: Array, layout: Layout
 ) -> Array:
     actions = answer.astype(np.int64)
-    bad = first_bad_row(legal, actions, layout)
-    if bad is None:
+    bad = core.first_fault(legal, actions, layout.slots, ALLOWED)
+    if bad == core.ALL_FINE:
         return actions
     reason = why_illegal(views[rows[bad : bad + 1]], int(answer[bad]), layout)
     if 0 <= answer[bad] < layout.actions:

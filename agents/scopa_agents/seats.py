@@ -2,6 +2,7 @@
 
 import copy
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from scopa_env import IllegalMove, Move, Rules, View
 from scopa_env.cards import encode_move
 from scopa_env.checks import public_seed, show
 from scopa_env.engine.actions import is_open
+from scopa_env.engine.alignment import aligned_empty
 from scopa_env.engine.chance import advance_seeds
 from scopa_env.engine.hidden import conceal_rows
 from scopa_env.engine.state import STATE, Array, States
@@ -26,12 +28,17 @@ class Seats:
     built, or deep-copied, once for each slot. Either way an agent is shown views only.
     """
 
+    _room: States = np.empty(0, STATE)  # for the views, which no agent keeps
+
     def __init__(self, agent: AgentOrSpec, rules: Rules, slots: int) -> None:
         self._source = agent
         self._rules = rules
         self._prototype = load(agent)
         self._seeds = np.zeros(slots, np.int64)
         self._members: dict[int, Agent] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_room"}
 
     @property
     def is_batched(self) -> bool:
@@ -54,7 +61,9 @@ class Seats:
 
     def moves(self, states: States, rows: Array, slots: Array) -> Array:
         """A legal move's code [N] for the seat to move in each of `rows` [N], played by `slots`."""
-        views = np.empty(len(rows), STATE)
+        if len(self._room) < len(rows):
+            self._room = aligned_empty(len(rows), STATE)
+        views = self._room[: len(rows)]
         conceal_rows(states, rows, views)
         if isinstance(self._prototype, BatchAgent) and self.is_batched:
             seeds = self._seeds[slots]

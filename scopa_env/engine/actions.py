@@ -23,7 +23,7 @@ from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import local_array
 from scopa_env.engine.state import Array, State
 
-ALLOWED, MASKED, NO_SUCH_ACTION = range(3)
+ALLOWED, MASKED, NO_SUCH_ACTION = range(3)  # from best to worst
 FIRST: Any = np.int64(0)  # a plain 0 would have numba compile the listing once more
 
 

@@ -13,13 +13,15 @@ from scopa_env.engine.actions import ALLOWED, is_mid_move, judge_action, legal_a
 from scopa_env.engine.cards import ALL_CARDS, NO_MOVE
 from scopa_env.engine.chance import derive, draw_below, draw_card, next_seed, stream_after
 from scopa_env.engine.dealing import new_game, next_round
-from scopa_env.engine.jit import inlined
+from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import local_array, write_plane
 from scopa_env.engine.observing import write_observation, write_state
 from scopa_env.engine.rewards import forfeit_reward, round_reward
 from scopa_env.engine.rows import over_rows
 from scopa_env.engine.state import Array, State, States
 from scopa_env.engine.turns import make_move
+
+ALL_FINE = -1
 
 
 @inlined
@@ -92,12 +94,22 @@ def name_moves(
     moves[row] = name_move(states[row], actions[index], slots)
 
 
+@kernel
+def first_fault(legal: Array, actions: Array, slots: int, tolerated: int) -> int:
+    """The first row whose action is judged worse than `tolerated`, or ALL_FINE."""
+    for row in range(len(actions)):
+        if judge_action(legal[row], actions[row], slots) > tolerated:
+            return row
+    return ALL_FINE
+
+
 @over_rows
-def find_faults(row: int, actions: Array, legal: Array, slots: int, found: Array) -> None:
-    """Set `found[MASKED]` or `found[NO_SUCH_ACTION]` if any action is. Rows may race to."""
-    verdict = judge_action(legal[row], actions[row], slots)
-    if verdict != ALLOWED:
-        found[verdict] = 1
+def flag_faults(
+    row: int, legal: Array, actions: Array, slots: int, tolerated: int, found: Array
+) -> None:
+    """Set `found[0]` if `first_fault` would find any. For a GPU, whose rows have no order."""
+    if judge_action(legal[row], actions[row], slots) > tolerated:
+        found[0] = 1
 
 
 @over_rows
@@ -156,8 +168,8 @@ def show_states(row: int, states: States, seats: Array, out: Array) -> None:
 
 
 @over_rows
-def draw_actions(row: int, legal: Array, slots: int, seed: int, turn: int, actions: Array) -> None:
-    """Uniformly over each mask, as the `turn`-th of a batch's draws."""
+def draw_actions(row: int, legal: Array, slots: int, seed: int, turn: int) -> None:
+    """Replace each mask by an action drawn uniformly from it, as a batch's `turn`-th draw."""
     stream = local_array(1, np.int64)
     stream[0] = stream_after(derive(derive(seed, -1), turn), row)
-    actions[row] = draw_below(stream, legal[row]) if slots else draw_card(stream, legal[row])
+    legal[row] = draw_below(stream, legal[row]) if slots else draw_card(stream, legal[row])

@@ -22,8 +22,9 @@ class RowKernel:
         self.row_function = row_function = inlined(function)
 
         def loop(first: int, end: int, *arguments: Any) -> None:
-            for index in range(max(first, 0), end):  # so no index is tested for being negative
-                row_function(index, *arguments)
+            # From unsigned, so that no index is tested for counting from the end.
+            for index in range(np.uint32(first), np.uint32(end)):
+                row_function(np.int64(index), *arguments)
 
         # The cache and the linker tell kernels apart by these names.
         loop.__module__, loop.__qualname__ = function.__module__, f"{function.__name__}.loop"

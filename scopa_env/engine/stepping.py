@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 
 from scopa_env.engine.actions import legal_actions, name_card
+from scopa_env.engine.alignment import CACHE_LINE
 from scopa_env.engine.captures import NOT_PLAIN, plain_capture
 from scopa_env.engine.cards import NO_CARD, NO_MOVE, pack_move
 from scopa_env.engine.core import close_round, forfeit_game, restart_if_over
@@ -25,7 +26,6 @@ Span: TypeAlias = tuple[Any, Any]  # the first row, and the one after the last
 ROWS_PER_CLAIM = 512
 
 _ROWS_PER_PASS = 8  # with more, the memory stands idle through the passes that fetch nothing
-_LINE = 64  # bytes that the processor's cache loads at once
 _STATE_SIZE = STATE.itemsize
 _FIRST_MOVE, _DECK = (cast(Any, STATE.fields)[name][1] for name in ("moves", "deck"))
 
@@ -38,7 +38,7 @@ def _place(row: Any) -> Any:
 @inlined
 def _fetch(array: Array, row: Any, size: int) -> None:
     """Have the first bytes of a later row come from memory."""
-    for offset in range(0, size, _LINE):
+    for offset in range(0, size, CACHE_LINE):
         prefetch(array, row * array.strides[0] + offset)
 
 

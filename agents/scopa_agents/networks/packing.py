@@ -9,11 +9,10 @@ import numpy as np
 from scopa_agents.networks.dense import MAX_WIDTH
 from scopa_agents.networks.inference import score_batch
 from scopa_env import ScopaError
+from scopa_env.engine.alignment import aligned_empty
 from scopa_env.engine.state import Array, States
 from scopa_env.features.simd import BLOCK
 from scopa_env.network_inputs import Sizes
-
-_CACHE_LINE = 64
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,8 @@ class PackedNetwork:
             block[1:, :outputs] = checked_tensor(tensors, f"{name}.weight", (outputs, inputs)).T
             layers.append((sum(map(len, blocks)), inputs, block.shape[1]))
             blocks.append(block.ravel())
-        return cls(_aligned(np.concatenate(blocks)), np.array(layers, np.int64))
+        weights = np.concatenate(blocks, out=aligned_empty(sum(map(len, blocks)), np.float32))
+        return cls(weights, np.array(layers, np.int64))
 
     def __call__(self, views: States, starts: Array, codes: Array) -> Array:
         logits = np.zeros(len(codes), np.float32)
@@ -61,11 +61,3 @@ def checked_tensor(
     if finite and not np.isfinite(tensors[name]).all():
         raise ScopaError(f"{name!r} holds values that are not finite")
     return tensors[name]
-
-
-def _aligned(values: Array) -> Array:
-    """A copy that starts on a cache line: otherwise every wide load would straddle two."""
-    room = np.empty(len(values) + _CACHE_LINE, values.dtype)
-    start = -room.ctypes.data % _CACHE_LINE // values.itemsize
-    room[start : start + len(values)] = values
-    return room[start : start + len(values)]

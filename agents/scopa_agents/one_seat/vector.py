@@ -119,7 +119,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         """Act in every game, and let the others play. If any action is refused, no game moves."""
         states = self._started()
         checked = read_actions(actions, len(states), self.layout)
-        ended = np.flatnonzero(states["over"])
+        ended = states["over"].nonzero()[0]
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise ResetNeededError(f"row {ended[0]}: the game is over: reset it by reset_mask")
         checked[ended] = 0
@@ -137,7 +137,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
             info = self._restart_now(terminated, observation, info)
         self._halted = None
-        return observation, rewards, terminated, np.zeros_like(terminated), info
+        return observation, rewards, terminated, np.zeros(len(states), np.bool_), info
 
     def action_masks(self) -> NDArray[np.int8]:
         """[B, actions]: 1 for each legal action. Where a game is over, all are 1."""
@@ -250,7 +250,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         return shown
 
     def _info(self, mask: Array, forfeit: Array, present: Array | None = None) -> Info:
-        present = np.ones_like(forfeit) if present is None else present
+        present = self._rows >= 0 if present is None else present
         seats, opponents = self._lineup.seats.copy(), self._lineup.opponents.copy()
         info = {"action_mask": mask, "seat": seats, "opponent": opponents, "forfeit": forfeit}
         return info | {f"_{name}": present.copy() for name in info}
