@@ -68,7 +68,7 @@ class _Solver(Walk):
 
     def hidden_deal(self, dealt: States, start_count: int, share: float) -> Array:
         tree = grow_tree(dealt, start_count, fixed={})
-        ends = self.values(tree.ends, share)
+        ends = self._values_of_ends(tree.ends, share)
         found = find_equilibrium(tree, ends.mean(axis=1), self._tolerance, self._limit)
         self.iterations = max(self.iterations, found.iterations)
         for turns, strategy in zip(tree.turns, found.strategies, strict=True):
@@ -77,6 +77,17 @@ class _Solver(Walk):
                 for turn in turns
             ]
         return np.stack(bounds(tree, found.strategies, ends[:, 0], ends[:, 1]), axis=1)
+
+    def _values_of_ends(self, ends: States, share: float) -> Array:
+        rules = self._problem.rules
+        if rules.deck_size - ends["dealt"][0] > 2 * rules.hand_size:
+            return self.values(ends, share)
+        # The last deal needs no table by view, so play in another order need not be solved again.
+        parts = ends["table"], ends["piles"][:, :2], ends["scope"][:, :2], ends["last_capturer"]
+        _, examples, same = np.unique(
+            np.column_stack(parts), return_index=True, return_inverse=True, axis=0
+        )
+        return self.values(ends.take(examples), share).take(same.ravel(), axis=0)
 
     def open_deal(self, dealt: States) -> Array:
         return best_margins(dealt)[:, None].repeat(2, axis=1)
