@@ -39,6 +39,7 @@ OTHERS = (
     "re_bello",
     "scopa_a_15",
     "scopa_a_perdere",
+    "escoba",
     "three players",
 )
 
@@ -131,11 +132,11 @@ def load() -> dict[Match, dict[str, Any]]:
     return {Match(*row["match"]): row for row in map(json.loads, lines)}
 
 
-def _margin(row: dict[str, Any]) -> str:
+def margin_text(row: dict[str, Any]) -> str:
     return f"{row['margin']:+z.2f} ± {row['interval'][1] - row['margin']:.2f}"
 
 
-def _table(heading: list[str], rows: list[list[str]]) -> str:
+def table(heading: list[str], rows: list[list[str]]) -> str:
     lines = [heading, ["---"] * len(heading), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
@@ -147,13 +148,13 @@ def headline_table() -> str:
             f"`{match.variant}`, {match.rules().hand_size} cards each",
             f"`{match.first}`",
             f"`{match.second}`",
-            _margin(results[match]),
+            margin_text(results[match]),
             f"{results[match]['deals']:,}",
             "{mean_ms:.2g} ({slowest_ms:.2g})".format(**results[match]),
         ]
         for match in HEADLINES
     ]
-    return _table(["rules", "agent", "against", "margin", "deals", "ms a move (slowest)"], rows)
+    return table(["rules", "agent", "against", "margin", "deals", "ms a move (slowest)"], rows)
 
 
 def cross_tables() -> str:
@@ -163,8 +164,8 @@ def cross_tables() -> str:
         for row, first in zip(rows, LADDER[1:], strict=True):
             for second in LADDER[:-1]:
                 found = results.get(Match(variant, None, first, second))
-                row.append(f"{_margin(found)} ({found['deals']:,})" if found else "")
-        parts += [f"### {title}", _table(["", *(f"`{name}`" for name in LADDER[:-1])], rows)]
+                row.append(f"{margin_text(found)} ({found['deals']:,})" if found else "")
+        parts += [f"### {title}", table(["", *(f"`{name}`" for name in LADDER[:-1])], rows)]
     return "\n\n".join(parts)
 
 
@@ -178,7 +179,7 @@ def games_table() -> str:
             rows[-1].append(
                 f"{found['win_rate']:.0%} ({low:.0%} to {high:.0%}; {found['deals']:,})"
             )
-    return _table(["", *MAIN.values()], rows)
+    return table(["", *MAIN.values()], rows)
 
 
 def paper_table() -> str:
@@ -188,7 +189,7 @@ def paper_table() -> str:
         for share in found["wins_by_side"][::-1]
     ]
     rows = [[f"here ({found['deals']} deals)", *cells], ["Di Palma and Lanzi", "66.6%", "53.0%"]]
-    return _table(["rounds won by ISMCTS", "as the dealer's side", "as the leader's side"], rows)
+    return table(["rounds won by ISMCTS", "as the dealer's side", "as the leader's side"], rows)
 
 
 def others_table() -> str:
@@ -196,17 +197,17 @@ def others_table() -> str:
     for variant in OTHERS:
         matches = [Match(variant, None, "ppo", rival) for rival in ("greedy", "heuristic")]
         name = variant if " " in variant else f"`{variant}`"
-        rows.append([name, *(_margin(results[match]) for match in matches)])
-    return _table(["3 cards each, 4 on the table", "against `greedy`", "against `heuristic`"], rows)
+        rows.append([name, *(margin_text(results[match]) for match in matches)])
+    return table(["3 cards each, 4 on the table", "against `greedy`", "against `heuristic`"], rows)
 
 
 def exploit_table() -> str:
     results = load()
     rows = [
-        [f"`{match.second}`", _margin(results[match]), f"{results[match]['deals']:,}"]
+        [f"`{match.second}`", margin_text(results[match]), f"{results[match]['deals']:,}"]
         for match in EXPLOITS
     ]
-    return _table(["agent", f"a response trained on {EXPLOIT_STEPS:,} cards wins", "deals"], rows)
+    return table(["agent", f"a response trained on {EXPLOIT_STEPS:,} cards wins", "deals"], rows)
 
 
 def main(pattern: str = "") -> None:
@@ -216,7 +217,7 @@ def main(pattern: str = "") -> None:
             row = play(match, deals) | (time_moves(match) if match in HEADLINES else {})
             with RESULTS.open("a") as file:
                 file.write(json.dumps(row) + "\n")
-            print(f"{name}: {_margin(row)}", flush=True)
+            print(f"{name}: {margin_text(row)}", flush=True)
 
 
 if __name__ == "__main__":

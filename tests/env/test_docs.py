@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
         "docs/environment.md",
         "docs/performance.md",
         "docs/rules.md",
+        "docs/solving.md",
         "docs/strength.md",
     ],
 )

@@ -1,0 +1,98 @@
+"""Take the figures of docs/solving.md, and print its tables.
+
+python benchmarks/solver.py [PATTERN]     # measures what solver.jsonl lacks
+cog -r -I benchmarks docs/solving.md
+
+PATTERN is a regular expression over "kind name". Several runs may share the file.
+"""
+
+import json
+import random
+import re
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from strength import LADDER, SEED, margin_text, table
+
+from scopa_agents import solving
+from scopa_env import Game, Rules
+
+RESULTS = Path(__file__).with_suffix(".jsonl")
+VARIANT = "scopa_mini"
+TOLERANCE = 1e-3
+EXPLOIT_STEPS, EXPLOIT_DEALS = 200_000, 10_000
+
+
+def late_in_a_round() -> Game:
+    game, chance = Game("scopa", SEED), random.Random(SEED)
+    while game.view().stock > 6:
+        game.play(chance.choice(game.legal_moves()))
+    return game
+
+
+GAMES = {
+    "`scopa_tiny`": lambda: Rules.preset("scopa_tiny"),
+    "`scopa_mini`": lambda: Rules.preset("scopa_mini"),
+    "the last two deals of one game of `scopa`": late_in_a_round,
+}
+
+
+def solve(name: str) -> dict[str, Any]:
+    solving.solve("scopa_tiny")  # loads the kernels
+    started = time.process_time()
+    found = solving.solve(GAMES[name](), TOLERANCE)
+    figures = {key: value for key, value in vars(found).items() if key != "agent"}
+    return figures | {"seconds": time.process_time() - started}
+
+
+def exact(agent: str) -> dict[str, Any]:
+    started = time.process_time()
+    found = solving.exploitability(agent, VARIANT)
+    return {"exploitability": found, "seconds": time.process_time() - started}
+
+
+def trained(agent: str) -> dict[str, Any]:
+    from scopa_train import exploit
+
+    settings = {"variant": VARIANT, "steps": EXPLOIT_STEPS, "seed": SEED, "threads": 1}
+    with tempfile.TemporaryDirectory() as out:
+        found = exploit(agent, EXPLOIT_DEALS, out=out, evaluations=1, eval_deals=2, **settings)
+    return {"margin": found.margin, "interval": found.interval}
+
+
+def load() -> dict[tuple[str, str], dict[str, Any]]:
+    lines = RESULTS.read_text().splitlines() if RESULTS.exists() else []
+    return {(row["kind"], row["name"]): row for row in map(json.loads, lines)}
+
+
+def solver_table() -> str:
+    forms = "{value:+.3f}", "{decisions:,}", "{iterations:,}", "{seconds:.2g}"
+    rows = [[name, *(form.format(**load()["solve", name]) for form in forms)] for name in GAMES]
+    return table(["game", "the leader's margin", "decisions", "iterations", "seconds"], rows)
+
+
+def ladder_table() -> str:
+    results, rows = load(), []
+    for agent in LADDER:
+        true, found = results["exact", agent], results["trained", agent]
+        cells = f"{true['exploitability']:.3f}", f"{true['seconds']:.0f}", margin_text(found)
+        rows.append([f"`{agent}`", *cells])
+    return table(["agent", "exploitability", "seconds", "a trained response wins"], rows)
+
+
+def main(pattern: str = "") -> None:
+    for measure, names in ((solve, GAMES), (exact, LADDER), (trained, LADDER)):
+        for name in names:
+            kind = measure.__name__
+            if re.search(pattern, f"{kind} {name}") and (kind, name) not in load():
+                line = json.dumps({"kind": kind, "name": name} | measure(name))
+                with RESULTS.open("a") as file:
+                    file.write(line + "\n")
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
