@@ -134,6 +134,23 @@ def test_a_model_from_the_vec_env_loads_with_the_single_environment(normalized):
         MaskablePPO.load(folder / "model", env=gymnasium.make(ID, observation="history"))
 
 
+@OBSERVATIONS
+def test_one_observation_tells_that_a_model_was_normalized(observation, tmp_path):
+    """ARS keeps only its first, where the statistics have seen nothing else."""
+    from sb3_contrib import ARS
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from scopa_agents.sb3 import ScopaVecEnv, load_model
+
+    envs = VecNormalize(ScopaVecEnv(1, observation=observation))
+    ARS("LinearPolicy", envs).learn(0).save(tmp_path / "model")
+    envs.save(tmp_path / "stats.pkl")
+    with pytest.raises(ScopaError, match="trained under VecNormalize"):
+        load_model(tmp_path / "model")
+    agent = load_model(tmp_path / "model", vecnormalize=tmp_path / "stats.pkl")
+    assert agent.observation == observation
+
+
 def test_missing_or_wrong_statistics_are_explained(normalized, tmp_path, monkeypatch):
     from sb3_contrib import MaskablePPO
     from stable_baselines3.common.vec_env import VecNormalize

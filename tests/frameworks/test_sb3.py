@@ -242,6 +242,7 @@ def test_the_scorer_judges_a_move_the_same_in_any_slot():
 @slow
 def test_what_0_2_0_saved_goes_on_as_it_did(tmp_path):
     from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import VecNormalize
 
     from scopa_agents.sb3 import ScopaVecEnv
 
@@ -255,6 +256,9 @@ def test_what_0_2_0_saved_goes_on_as_it_did(tmp_path):
     assert envs.observation_space.dtype == np.float32
     for env in (envs, ScopaVecEnv(2), gymnasium.make(ID)):
         MaskablePPO.load(tmp_path / "model.zip", env=env).learn(1)
+    floats = {"observation_space": envs.observation_space}
+    model = MaskablePPO.load(tmp_path / "model.zip", VecNormalize(envs), custom_objects=floats)
+    assert (model.learn(1).rollout_buffer.observations % 1).any()
 
 
 @slow

@@ -75,9 +75,9 @@ def _saw_rescaled(settings: dict[str, Any], layout: Layout) -> bool | None:
     seen = settings.get("_last_obs")
     if not isinstance(seen, np.ndarray):
         return None
-    if layout.slots:
-        return bool((seen[..., layout["position"]] < 0).any())
-    return bool((seen % 1).any())
+    # `moves` begins with the hand's ten counts by rank, in halves.
+    whole = 2 * seen[..., :10] if layout.slots else seen
+    return bool((whole % 1).any())
 
 
 def _read(path: str | Path) -> VecNormalize:
