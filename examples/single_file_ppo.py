@@ -3,7 +3,7 @@
 One network plays every seat. Only `advantages` differs from single-agent PPO: a seat's next state
 is its own next turn, and its reward is all that it is paid until then, on anyone's move.
 
-    python examples/single_file_ppo.py --steps 6000000 --variant scopa
+    python examples/single_file_ppo.py --steps 4000000 --variant scopa
 """
 
 import argparse
@@ -21,7 +21,7 @@ from scopa_agents import PolicyAgent, arena
 @dataclass
 class Config:
     variant: str = "scopa"
-    steps: int = 6_000_000
+    steps: int = 4_000_000
     seed: int = 1
     num_envs: int = 512
     rollout: int = 32
@@ -29,7 +29,7 @@ class Config:
     epochs: int = 1
     width: int = 128
     learning_rate: float = 3e-3
-    gae_lambda: float = 0.4
+    gae_lambda: float = 0.6
     clip: float = 0.2
     entropy_weight: float = 0.02
     value_weight: float = 0.5
@@ -38,24 +38,24 @@ class Config:
 
 
 class Network(nn.Module):
+    """One small scorer, shared by the slots, gives each legal move a logit and a value."""
+
     def __init__(self, layout: scopa_env.Layout, width: int) -> None:
         super().__init__()
-        scale = 1 / torch.tensor(layout.space().high, dtype=torch.float32)
-        for field in ("hand", "table", "pending", "picks"):
-            scale[layout[field]] = 5.0  # or these few cards are lost among the many already played
-        self.register_buffer("scale", scale)
-        self.actor = nn.Sequential(
-            nn.Linear(layout.size, width), nn.ReLU(),
-            nn.Linear(width, width), nn.ReLU(),
-            nn.Linear(width, 40),
-        )  # fmt: skip
-        self.critic = nn.Sequential(nn.Linear(layout.size, 32), nn.ReLU(), nn.Linear(32, 1))
+        self.start = layout["moves"].start  # the position and the score come before the moves
+        self.position = nn.Linear(self.start, width)
+        self.move = nn.Linear((layout.size - self.start) // layout.slots, width)
+        self.scorer = nn.Sequential(nn.ReLU(), nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 2))
 
     def forward(self, observation: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
-        """Log-probabilities [N, 40] and values [N]."""
-        inputs = observation.float() * self.scale
-        logits = self.actor(inputs).masked_fill(mask == 0, -1e9)
-        return logits.log_softmax(-1), self.critic(inputs).squeeze(-1)
+        """Log-probabilities [N, slots] and values [N]."""
+        moves = observation[:, self.start :].unflatten(1, (mask.shape[1], -1))
+        legal = games, _ = mask.nonzero(as_tuple=True)
+        position = self.position(observation[:, : self.start]).index_select(0, games)
+        scores = self.scorer(position + self.move(moves[legal]))
+        logits, values = torch.zeros(*mask.shape, 2).index_put(legal, scores).unbind(-1)
+        log_probs = logits.masked_fill(mask == 0, -1e9).log_softmax(-1)
+        return log_probs, (log_probs.detach().exp() * values).sum(-1)
 
 
 def advantages(
@@ -119,7 +119,7 @@ def update(
 
 def train(config: Config) -> PolicyAgent:
     torch.manual_seed(config.seed)
-    batch = scopa_env.BatchEnv(config.num_envs, config.variant, config.seed)
+    batch = scopa_env.BatchEnv(config.num_envs, config.variant, config.seed, observation="moves")
     network = Network(batch.layout, config.width)
     optimizer = torch.optim.Adam(network.parameters(), config.learning_rate, fused=True)
     out = batch.reset()
@@ -133,7 +133,7 @@ def train(config: Config) -> PolicyAgent:
     def best_actions(observation: np.ndarray, mask: np.ndarray) -> Tensor:
         return network(torch.from_numpy(observation), torch.from_numpy(mask))[0].argmax(-1)
 
-    return PolicyAgent(best_actions, batched=True)
+    return PolicyAgent(best_actions, observation="moves", batched=True)
 
 
 def main() -> None:

@@ -10,37 +10,26 @@ from tianshou.algorithm.modelfree.dqn import DQN, DiscreteQLearningPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
 from tianshou.data import Batch, Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
-from tianshou.trainer import OffPolicyTrainerParams
 from tianshou.utils.net.common import MLP
+from tianshou.utils.torch_utils import policy_within_training_step
 
 from scopa_agents import PolicyAgent, arena
 from scopa_env import Layout
 
-LAYOUT = Layout(players=2)
-EMPHASIS = torch.tensor([[5], [5], [5], [5], [1], [1]])  # hand, table, pending, picks, two piles
-FEATURES = 133
-NUM_ENVS, EPOCHS = 128, 10
-
-
-def by_rank(observation: torch.Tensor) -> torch.Tensor:
-    """Captures go by rank, so a network learns far sooner from counts by rank, plus the coins."""
-    values = observation.float()
-    cards = values[..., : LAYOUT["piles"].stop].unflatten(-1, (6, 4, 10))
-    ranks = torch.cat([cards.sum(-2), cards[..., 0, :]], -1) * EMPHASIS
-    return torch.cat([ranks.flatten(-2), values[..., LAYOUT["scope"].start :].log1p()], -1)
+LAYOUT = Layout(observation="moves")
+NUM_ENVS = 256
 
 
 class QNetwork(torch.nn.Module):
-    """Dueling: one value for the position, and for each card how much better it is."""
+    """One small scorer, shared by the slots, values each move by the position that it leaves."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.value = MLP(input_dim=FEATURES, output_dim=1, hidden_sizes=[64])
-        self.advantage = MLP(input_dim=FEATURES, output_dim=40, hidden_sizes=[128, 128])
+        size = (LAYOUT["moves"].stop - LAYOUT["moves"].start) // LAYOUT.slots
+        self.scorer = MLP(input_dim=size, output_dim=1, hidden_sizes=[64, 64], flatten_input=False)
 
     def forward(self, observation: np.ndarray, state: None = None, info: object = None) -> tuple:
-        features = by_rank(torch.as_tensor(observation))
-        return self.value(features) + 0.1 * self.advantage(features), state
+        return self.scorer(LAYOUT.split(observation)["moves"]).squeeze(-1), state
 
 
 class WithMask(gymnasium.Wrapper):
@@ -48,8 +37,8 @@ class WithMask(gymnasium.Wrapper):
 
     def __init__(self, env: gymnasium.Env) -> None:
         super().__init__(env)
-        parts = {"obs": env.observation_space, "mask": gymnasium.spaces.MultiBinary(40)}
-        self.observation_space = gymnasium.spaces.Dict(parts)
+        mask = gymnasium.spaces.MultiBinary(LAYOUT.slots)
+        self.observation_space = gymnasium.spaces.Dict(obs=env.observation_space, mask=mask)
 
     def reset(self, **arguments: object) -> tuple:
         observation, info = self.env.reset(**arguments)
@@ -61,7 +50,8 @@ class WithMask(gymnasium.Wrapper):
 
 
 def make_env() -> gymnasium.Env:
-    return WithMask(gymnasium.make("scopa_agents:Scopa-v0", opponent="greedy", on_illegal="raise"))
+    options = {"opponent": "greedy", "observation": "moves", "on_illegal": "raise"}
+    return WithMask(gymnasium.make("scopa_agents:Scopa-v0", **options))
 
 
 def train(steps: int, seed: int) -> PolicyAgent:
@@ -69,39 +59,35 @@ def train(steps: int, seed: int) -> PolicyAgent:
     torch.manual_seed(seed)
     envs = DummyVectorEnv([make_env] * NUM_ENVS)
     envs.seed(seed)
-    policy = DiscreteQLearningPolicy(model=QNetwork(), action_space=envs.action_space[0])
+    policy = DiscreteQLearningPolicy(
+        model=QNetwork(), action_space=envs.action_space[0], eps_training=0.2
+    )
     dqn = DQN(
         policy=policy,
-        optim=AdamOptimizerFactory(lr=3e-3),
+        optim=AdamOptimizerFactory(lr=2e-3),
         gamma=1.0,
-        n_step_return_horizon=2,
-        target_update_freq=25,
+        n_step_return_horizon=1,
+        target_update_freq=10,
     )
     buffer = VectorReplayBuffer(100_000, NUM_ENVS)
-    dqn.run_training(
-        OffPolicyTrainerParams(
-            training_collector=Collector(dqn, envs, buffer, exploration_noise=True),
-            max_epochs=EPOCHS,
-            epoch_num_steps=steps // EPOCHS,
-            collection_step_num_env_steps=4 * NUM_ENVS,
-            update_step_num_gradient_steps_per_sample=1 / 128,
-            batch_size=512,
-            training_fn=lambda _, step: policy.set_eps_training(max(0.2, 1 - 2 * step / steps)),
-            verbose=False,
-            show_progress=False,
-        )
-    )
+    collector = Collector(dqn, envs, buffer, exploration_noise=True)
+    collector.reset()
+    # Tianshou's own trainer copies the whole buffer after each collection, to look for NaN.
+    with policy_within_training_step(policy):
+        for _ in range(steps // NUM_ENVS):
+            collector.collect(n_step=NUM_ENVS)
+            dqn.update(buffer, sample_size=512)
 
     @torch.no_grad()
     def best_actions(observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
         return policy(Batch(obs=Batch(obs=observation, mask=mask), info={})).act
 
-    return PolicyAgent(best_actions, batched=True)
+    return PolicyAgent(best_actions, observation="moves", batched=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=300_000)
+    parser.add_argument("--steps", type=int, default=150_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--deals", type=int, default=5000)
     args = parser.parse_args()

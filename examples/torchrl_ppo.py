@@ -15,28 +15,8 @@ from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
 from scopa_agents import PolicyAgent, arena
-from scopa_env import Layout
 
-LAYOUT = Layout(players=2)
-EMPHASIS = torch.tensor([[5], [5], [5], [5], [1], [1]])  # hand, table, pending, picks, two piles
-FEATURES = 133
 NUM_ENVS, ROLLOUT, MINIBATCH, LEARNING_RATE = 512, 16, 1024, 3e-3
-
-
-def by_rank(observation: torch.Tensor) -> torch.Tensor:
-    """Captures go by rank, so a network learns far sooner from counts by rank, plus the coins."""
-    values = observation.float()
-    cards = values[..., : LAYOUT["piles"].stop].unflatten(-1, (6, 4, 10))
-    ranks = torch.cat([cards.sum(-2), cards[..., 0, :]], -1) * EMPHASIS
-    return torch.cat([ranks.flatten(-2), values[..., LAYOUT["scope"].start :].log1p()], -1)
-
-
-class Network(MLP):
-    def __init__(self, widths: list[int], outputs: int) -> None:
-        super().__init__(FEATURES, outputs, num_cells=widths, activation_class=torch.nn.ReLU)
-
-    def forward(self, observation: torch.Tensor) -> torch.Tensor:
-        return super().forward(by_rank(observation))
 
 
 def make_env() -> GymWrapper:
@@ -44,11 +24,12 @@ def make_env() -> GymWrapper:
         "scopa_agents:Scopa-v0",
         num_envs=NUM_ENVS,
         opponent="greedy",
+        observation="moves",
         on_illegal="raise",
         autoreset_mode="Disabled",  # TorchRL resets finished games itself
     )
     env = GymWrapper(envs, categorical_action_encoding=True)
-    mask = Binary(shape=(NUM_ENVS, 40), dtype=torch.int8)
+    mask = Binary(shape=(NUM_ENVS, envs.layout.slots), dtype=torch.int8)
     spec = Composite(action_mask=mask, shape=env.batch_size)
     return env.set_info_dict_reader(default_info_dict_reader(["action_mask"], spec))
 
@@ -57,7 +38,8 @@ def train(steps: int, seed: int) -> PolicyAgent:
     torch.manual_seed(seed)
     env = make_env()
     env.set_seed(seed)
-    network = Network([128, 128], 40)
+    layout = env.unwrapped.layout
+    network = MLP(layout.size, layout.slots, num_cells=[128, 64], activation_class=torch.nn.ReLU)
     actor = ProbabilisticActor(
         TensorDictSequential(
             TensorDictModule(network, ["observation"], ["logits"]),
@@ -67,7 +49,7 @@ def train(steps: int, seed: int) -> PolicyAgent:
         distribution_class=MaskedCategorical,
         return_log_prob=True,
     )
-    critic = ValueOperator(Network([64], 1))
+    critic = ValueOperator(MLP(layout.size, 1, num_cells=[64], activation_class=torch.nn.ReLU))
     advantage = GAE(gamma=1.0, lmbda=0.4, value_network=critic, deactivate_vmap=True)
     ppo = ClipPPOLoss(actor, critic, entropy_coeff=0.02, loss_critic_type="l2")
     optimizer = torch.optim.Adam(ppo.parameters(), LEARNING_RATE)
@@ -97,12 +79,12 @@ def train(steps: int, seed: int) -> PolicyAgent:
         logits = network(torch.from_numpy(observation))
         return logits.masked_fill(torch.from_numpy(mask == 0), -torch.inf).argmax(-1)
 
-    return PolicyAgent(best_actions, batched=True)
+    return PolicyAgent(best_actions, observation="moves", batched=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=3_000_000)
+    parser.add_argument("--steps", type=int, default=1_500_000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--deals", type=int, default=5000)
     args = parser.parse_args()

@@ -42,44 +42,39 @@ def spy(monkeypatch):
 
 @pytest.fixture
 def run(monkeypatch, capsys, tmp_path, spy):
-    """Run an example as a script. Returns the interval of its margin against random."""
+    """Run an example as a script. Returns the interval of its margin against greedy."""
 
-    def run_example(name, steps, deals):
+    def run_example(name, steps, deals, *flags):
         forfeits = spy(Options, "__post_init__", lambda options, _: options.forfeits)
         monkeypatch.chdir(tmp_path)
-        monkeypatch.setattr(sys, "argv", [name, "--steps", str(steps), "--deals", str(deals)])
+        monkeypatch.setattr(sys, "argv", [name, f"--steps={steps}", f"--deals={deals}", *flags])
         runpy.run_path(str(EXAMPLES / name), run_name="__main__")
         assert set(forfeits) == {False}
         results = RESULT.findall(capsys.readouterr().out)
         assert [baseline for baseline, *_ in results] == ["random", "greedy"]
-        return float(results[0][1]), float(results[0][2])
+        return float(results[1][1]), float(results[1][2])
 
     return run_example
 
 
-def assert_learned(untrained, trained):
-    """An arbitrary fixed policy can be a little better than random, so that is no proof alone."""
-    assert trained[0] > max(untrained[1], 0) + 0.1, (untrained, trained)
-
-
 def assert_paid(rewards, done, last_observations):
     """The rewards are the margins that the ended games show, and 0 on all other steps."""
-    totals = Layout().split(last_observations)["totals"]
+    totals = (10 * Layout(observation="moves").split(last_observations)["totals"]).round()
     assert len(totals) >= 100
     assert np.array_equal(rewards[done], totals[:, 0] - totals[:, 1])
     assert not rewards[~done].any()
 
 
-def test_maskable_ppo(run, spy):
+@pytest.mark.parametrize(("steps", "flags"), [(120_000, []), (40_000, ["--scorer"])])
+def test_maskable_ppo_beats_greedy(run, spy, steps, flags):
     from sb3_contrib import MaskablePPO
 
     from scopa_agents.sb3 import ScopaVecEnv
 
-    untrained = run("sb3_maskable_ppo.py", steps=0, deals=2000)
-    steps = spy(ScopaVecEnv, "step_wait", lambda _, result: result[2:])
+    outs = spy(ScopaVecEnv, "step_wait", lambda _, result: result[2:])
     rewards = spy(MaskablePPO, "collect_rollouts", lambda m, *_: m.rollout_buffer.rewards.copy())
-    assert_learned(untrained, run("sb3_maskable_ppo.py", steps=300_000, deals=2000))
-    done, infos = map(np.array, zip(*steps, strict=True))
+    assert run("sb3_maskable_ppo.py", steps, 1000, *flags)[0] > 0
+    done, infos = map(np.array, zip(*outs, strict=True))
     last = [info["terminal_observation"] for info in infos[done]]
     assert_paid(np.concatenate(rewards), done, last)
     assert isinstance(scopa_agents.load("sb3:maskable_ppo.zip"), scopa_agents.PolicyAgent)
@@ -108,15 +103,15 @@ def test_torchrl_ppo(run, spy):
     assert_paid(rewards, done, observations[done])
 
 
-def test_single_file_ppo(run):
-    assert_learned(*(run("single_file_ppo.py", steps, deals=2000) for steps in (0, 1_000_000)))
+def test_single_file_ppo_beats_greedy(run):
+    assert run("single_file_ppo.py", steps=150_000, deals=1000)[0] > 0.2
 
 
 @pytest.mark.parametrize("variant", ["scopa_a_15", "scopetta"])
 def test_single_file_ppo_credits_every_reward_to_every_turn_of_its_seat(variant, spy):
     example = runpy.run_path(str(EXAMPLES / "single_file_ppo.py"))
     config = example["Config"](rollout=100, gae_lambda=1.0)
-    batch = BatchEnv(8, variant, seed=1)
+    batch = BatchEnv(8, variant, seed=1, observation="moves")
     outs = spy(BatchEnv, "step", lambda _, out, *__: out)
     first = batch.reset()
     _, steps = example["collect"](batch, first, example["Network"](batch.layout, 8), config)
@@ -127,3 +122,10 @@ def test_single_file_ppo_credits_every_reward_to_every_turn_of_its_seat(variant,
         for t in range(ends[-1] + 1):
             paid = outs[min(end for end in ends if end >= t)].rewards[row]
             assert returns[t, row] == pytest.approx(paid[seats[t][row]], abs=1e-4)
+
+
+def test_torchrl_s_checker_accepts_the_example_s_environment():
+    from torchrl.envs import ActionMask, TransformedEnv, check_env_specs
+
+    env = runpy.run_path(str(EXAMPLES / "torchrl_ppo.py"))["make_env"]()
+    check_env_specs(TransformedEnv(env, ActionMask()))
