@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 OLDEST := .venv/oldest
+RLLIB := .venv/rllib
 
-.PHONY: demo test test-slow test-frameworks test-oldest gpu lint notebooks
+.PHONY: demo test test-slow test-frameworks test-oldest test-rllib gpu lint notebooks
 
 demo: .venv/.train
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
@@ -25,6 +26,9 @@ test-oldest: .venv/.all $(OLDEST)
 	PYTHONPATH=$(OLDEST) EXPECT_OLDEST=1 $(BIN)/python -m pytest --numprocesses 2 \
 		tests/product/test_oldest.py tests/env/test_aec.py tests/env/test_observations.py \
 		tests/agents/test_pickles.py tests/agents/test_one_seat*.py tests/frameworks/test_gymnasium.py
+
+test-rllib: .venv/.dev $(RLLIB)
+	PYTHONPATH=$(abspath $(RLLIB)) $(BIN)/python -m pytest tests/frameworks/test_rllib.py
 
 # Needs a GPU, and a CUDA build of torch.
 gpu: .venv/.dev
@@ -48,6 +52,12 @@ $(BIN)/python:
 $(OLDEST): constraints-oldest.txt | $(BIN)/python
 	rm -rf $@
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ --requirement $<
+
+# RLlib pins an older Gymnasium, so it has a folder of its own.
+$(RLLIB): constraints.txt | $(BIN)/python
+	rm -rf $@
+	grep -v '^gymnasium==' constraints.txt > $@.txt
+	$(BIN)/python -m pip install --quiet --no-compile --constraint $@.txt --target $@ "ray[rllib]"
 
 .venv/.train: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable ".[train]"
