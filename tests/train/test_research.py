@@ -117,7 +117,8 @@ def test_the_history_is_the_views_own(seed):
 def test_each_evaluation_keeps_a_checkpoint_that_a_spec_names(tmp_path):
     run = train(out=tmp_path / "a", steps=4 * BATCH, **TINY).folder
     assert Run.open(run).kept_steps() == [2 * BATCH, 4 * BATCH]
-    assert arena.match(run, f"{run}:checkpoint={2 * BATCH}", deals=2, seed=1).games == 4
+    past = f"{run}:checkpoint={2 * BATCH}"
+    assert arena.match(run, past, deals=2, seed=1, out=tmp_path / "match").games == 4
     for name in ("best", 2 * BATCH):
         spec, out = f"{run}:checkpoint={name}", tmp_path / str(name)
         train(out=out, init=spec, opponent=spec, keep_checkpoints=False, **FROZEN)

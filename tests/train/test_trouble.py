@@ -72,6 +72,7 @@ def test_a_full_disk_names_the_folder_and_the_last_good_checkpoint(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert isinstance(met.value, OSError)
+    assert met.value.errno == errno.EFBIG
     train(out=out, resume=True)
     assert_same_tensors(out, train(out=tmp_path / "whole", **SETTINGS).folder)
 

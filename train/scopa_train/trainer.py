@@ -117,10 +117,12 @@ class _Training:
         except OSError as error:
             if error.errno not in _NO_ROOM:
                 raise
-            raise NoRoomError(
+            no_room = NoRoomError(
                 f"cannot write in {folder}: {error.strerror}. {self.checkpoints.last_good()}; "
                 f"make room, and go on with --resume --out {folder}"
-            ) from None
+            )
+            no_room.errno = error.errno
+            raise no_room from None
         # The others wait here for the leader's last evaluation and checkpoint.
         state = self.cluster.leaders(self.state)
         interval = state.interval and (state.interval[0], state.interval[1])  # JSON made a list
