@@ -93,6 +93,18 @@ def normalized(request, tmp_path_factory):
     return model, folder
 
 
+def test_only_vec_normalize_gets_a_float_space_wherever_it_stands():
+    from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+
+    from scopa_agents.sb3 import ScopaVecEnv
+
+    envs = ScopaVecEnv(2)
+    assert stored_as_acted_on(VecNormalize(VecFrameStack(envs, 2)))[1]
+    assert stored_as_acted_on(VecFrameStack(VecNormalize(envs), 2))[1]
+    for each in (envs, VecFrameStack(envs, 2), VecNormalize(envs, norm_obs=False)):
+        assert each.observation_space.dtype == np.int8
+
+
 def test_vec_normalize_around_single_environments_works_or_warns(tmp_path):
     from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.vec_env import VecNormalize

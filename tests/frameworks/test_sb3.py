@@ -253,11 +253,11 @@ def test_what_0_2_0_saved_goes_on_as_it_did(tmp_path):
     for each in (agent, scopa_agents.load(f"sb3:{tmp_path / 'model.zip'}")):
         assert play_agent(each, 24) == expected["agent"]
     assert play_seat(envs, 24) == expected["envs"]
-    assert envs.observation_space.dtype == np.float32
     for env in (envs, ScopaVecEnv(2), gymnasium.make(ID)):
         MaskablePPO.load(tmp_path / "model.zip", env=env).learn(1)
-    floats = {"observation_space": envs.observation_space}
-    model = MaskablePPO.load(tmp_path / "model.zip", VecNormalize(envs), custom_objects=floats)
+    normalized = VecNormalize(envs)
+    floats = {"observation_space": normalized.observation_space}
+    model = MaskablePPO.load(tmp_path / "model.zip", normalized, custom_objects=floats)
     assert (model.learn(1).rollout_buffer.observations % 1).any()
 
 

@@ -3,6 +3,7 @@
 import inspect
 import traceback
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,13 +15,18 @@ _HARM = {
 }
 
 
-def warn_of_wrappers() -> None:
-    """For the first `reset`. An environment is told nothing of its wrappers, but they call it."""
+def wrappers_at_work() -> Iterator[dict[str, Any]]:
+    """The locals of the libraries' calls that led here: nothing else tells of an env's wrappers."""
     for frame, _ in traceback.walk_stack(inspect.currentframe()):
         # Reading a frame's locals keeps them alive, so the user's own frames are left alone.
-        if not frame.f_globals.get("__name__", "").startswith(("gymnasium.", "stable_baselines3.")):
-            continue
-        caller: Any = frame.f_locals.get("self")
+        if frame.f_globals.get("__name__", "").startswith(("gymnasium.", "stable_baselines3.")):
+            yield frame.f_locals
+
+
+def warn_of_wrappers() -> None:
+    """For the first `reset`."""
+    for call in wrappers_at_work():
+        caller: Any = call.get("self")
         name = type(caller).__name__
         if (
             name in _HARM

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from scopa_agents.one_seat import OneSeatVectorEnv
+from scopa_agents.one_seat.wrappers import wrappers_at_work
 from scopa_agents.sb3.recognising import same_bounds
 from scopa_env import ScopaError
 from scopa_env.engine.state import Array
@@ -28,10 +30,17 @@ class FloatBox(spaces.Box):
         return isinstance(other, spaces.Box) and same_bounds(self, other)
 
 
-def _as_floats(space: Any) -> Any:
-    if space.dtype == np.float32:
-        return space
-    return FloatBox(space.low, space.high, dtype=np.float32)
+def _declare_floats_for_vec_normalize() -> None:
+    """Mend the space of a VecNormalize that is being built around this environment.
+
+    Our own space stays int8, since models that were saved under other wrappers hold that dtype.
+    """
+    for call in wrappers_at_work():
+        wrapper = call.get("self")
+        if isinstance(wrapper, VecNormalize) and call.get("norm_obs"):
+            space = wrapper.observation_space
+            if isinstance(space, spaces.Box) and space.dtype == np.int8:
+                wrapper.observation_space = FloatBox(space.low, space.high, dtype=np.float32)
 
 
 class ScopaVecEnv(VecEnv):
@@ -43,12 +52,8 @@ class ScopaVecEnv(VecEnv):
         self.vector_env = envs = OneSeatVectorEnv(
             num_envs, opponent, autoreset_mode=AutoresetMode.SAME_STEP, **options
         )
-        space = _as_floats(envs.single_observation_space)
-        super().__init__(envs.num_envs, space, envs.single_action_space)
+        super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata["render_fps"] = envs.metadata["render_fps"]
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved, observation_space=_as_floats(saved["observation_space"]))
 
     def reset(self) -> Array:
         if any(self._options):
@@ -90,6 +95,8 @@ class ScopaVecEnv(VecEnv):
         return [method(*args, **kwargs)] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        if attr_name == "render_mode":  # which every wrapper asks for as it is built
+            _declare_floats_for_vec_normalize()
         envs = self.vector_env
         value = getattr(envs, f"single_{attr_name}" if attr_name.endswith("_space") else attr_name)
         return [value for _ in self._get_indices(indices)]
