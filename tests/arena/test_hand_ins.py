@@ -112,4 +112,4 @@ def test_each_entrant_has_its_results_forfeits_and_heaviest_defeats(tmp_path):
         links = re.findall(r'data-game="(\d+)">by (\d+) against <bdi>(.*?)<', parts[bot.name])
         assert [-int(margin) for _, margin, _ in links] == margins[:3]
         for game, _, opponent in links:
-            assert set(shown[int(game)]["players"]) == {bot.name, html.unescape(opponent)}
+            assert set(shown[int(game)]["seating"]["names"]) == {bot.name, html.unescape(opponent)}

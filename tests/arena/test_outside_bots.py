@@ -6,13 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
-from dataclasses import asdict
 
 import pytest
 
 from scopa_agents import arena, load
 from scopa_agents.outside.protocol import view_as_json
-from scopa_env import Game, ScopaError, View
+from scopa_env import Game, Rules, ScopaError, View
 from tests.support.arena import ENVIRONMENT, ROOT, UNRULY_BOT, FirstMove, pids_in, unruly
 from tests.support.games import played
 
@@ -236,8 +235,9 @@ def test_a_program_is_sent_its_whole_view_and_nothing_else():
     view = played("scopone", moves=17).view()
     sent = json.loads(json.dumps(view_as_json(view)))
     public = {name for name in dir(View) if not name.startswith("_")} - {"to_move"}
-    assert set(sent) == public | {"rules"}
-    assert sent["rules"] == asdict(view.rules)
+    assert set(sent) == public - {"opening_sweep"} | {"rules"}
+    assert set(view_as_json(played("escoba", moves=3).view())) == public | {"rules"}
+    assert Rules(**sent["rules"]) == view.rules
     assert sent["history"] == [[seat, str(move)] for seat, move in view.history]
     assert sent["piles"] == [list(map(str, pile)) for pile in view.piles]
     for name in ("hand", "table", "unseen", "legal_moves"):

@@ -205,9 +205,9 @@ def test_memory_is_flat_in_the_number_of_steps():
     batch.reset()
     sizes = []
     tracemalloc.start()
-    for _ in range(3):
-        for _ in range(300):
+    for steps in (100, 2000):
+        for _ in range(steps):
             batch.step(batch.sample_actions())
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert sizes[2] - sizes[1] < 20_000
+    assert (sizes[1] - sizes[0]) / 2000 < 48  # bytes: less than the smallest tuple a step
