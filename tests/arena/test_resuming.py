@@ -298,7 +298,9 @@ def test_a_lost_worker_is_replaced(frequent_progress):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_no_process_is_left_behind(ending, workers, tmp_path):
     pids = tmp_path / "pids"
-    command = ["tournament", unruly("fork_and_hang", 1, pids), "greedy", "--move-time", 500]
+    # Two pairings, since each plays its first deal before any plays a second.
+    agents = unruly("fork_and_hang", 1, pids), "greedy", "random"
+    command = ["tournament", *agents, "--move-time", 500]
 
     def hear_ctrl_c():  # a shell has background jobs ignore it
         signal.signal(signal.SIGINT, signal.SIG_DFL)
