@@ -34,15 +34,18 @@ class RowKernel:
         first = arguments[0]
         if isinstance(first, np.ndarray):
             self._loop(0, len(first), *arguments)
+        elif first.is_cuda:
+            pkgutil.resolve_name("scopa_env.engine.cuda:launch")(self.row_function, arguments)
         else:
-            self.on_threads(1, *arguments)
+            self._loop(0, first.shape[0], *[shared_with_numpy(each) for each in arguments])
 
     def on_threads(self, threads: int | None, *arguments: Any) -> None:
         """On the CPU, share many rows among so many threads, or by default among all."""
-        if getattr(arguments[0], "is_cuda", False):
-            pkgutil.resolve_name("scopa_env.engine.cuda:launch")(self.row_function, arguments)
+        count = len(arguments[0])
+        if count < 2 * ROWS_PER_THREAD or getattr(arguments[0], "is_cuda", False):
+            self(*arguments)
             return
-        count, arrays = len(arguments[0]), [shared_with_numpy(each) for each in arguments]
+        arrays = [shared_with_numpy(each) for each in arguments]
         unclaimed = iter(range(0, count, ROWS_PER_THREAD))
 
         def work(_counter: object) -> None:
@@ -60,4 +63,4 @@ def shared_with_numpy(value: Any) -> Any:
     if not hasattr(value, "is_cuda"):
         return value
     array = value.numpy()
-    return array.reshape(-1).view(STATE) if array.dtype == np.uint8 else array
+    return np.frombuffer(array, STATE) if array.dtype.kind == "u" else array

@@ -27,14 +27,14 @@ def test_every_row_kernel_compiles_and_links(monkeypatch):
 
     from scopa_env.engine import cuda as launching
 
-    calls, on_threads = set(), RowKernel.on_threads
+    calls, call = set(), RowKernel.__call__
 
-    def watched(kernel, threads, *arguments):
+    def watched(kernel, *arguments):
         if hasattr(arguments[0], "is_cuda"):
             calls.add((kernel.row_function, launching.signature_of(arguments)))
-        on_threads(kernel, threads, *arguments)
+        call(kernel, *arguments)
 
-    monkeypatch.setattr(RowKernel, "on_threads", watched)
+    monkeypatch.setattr(RowKernel, "__call__", watched)
     for observation in ("history", "moves"):
         assert_same_games("cpu", "scopa", 2, 2, observation=observation)
     for settings in (*WAYS_TO_TRAIN, {}):

@@ -17,8 +17,9 @@ def minibatches(rounds: Rounds, config: TrainConfig) -> list[Minibatch]:
     is_judged = _judged(rounds, config.game_rules.sides)
     returns = _lambda_returns(rounds, values, is_judged, config.gae_lambda)
     for turn in rounds.turns:
-        surprise = returns[turn.play] - values[turn.play + turn.looked_ahead]
-        turn.decisions.advantages[turn.chosen] += surprise[turn.rows, turn.play % players]
+        seat = turn.play % players
+        surprise = returns[turn.play, :, seat] - values[turn.play + turn.looked_ahead, :, seat]
+        turn.decisions.advantages.index_add_(0, turn.chosen, surprise.index_select(0, turn.rows))
     targets = _lambda_returns(rounds, values, is_judged, config.value_lambda) - rounds.margins[:-1]
     inputs, targets = rounds.critic_inputs.flatten(0, 1), _rotated(targets, -1).flatten(0, 1)
     places = torch.arange(plays * games, device=inputs.device).view(plays, games)
@@ -74,13 +75,13 @@ def split_turns(turns: list[Turn], bounds: list[int]) -> list[Decisions | None]:
     games = torch.tensor(bounds, device=turns[0].rows.device)
     cuts = [torch.searchsorted(turn.rows, games) for turn in turns]
     cuts += [turn.starts[cut] for turn, cut in zip(turns, cuts, strict=True)]
-    slices = [[slice(*ends) for ends in pairwise(cut)] for cut in torch.stack(cuts).tolist()]
-    batches: list[Decisions | None] = []
-    for batch in zip(*slices, strict=True):
-        parts = [
-            turn.decisions.part(decisions, options)
-            for turn, decisions, options in zip(turns, batch, batch[len(turns) :], strict=False)
-            if decisions.stop > decisions.start
-        ]
-        batches.append(Decisions(*map(torch.cat, zip(*parts, strict=True))) if parts else None)
-    return batches
+    places = torch.stack(cuts).tolist()
+    # One call splits a tensor many times faster than slicing it for each minibatch would.
+    pieces = [
+        turn.decisions.split(decisions[1:-1], options[1:-1])
+        for turn, decisions, options in zip(turns, places, places[len(turns) :], strict=False)
+    ]
+    batches = [
+        Decisions(*map(torch.cat, zip(*parts, strict=True))) for parts in zip(*pieces, strict=True)
+    ]
+    return [batch if len(batch.counts) else None for batch in batches]

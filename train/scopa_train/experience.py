@@ -38,10 +38,11 @@ class Decisions(NamedTuple):
     def inputs(self) -> Inputs:
         return Inputs(self.context, self.history, self.options)
 
-    def part(self, decisions: slice, options: slice) -> "Decisions":
-        return Decisions(
-            *(each[decisions] for each in self[:3]), *(each[options] for each in self[3:])
-        )
+    def split(self, decisions: list[int], options: list[int]) -> list["Decisions"]:
+        """Views of the pieces before, between and after these places."""
+        fields = [each.tensor_split(decisions) for each in self[:3]]
+        fields += [each.tensor_split(options) for each in self[3:]]
+        return [Decisions(*piece) for piece in zip(*fields, strict=True)]
 
 
 @dataclass

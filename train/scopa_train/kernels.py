@@ -6,6 +6,7 @@ import numpy as np
 
 from scopa_agents.networks.inference import scope_margin
 from scopa_agents.search.endgame import STACK_DEPTH, solve, win_chance
+from scopa_env.engine.actions import FIRST, list_open_moves
 from scopa_env.engine.dealing import deal_hands
 from scopa_env.engine.hidden import redraw_hidden
 from scopa_env.engine.jit import kernel
@@ -113,3 +114,10 @@ def solve_last_deals(row: int, states: States, seeds: Array, values: Array) -> N
         redraw_hidden(world, world.seat, stream)
         deal_hands(world)
         values[row, attempt] = solve(world, _FOR_THE_GAME, local_array(STACK_DEPTH, STATE))
+
+
+@over_rows
+def first_moves(index: int, rows: Array, states: States, moves: Array, counts: Array) -> None:
+    """Put each game's first legal move in `moves` [B], and the number of them in `counts` [N]."""
+    row = rows[index]
+    counts[index] = list_open_moves(states[row], FIRST, moves[row : row + 1])

@@ -164,6 +164,6 @@ class Playouts(Collector):
 def _first_decisions(turn: Turn, count: int) -> Turn:
     """Copies, since a slice would keep the features of every branch alive."""
     options = int(turn.starts[count])
-    kept = Decisions(*(each.clone() for each in turn.decisions.part(slice(count), slice(options))))
+    kept = Decisions(*(each.clone() for each in turn.decisions.split([count], [options])[0]))
     rows, starts, owner = turn.rows[:count], turn.starts[: count + 1], turn.owner[:options]
     return Turn(turn.play, rows.clone(), starts.clone(), owner.clone(), turn.chosen[:count], kept)

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scopa_env import network_inputs
 from scopa_env.engine import core
 from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
+from scopa_env.engine.listing import list_all_moves
 from scopa_env.features.encode import describe_states
 from scopa_env.tensors import to_device, to_host
 from scopa_train import kernels
@@ -21,6 +21,10 @@ from scopa_train.experience import Inputs, Rounds, Turn
 from scopa_train.opponents import League
 
 _CARD_ACTIONS = 0  # as a number of slots
+
+
+def _starts(counts: Tensor) -> Tensor:
+    return torch.nn.functional.pad(counts.cumsum(0), (1, 0))
 
 
 class SelfPlay(Collector):
@@ -49,7 +53,7 @@ class SelfPlay(Collector):
         moves = torch.empty_like(self._games)
         self._deal()
         for play in range(plays):
-            margins[play] = self._made(self._states)
+            kernels.write_rewards_made(self._states, self._stake, margins[play])
             self._describe_for_critic(inputs[play])
             rows = self._games
             if self._league:
@@ -94,17 +98,20 @@ class SelfPlay(Collector):
         return rows
 
     def _choose_moves(self, play: int, rows: Tensor, moves: Tensor) -> None:
-        states = self._states
-        starts, codes = network_inputs.list_moves(states)
-        moves[rows] = codes[starts[rows]]
-        rows = rows[starts.diff()[rows] > 1]  # a forced move teaches the policy nothing
-        if not len(rows):
+        counts = torch.empty_like(rows)
+        kernels.first_moves(rows, self._states, moves, counts)
+        choosing = (counts > 1).nonzero().view(-1)  # a forced move teaches the policy nothing
+        if not choosing.numel():
             return
-        if len(rows) < len(states):
+        states = self._states
+        if choosing.numel() < self._games.numel():
+            rows, counts = rows.index_select(0, choosing), counts.index_select(0, choosing)
             states = states.index_select(0, rows)
-            starts, codes = network_inputs.list_moves(states)
+        starts = _starts(counts)
+        codes = self._empty(int(starts[-1]), dtype=torch.int64)
+        list_all_moves(states, starts, codes)
         turn = self._decide(play, rows, starts, self._describe(states, starts, codes))
-        moves[rows] = codes[turn.chosen]
+        moves.index_copy_(0, rows, codes.index_select(0, turn.chosen))
         if self._config.lookahead and play + 1 < self._rules.plays_per_round:
             self._look_ahead(turn, states, codes)
 
@@ -114,7 +121,7 @@ class SelfPlay(Collector):
             actions, choosing = mask.argmax(dim=1), (mask.sum(dim=1) > 1).nonzero()[:, 0]
             if len(choosing):
                 mask = mask[choosing]
-                starts = torch.nn.functional.pad(mask.sum(dim=1).cumsum(0), (1, 0))
+                starts = _starts(mask.sum(dim=1))
                 options, no_history = mask.nonzero()[:, 1].contiguous(), mask[:, :0]
                 inputs = Inputs(observation[choosing], no_history, options)
                 turn = self._decide(play, rows[choosing], starts, inputs)
