@@ -117,9 +117,12 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             action = int(action)
         if type(action) is not int:
             action = check_int("an action", action)
-        layout, outcome = self.layout, single.REFUSED
-        if 0 <= action < layout.actions:
-            outcome = single.try_action(game._state, action, layout.slots)
+        if not 0 <= action < self.layout.actions:
+            outcome = single.REFUSED
+        elif self.layout.slots:
+            outcome = single.try_slot(game._state, action, self.layout.slots)
+        else:
+            outcome = single.try_card(game._state, action)
         if outcome == single.REFUSED:
             self._refuse(game, action)
         else:

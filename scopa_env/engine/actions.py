@@ -116,11 +116,6 @@ def name_move(state: State, action: int, slots: int) -> Any:
 
 
 @inlined
-def legal_of(state: State, slots: int) -> Any:
-    return min(count_open_moves(state), slots) if slots else legal_actions(state)
-
-
-@inlined
 def judge_action(legal: int, action: int, slots: int) -> int:
     """ALLOWED, MASKED or NO_SUCH_ACTION."""
     if np.uint64(action) >= np.uint64(slots or DECK_SIZE):

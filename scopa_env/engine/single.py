@@ -7,19 +7,20 @@ from numba import boolean, from_dtype, int8, int64
 from scopa_env.engine.actions import (
     ALLOWED,
     FIRST,
+    count_open_moves,
     forget_choices,
     is_open,
     judge_action,
     legal_actions,
-    legal_of,
     list_open_moves,
-    name_move,
+    name_card,
+    name_slot,
 )
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.chance import next_seed
 from scopa_env.engine.dealing import deal_hands, new_game, next_round, open_round
 from scopa_env.engine.hidden import conceal_mid_move
-from scopa_env.engine.jit import direct, kernel
+from scopa_env.engine.jit import direct, inlined, kernel
 from scopa_env.engine.machine import write_plane
 from scopa_env.engine.observing import write_observation
 from scopa_env.engine.rewards import forfeit_reward, round_reward
@@ -66,14 +67,26 @@ def try_move(game: States, move: int) -> Any:
     return ROUND_ENDED if make_move(state, move) else state.seat
 
 
-@direct(_GAME, int64, int64)
-def try_action(game: States, action: int, slots: int) -> Any:
-    """As `try_move`."""
-    state: State = game[0]
-    if judge_action(legal_of(state, slots), action, slots) != ALLOWED:
-        return REFUSED
-    move = name_move(state, action, slots)
+@inlined
+def _go_on(state: State, move: int) -> Any:
     return ROUND_ENDED if move != NO_MOVE and make_move(state, move) else state.seat
+
+
+@direct(_GAME, int64)
+def try_card(game: States, action: int) -> Any:
+    """As `try_move`. Each kind of action has its kernel, so that a program compiles only one."""
+    state: State = game[0]
+    if judge_action(legal_actions(state), action, 0) != ALLOWED:
+        return REFUSED
+    return _go_on(state, name_card(state, action))
+
+
+@direct(_GAME, int64, int64)
+def try_slot(game: States, action: int, slots: int) -> Any:
+    state: State = game[0]
+    if judge_action(count_open_moves(state), action, slots) != ALLOWED:
+        return REFUSED
+    return _go_on(state, name_slot(state, action, slots))
 
 
 @direct(_GAME, int64[::1])
