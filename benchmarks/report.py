@@ -24,11 +24,13 @@ CHART = ROOT / "docs" / "images" / "performance.svg"
 GROUPS = {
     "Many games a call": {
         "batch": INTERFACES["batch"],
+        "batch_moves": INTERFACES["batch_moves"],
         "pgx_kuhn": "Pgx, Kuhn poker",
         "pgx_leduc": "Pgx, Leduc hold'em",
     },
     "One game, from Python": {
         "aec": INTERFACES["aec"],
+        "aec_moves": INTERFACES["aec_moves"],
         "openspiel_leduc": "OpenSpiel, Leduc poker",
         "openspiel_hearts": "OpenSpiel, hearts",
         "pettingzoo_bare": "PettingZoo, Leduc hold'em, bare",
@@ -100,6 +102,8 @@ def goals(results: Results) -> str:
         ("`BatchEnv` over Pgx's Leduc hold'em", rate["batch"] / rate["pgx_leduc"], 5),
         ("The AEC env over PettingZoo's bare Leduc", rate["aec"] / rate["pettingzoo_bare"], 8),
         ("`Game` over OpenSpiel's hearts", rate["game"] / rate["hearts_moves"], 1),
+        ("`BatchEnv` with `moves`, thousands of steps a second", rate["batch_moves"] / 1e3, 500),
+        ("The AEC env with `moves`, thousands of steps a second", rate["aec_moves"] / 1e3, 60),
         ("Compiled playouts, millions of plays a second", rate["playouts"] / 1e6, 15),
         (
             f"{most_threads} threads over one, {GAMES_FOR_THREADS:,} games",
