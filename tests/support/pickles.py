@@ -1,6 +1,6 @@
-"""Objects that users pickle, and how each goes on. Run as a script, it stores a release's.
+"""Objects that users pickle, and how each goes on. Run as a script, it stores today's.
 
-python -m tests.support.pickles tests/data/pickles-VERSION.zip
+python -m tests.support.pickles tests/data/pickles-NAME.zip
 """
 
 import json
