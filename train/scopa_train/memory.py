@@ -1,12 +1,10 @@
 """Refusing a batch that cannot fit, before it takes the machine's memory."""
 
 import os
-from contextlib import suppress
-from pathlib import Path
 
-import psutil
 import torch
 
+from scopa_agents.outside.shortage import spare_bytes
 from scopa_env import ScopaError
 from scopa_env.engine.state import STATE
 from scopa_train.config import TrainConfig
@@ -32,10 +30,7 @@ def free_bytes(device: torch.device) -> int:
     """This process's share, within its container's limit."""
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0]
-    free: int = psutil.virtual_memory().available
-    with suppress(OSError, ValueError):
-        free = min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return free // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    return spare_bytes() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
 
 
 def check_memory(config: TrainConfig, sample: Minibatch, games: int) -> None:
