@@ -95,3 +95,11 @@ def test_files_that_a_reader_holds_open_end_no_run(tmp_path, monkeypatch):
     train(out=out, resume=True, progress=rows.append)
     assert rows[0]["steps"] == 7 * BATCH
     assert_same_tensors(out, train(out=tmp_path / "whole", **SETTINGS).folder)
+
+
+def test_a_folder_that_takes_no_checkpoint_at_all_ends_the_run(tmp_path, monkeypatch):
+    def deny(*_arguments):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    with pytest.raises(PermissionError):
+        train(out=tmp_path, progress=lambda _: monkeypatch.setattr(Run, "write", deny), **SETTINGS)

@@ -1,7 +1,6 @@
 """Saving a run's state in its folder, and taking it up again."""
 
 import warnings
-from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -52,10 +51,14 @@ class Checkpoints:
     def _set_aside(self, name: str | int, checkpoint: Checkpoint) -> None:
         """Windows will not replace a file that is open elsewhere, but it takes a new one."""
         steps = checkpoint.progress["steps"]
-        outcome = "is not saved"
-        with suppress(PermissionError):
+        aside = self._run.checkpoint_path(steps)
+        try:
             self._run.write(steps, checkpoint)
-            outcome = f"is saved as {self._run.checkpoint_path(steps)}"
+            outcome = f"is saved as {aside}"
+        except PermissionError:
+            if not aside.exists():  # no reader is to blame: the folder cannot be written
+                raise
+            outcome = "is not saved"
         held = self._run.checkpoint_path(name)
         warnings.warn(f"another program holds {held} open, so step {steps} {outcome}", stacklevel=1)
 
