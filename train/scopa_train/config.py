@@ -34,49 +34,102 @@ _SHARES = ("gae_lambda", "value_lambda", "opponent_share")
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
-    """docs/training.md explains each setting. Both rates fall in a line to 0."""
+    """The settings of a training run. Paths are counted from the working folder."""
 
     variant: str = "scopa"
+    """The preset whose rules are played."""
     rules: dict[str, Any] = field(default_factory=dict)
+    """Fields of `Rules` that override the preset's. In Python this may also be a `Rules`."""
     out: Path | None = None
+    """The run's folder, which must be new or empty unless the run is resumed. By default it is a
+    new folder in `runs/`."""
     minutes: float | None = None
+    """How long to train, not counting compilation. It is 5 unless `steps` is given."""
     steps: int | None = None
+    """How many cards to play, in place of `minutes`. It is rounded up to whole batches."""
     seed: int | None = None
+    """Fixes the first weights, the deals and all sampling. If none is given, one is drawn and
+    recorded."""
     reward: str = "margin"
+    """`margin` rewards each round's lead in points, and `win` rewards winning the game."""
 
     network: str = "moves"
+    """`moves` scores each legal move by the position that it leaves. `mlp` is a plain baseline on
+    the `compact` observation. A name such as `net.py:MyNet` is your own network."""
     hidden: tuple[int, ...] | None = None
+    """The widths of the hidden layers, in the policy and in the critic. By default they are those
+    of `init`, or else 96 and 64."""
     features: int | None = None
+    """The version of the network's inputs: by default that of `init`, or else 1. Version 2 is
+    slower and plays better, but it assumes that the deck has sevens."""
     init: str | None = None
+    """The weights to start from: a run, such as `runs/a` or `runs/a:checkpoint=best`, or `ppo` for
+    the nearest shipped network that has these `features`."""
 
     opponent: Any = SELF
+    """`self`, `pool` for the network's past versions, or an agent. A list of these, or a table that
+    gives each a weight, is a league from which every game draws one."""
     opponent_share: float | None = None
+    """The share of games that are played against `opponent`; the rest are self-play. By default it
+    is 0.5 for `pool` alone, and otherwise 1."""
     pool_size: int = 8
+    """How many past versions the pool keeps. One of them is drawn for each batch."""
     pool_every: int = 50
+    """How many iterations pass before the next version joins the pool."""
 
     games: int = _BY_DEVICE
+    """The rounds in a batch, for each process: 1,024 by default, and 16,384 on CUDA. A run that
+    would not fit in memory stops at once, and says how many would."""
     minibatches: int = 6
+    """The gradient steps in an epoch."""
     epochs: int = 1
+    """The passes over each batch."""
     learning_rate: float = 3e-3
+    """Adam's learning rate. It decays linearly to 0."""
     muon_rate: float = 0.02
+    """The learning rate of Muon, which trains the hidden layers' matrices. It decays linearly to 0.
+    If it is 0 from the start, Adam trains everything."""
     weight_decay: float = 0.0
+    """Each gradient step shrinks Muon's matrices by this times Muon's learning rate."""
     entropy: float = 0.03
+    """The weight of the entropy bonus at the start of the run."""
     final_entropy: float = 0.005
+    """The weight of the entropy bonus at the end of the run."""
     clip: float = 0.2
+    """PPO's clipping range."""
     gae_lambda: float = 0.5
+    """The λ of the advantage estimates. It is not used with `playouts`."""
     value_lambda: float = 0.7
+    """The λ of the critic's targets. With `playouts` it decays with each hand, not each card."""
     lookahead: bool = False
+    """The critic values every legal move, and not only the sampled one. That reduces noise and
+    takes a little longer. It needs self-play between two sides, and a network that sees moves."""
     playouts: bool = False
+    """Every legal move is played out to the end of the hand, on the same cards, so that the luck of
+    later hands does not enter its advantage. These extra cards do not count as `steps`. The cost
+    grows with the square of the hand's size, so it suits hands of three cards. It replaces
+    `lookahead`, has the same needs, and works only with the reward `margin`."""
     max_grad_norm: float = 1.0
+    """The norm to which gradients are clipped."""
 
     eval_opponent: str = "greedy"
+    """The agent that evaluations are played against."""
     eval_deals: int = 1000
+    """The deals of an evaluation. They are the same each time."""
     evaluations: int = 10
+    """How many evaluations there are, spread evenly over the run."""
     checkpoint_seconds: float = 20.0
+    """The time between checkpoints. Each evaluation writes one too."""
     keep_checkpoints: bool = True
+    """Keep the network of every evaluation, in `checkpoints/`."""
     device: str = "cpu"
+    """`cpu`, `cuda`, `cuda:N` or `mps`."""
     bfloat16: bool = False
+    """Multiply matrices at half precision. That is faster for a wide network on hardware that
+    supports it (AVX-512 BF16, AMX, most GPUs), and much slower elsewhere."""
     threads: int | None = None
+    """The threads that share a batch: by default one for each core, up to 4, and 1 on CUDA. Another
+    number of threads gives a different, equally good, run."""
 
     def __new__(cls, /, **given: Any) -> Self:
         check_keys(given)
