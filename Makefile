@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 OLDEST := .venv/oldest
 RLLIB := .venv/rllib
 
-.PHONY: demo test test-slow test-frameworks test-oldest test-rllib gpu lint notebooks
+.PHONY: demo test test-slow test-frameworks test-oldest test-rllib gpu lint notebooks docs pages
 
 demo: .venv/.train
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
@@ -42,6 +42,12 @@ lint: .venv/.all
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: .venv/.dev
+	$(BIN)/mkdocs build
+
+pages: .venv/.dev
+	$(BIN)/cog -r -U -I benchmarks README.md docs/*.md docs/reference/*.md
 
 notebooks: .venv/.dev
 	$(BIN)/python notebooks/execute.py

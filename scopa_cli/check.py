@@ -19,8 +19,10 @@ MOST_OUTPUT_LINES = 12
 
 def check(
     bot: Annotated[str, typer.Argument(help="Such as bot.py, bot.py:MyBot or 'exec:node bot.js'.")],
-    move_time: Annotated[float, typer.Option(metavar="SECONDS", help="For each move.")] = 5.0,
-    start_time: Annotated[float, typer.Option(metavar="SECONDS", help="To start.")] = 60.0,
+    move_time: Annotated[float, typer.Option(metavar="SECONDS", help="The time for a move.")] = 5.0,
+    start_time: Annotated[
+        float, typer.Option(metavar="SECONDS", help="The time for the bot to start.")
+    ] = 60.0,
     variant: options.Variant = None,
     players: options.Players = None,
     target: options.Target = None,

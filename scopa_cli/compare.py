@@ -16,12 +16,15 @@ if TYPE_CHECKING:
 def compare(
     a: Annotated[str, typer.Argument(help="An agent's spec, such as your bot's new version.")],
     b: Annotated[str, typer.Argument(help="The agent to compare it with.")],
-    deals: Annotated[int, options.count("To take the positions from.")] = 50,
+    deals: Annotated[int, options.count("The deals to take positions from.")] = 50,
     seed: options.Seed = None,
     top: Annotated[int, typer.Option(metavar="N", help="Positions to show for each agent.")] = 5,
     appraiser: Annotated[
         str | None,
-        typer.Option(metavar="SPEC", help="Values the moves.  [default: ismcts:iterations=10000]"),
+        typer.Option(
+            metavar="SPEC",
+            help="The agent that values the moves.  [default: ismcts:iterations=10000]",
+        ),
     ] = None,
     move_time: options.MoveTime = 60.0,
     variant: options.Variant = None,

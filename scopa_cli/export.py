@@ -14,7 +14,8 @@ def export(
     run: Annotated[str, typer.Argument(help="A run's folder, runs/a:checkpoint=best, or ppo.")],
     onnx: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
     variant: Annotated[
-        str | None, typer.Option(metavar="NAME", help="With ppo: whose network to take.")
+        str | None,
+        typer.Option(metavar="NAME", help="With ppo, the preset whose network to export."),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:

@@ -4,6 +4,7 @@ import io
 import sys
 import warnings
 from functools import partial
+from typing import Annotated
 
 import typer
 
@@ -32,8 +33,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from scopa_env import __version__
+
+        print(f"scopa-env {__version__}")
+        raise typer.Exit
+
+
 @app.callback()
-def scopa() -> None:
+def scopa(
+    _version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
     """Train, compare and play against agents for the Italian card game Scopa."""
 
 

@@ -18,7 +18,7 @@ def match(
     b: Annotated[str, typer.Argument(help="Its opponent, on every other side.")],
     deals: Annotated[
         int | None,
-        options.count("Each is played from every side.  [default: 1000; 100000 with --sprt]"),
+        options.count("Deals to play, each from every side.  [default: 1000; 100000 with --sprt]"),
     ] = None,
     seed: options.Seed = None,
     sprt: Annotated[
@@ -35,7 +35,10 @@ def match(
     ] = None,
     move_time: options.MoveTime = 60.0,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Where to store, resume and write a report.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="A folder for the games and a report. A match in it is resumed."
+        ),
     ] = None,
     workers: options.Workers = None,
     fresh_decks: options.FreshDecks = False,

@@ -27,14 +27,16 @@ Variant = Annotated[
     str | None,
     typer.Option("--variant", metavar="PRESET", help="The rules to start from.  [default: scopa]"),
 ]
-Players = Annotated[int | None, typer.Option("--players", metavar="N", help="2, 3 or 4.")]
+Players = Annotated[
+    int | None, typer.Option("--players", metavar="N", help="The number of players: 2, 3 or 4.")
+]
 Target = Annotated[
     int | None,
     typer.Option("--target", metavar="POINTS", help="Play games to this score, such as 11."),
 ]
 RuleFields = Annotated[
     list[str] | None,
-    typer.Option("--rule", metavar="FIELD=VALUE", help="Set a field of the rules; repeatable."),
+    typer.Option("--rule", metavar="FIELD=VALUE", help="Set a field of the rules. Repeatable."),
 ]
 Seed = Annotated[int | None, typer.Option("--seed", metavar="S", help="Fixes every random choice.")]
 Deck = Annotated[
@@ -43,7 +45,10 @@ Deck = Annotated[
         "--deck", metavar="DECK", help="The cards to show: italian or french.", parser=str.lower
     ),
 ]
-Workers = Annotated[int | None, typer.Option(metavar="N", help="[default: one for each core]")]
+Workers = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Processes to play in.  [default: one for each core]"),
+]
 MoveTime = Annotated[
     float, typer.Option(metavar="SECONDS", help="The longest that an outside bot may think.")
 ]

@@ -17,11 +17,13 @@ def play(
     ] = "champion",
     partner: Annotated[
         str | None,
-        typer.Option(metavar="AGENT", help="Yours, in a team game.  [default: as the opponent]"),
+        typer.Option(
+            metavar="AGENT", help="Your partner in a team game.  [default: as the opponent]"
+        ),
     ] = None,
     hint: Annotated[str, typer.Option(metavar="AGENT", help="Who gives hints.")] = "champion",
-    name: Annotated[str, typer.Option("--name", metavar="NAME", help="Yours.")] = "You",
-    seat: Annotated[int, typer.Option(metavar="N", help="Yours; seat 0 leads first.")] = 0,
+    name: Annotated[str, typer.Option("--name", metavar="NAME", help="Your name.")] = "You",
+    seat: Annotated[int, typer.Option(metavar="N", help="Your seat. Seat 0 leads first.")] = 0,
     deck: options.Deck = "italian",
     record: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Add the game to this file of records.")

@@ -19,7 +19,7 @@ def replay(
     ] = None,
     agent: Annotated[
         str | None,
-        typer.Option("--agent", metavar="AGENT", help="Have it mark the costliest moves."),
+        typer.Option("--agent", metavar="AGENT", help="The agent that marks the costliest moves."),
     ] = None,
     player: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this player's games and mistakes.")

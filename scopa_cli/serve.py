@@ -17,12 +17,13 @@ USUAL_PORT = 8707
 def serve(
     agents: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="[AGENT]...", help="More to choose from, besides the built-in ones."
-        ),
+        typer.Argument(metavar="[AGENT]...", help="Agents to offer besides the built-in ones."),
     ] = None,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="On 127.0.0.1; 0 takes a free one.")
+        int,
+        typer.Option(
+            min=0, max=65535, metavar="N", help="The port on 127.0.0.1. With 0, a free one."
+        ),
     ] = USUAL_PORT,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the page's address.")

@@ -25,7 +25,7 @@ def solve(
     tolerance: Annotated[
         float, typer.Option(metavar="POINTS", help="Stop at this exploitability.")
     ] = 1e-4,
-    iterations: Annotated[int, options.count("Or after so many iterations of CFR.")] = 10_000,
+    iterations: Annotated[int, options.count("Stop after so many iterations of CFR.")] = 10_000,
     as_json: options.AsJson = False,
 ) -> None:
     """Solve one round of a small game for two players."""

@@ -22,25 +22,33 @@ def tournament(
         list[str] | None,
         typer.Argument(help='Specs, name=SPEC, or patterns: "class/*/bot.py".'),
     ] = None,
-    config: Annotated[Path | None, _flag("FILE", "Settings in TOML; flags override them.")] = None,
-    deals: Annotated[int | None, options.count("For each pairing.  [default: 1000]")] = None,
+    config: Annotated[Path | None, _flag("FILE", "Settings in TOML. Flags override them.")] = None,
+    deals: Annotated[
+        int | None, options.count("The deals of each pairing.  [default: 1000]")
+    ] = None,
     seed: options.Seed = None,
     out: Annotated[
-        Path | None, _flag("DIR", "Where to store and resume. Alone, it shows what DIR holds.")
+        Path | None, _flag("DIR", "The folder for results. Given alone, it shows those in DIR.")
     ] = None,
     gauntlet: Annotated[
         bool, typer.Option("--gauntlet", help="Only the first agent plays all the others.")
     ] = False,
     group: Annotated[
-        list[str] | None, _flag("NAME=A,B,...", "A group of runs to compare; repeatable.")
+        list[str] | None, _flag("NAME=A,B,...", "A group of runs to compare. Repeatable.")
     ] = None,
     workers: options.Workers = None,
     scheduler: Annotated[str | None, _flag("ADDRESS", "Play on this Dask cluster.")] = None,
-    move_time: Annotated[float | None, _flag("SECONDS", "For a move.  [default: 5]")] = None,
-    game_time: Annotated[float | None, _flag("SECONDS", "For a seat's moves in a game.")] = None,
-    start_time: Annotated[float | None, _flag("SECONDS", "To start.  [default: 60]")] = None,
+    move_time: Annotated[
+        float | None, _flag("SECONDS", "The time for a move.  [default: 5]")
+    ] = None,
+    game_time: Annotated[
+        float | None, _flag("SECONDS", "The time for a seat's moves in a game.")
+    ] = None,
+    start_time: Annotated[
+        float | None, _flag("SECONDS", "The time for a bot to start.  [default: 60]")
+    ] = None,
     withdraw_after: Annotated[
-        int | None, _flag("N", "Forfeits that can withdraw a bot; 0: never.  [default: 10]")
+        int | None, _flag("N", "Withdraw a bot after N forfeits, or with 0 never.  [default: 10]")
     ] = None,
     record: Annotated[
         bool, typer.Option("--record", help="Keep every game, in DIR/games.jsonl.")

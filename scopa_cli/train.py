@@ -12,11 +12,17 @@ from scopa_cli.terminal import announce_compiling
 def train(
     flags: training.Flags,
     network: Annotated[
-        str | None, typer.Option(metavar="NAME", help="moves (the default), mlp, or net.py:MyNet.")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The network: moves, mlp or net.py:MyNet.  [default: moves]"
+        ),
     ] = None,
     opponent: Annotated[
         list[str] | None,
-        typer.Option(metavar="SPEC", help="self (the default), pool, or any agent; repeatable."),
+        typer.Option(
+            metavar="SPEC",
+            help="Train against self, pool or any agent. Repeatable.  [default: self]",
+        ),
     ] = None,
     init: Annotated[
         str | None, typer.Option(metavar="RUN", help="Start from a run's weights, or from ppo.")

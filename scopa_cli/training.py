@@ -30,7 +30,7 @@ class Flags:
     minutes: Annotated[
         float | None, typer.Option(metavar="M", help="Train for this long.  [default: 5]")
     ] = None
-    steps: Annotated[int | None, options.count("Or until so many cards are played.")] = None
+    steps: Annotated[int | None, options.count("Train until so many cards are played.")] = None
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The run's folder.  [default: a new one in runs/]"),
@@ -39,11 +39,13 @@ class Flags:
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Settings in TOML. Flags override them.")
     ] = None
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False
-    device: Annotated[str | None, typer.Option(metavar="NAME", help="cpu, cuda or mps.")] = None
+    resume: Annotated[bool, typer.Option("--resume", help="Resume the run in --out.")] = False
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Where to train: cpu, cuda or mps.")
+    ] = None
     setting: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Any other setting; repeatable."),
+        typer.Option("--set", metavar="KEY=VALUE", help="Give any other setting. Repeatable."),
     ] = None
     as_json: options.AsJson = False
 

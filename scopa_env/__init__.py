@@ -22,7 +22,7 @@ from scopa_env.rules import PRESETS, Rules
 from scopa_env.scoring import Score, score_round
 from scopa_env.view import View
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "PRESETS",
     "BatchEnv",

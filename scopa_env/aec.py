@@ -26,7 +26,29 @@ Observation = dict[str, Array]
 
 
 class ScopaEnv(AECEnv[str, Observation, Any]):
-    """Scopa for agents `player_0` and up. docs/environment.md describes every option."""
+    """Scopa as a PettingZoo AEC environment, for the agents `player_0` and up.
+
+    `scopa_env.env` and `scopa_env.raw_env` are both this class, since it checks order and legality
+    itself and needs no wrapper. It can be deep-copied or pickled at any step, and the arrays that
+    it has returned never change. Its `layout` and `state_layout` name the parts of an observation
+    and of `state()`.
+
+    Args:
+        variant: A preset's name, or a `Rules`.
+        render_mode: `ansi` returns the table as text, `human` prints it, and `rgb_array` returns a
+            picture.
+        reward: `margin` pays each round's lead in points, and `win` pays the result of the game.
+        observation: `moves`, `compact` or `history`. Learners get strong far sooner on `moves`.
+        on_illegal: With `raise`, an action outside the mask raises `IllegalMove` and changes
+            nothing. With `forfeit`, it loses the game.
+        version: The version of the observations, actions and rewards.
+        slots: With `moves`, how many moves are shown at a time, from 2 to 2,740. The default
+            depends on the rules, so give it if one policy is to play under several.
+        render_seat: Whose hand is drawn: a seat's number, `own` for the seat to move, or `None` for
+            all.
+        render_deck: The cards in pictures: `italian` or `french`.
+        **rule_fields: Fields of `Rules` that override the variant's, as in `players=3, target=11`.
+    """
 
     metadata = {  # noqa: RUF012 - PettingZoo's convention
         "name": "scopa_v0",
@@ -92,7 +114,11 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        """Start a game. Without a seed, it takes the one that follows the last game's."""
+        """Start a game, with the decks of `Game(rules, seed)`.
+
+        Without a seed, it takes the next one in a sequence that the last game's seed fixes.
+        `options={"decks": [deck, ...]}` deals the first rounds from the given decks.
+        """
         if seed is None and self._game is not None:
             seed = public_seed(single.seed_after(seed_bits(self._game.seed)))
         self._game = Game(self.rules, seed, _decks_in(options))

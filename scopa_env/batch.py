@@ -32,22 +32,39 @@ class BatchStep(NamedTuple):
     From a batch with a `device`, they are torch tensors of the same types.
     """
 
-    observation: Array  # [B, size]: float32 for `moves`, else int8
-    action_mask: NDArray[np.int8]  # [B, actions]
-    seat: NDArray[np.int64]  # [B]
-    choosing: NDArray[np.bool_]  # [B]: in the middle of a move
-    rewards: NDArray[np.float32]  # [B, P], by absolute seat
-    done: NDArray[np.bool_]  # [B]: the game ended, and the next one is already shown
-    forfeit: NDArray[np.bool_]  # [B]: it ended by an illegal action
+    observation: Array
+    """[B, size]: float32 for `moves`, and otherwise int8."""
+    action_mask: NDArray[np.int8]
+    """[B, actions]: 1 for each legal action. It is never all zero."""
+    seat: NDArray[np.int64]
+    """[B]: the seat to move."""
+    choosing: NDArray[np.bool_]
+    """[B]: that seat is in the middle of a move."""
+    rewards: NDArray[np.float32]
+    """[B, P]: what the step just taken paid, by seat number."""
+    done: NDArray[np.bool_]
+    """[B]: that step ended the game, and the next game is already shown."""
+    forfeit: NDArray[np.bool_]
+    """[B]: the game ended by an illegal action."""
 
 
 class BatchEnv:
-    """`num_envs` games that step together. A finished game restarts in the same step.
+    """Many games that step together, with every seat played by the caller.
 
-    Large batches are shared among `threads` threads, by default one for each core; the results
-    are the same. With a `device`, "cpu" or "cuda", the games live in torch tensors there. Without
-    `check_actions` nothing waits for a GPU, and any bad action silently forfeits its game.
-    The other options are those of `scopa_env.env`.
+    A finished game restarts in the same step. A row gets the same deals in a batch of any size,
+    with any number of threads, on any device. Arguments that are not described here are those of
+    `ScopaEnv`.
+
+    Args:
+        num_envs: The number of games, up to 4,194,304.
+        threads: The most threads that share a step; at most one is used for each 4,096 games. The
+            default is one for each core, within `OMP_NUM_THREADS`, and just one in a forked or
+            `multiprocessing` worker. Torch's own threads are left alone.
+        device: With `cpu` or `cuda`, the games live in torch tensors on that device, and so does
+            every array that goes in or comes out. On a GPU the values of the `moves` observation
+            may differ in their last digits.
+        check_actions: Checking makes every step wait for a GPU. Without it nothing waits, and a bad
+            action forfeits its game with no warning: `BatchStep.forfeit` shows where.
     """
 
     device: Any = None

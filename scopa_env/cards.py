@@ -42,7 +42,11 @@ class Card(int):
 
     @staticmethod
     def parse(text: str) -> "Card":
-        """Read `7d`, `Ac`, `R b` or `Q♣`, in either letter case."""
+        """Read a card such as `7d`, `Ac`, `R b` or `Q♣`, in either letter case.
+
+        `A` is 1. `F`, `C` and `R` are 8, 9 and 10, and so are `J`, `Q` and `K` with a French suit's
+        symbol. The letter `c` means cups, so `Qc` and `7h` are refused.
+        """
         if not isinstance(text, str):
             raise wrong_type("a card's name", "text such as '7d'", text)
         name = _IGNORED.sub("", text).lower()

@@ -53,8 +53,11 @@ class Round(Snapshot):
 class Game(Pictured):
     """A game of Scopa: one round, or rounds up to `rules.target`.
 
-    `seed` fixes the decks of all rounds, whatever is played; None draws one. `decks` gives those
-    of the first rounds, which are dealt as they are and never redealt.
+    Args:
+        rules: A `Rules` or a preset's name. The default is `scopa`.
+        seed: Fixes the decks of all rounds, whatever is played, on every platform and version of
+            numpy. If none is given, one is drawn.
+        decks: The decks of the first rounds. They are dealt as they are, and never redealt.
     """
 
     def __init__(

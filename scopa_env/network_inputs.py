@@ -41,19 +41,30 @@ class Sizes(NamedTuple):
 class MoveFeatures:
     """N games with M legal moves in all, listed game after game in `legal_moves` order."""
 
-    position: Array  # [N, sizes.position] float32: what the mover knows and believes
-    moves: Array  # [M, sizes.move] float32: the position that each move leaves
-    owner: Array  # [M]: the game that a move belongs to
-    starts: Array  # [N + 1]: game n has the moves starts[n] to starts[n + 1]
-    actions: Array  # [M]: the next action toward each move
+    position: Array
+    """[N, sizes.position] float32: what the mover knows and believes."""
+    moves: Array
+    """[M, sizes.move] float32: the position that each move leaves."""
+    owner: Array
+    """[M]: the game that each move belongs to."""
+    starts: Array
+    """[N + 1]: game n has the moves from `starts[n]` up to `starts[n + 1]`."""
+    actions: Array
+    """[M]: the next action toward each move, in an environment."""
     _codes: Array
 
     def move(self, index: int) -> Move:
+        """The move in one row of `moves`."""
         return decode_move(int(self._codes[index]))
 
 
 def feature_sizes(rules: Rules | str | None = None, version: int = 1, score: bool = False) -> Sizes:
-    """With `score`, the position and the state end with the totals, the scope and the target."""
+    """The lengths of a network's inputs.
+
+    With `score`, the position and the state end with the totals, the scope and the target, which a
+    network that plays to win needs. The other features functions take `score` and `version` in the
+    same sense.
+    """
     if version not in encode.FEATURES_VERSIONS:
         raise ScopaError(unknown("features version", version, encode.FEATURES_VERSIONS))
     players, is_extended = resolve_rules(rules).players, version == 2
@@ -70,8 +81,8 @@ def feature_sizes(rules: Rules | str | None = None, version: int = 1, score: boo
 def move_features(games: Games, version: int = 1, score: bool = False) -> MoveFeatures:
     """Describe every legal move of the seat to move, from that seat's view alone.
 
-    In the middle of a move, only the moves still open are listed. A batch with a device gives
-    tensors on it.
+    `games` is a `BatchEnv`, a `View` or a list of views. In the middle of a move, only the moves
+    that are still open are listed. A batch with a device gives tensors on it.
     """
     rules, states = _rules_and_states(games)
     starts, codes = list_moves(states)

@@ -64,29 +64,59 @@ _AFTER_PROTOCOL_1 = ("suits", "ranks", "opening_sweeps", "most_sevens", "fewest_
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Rules:
-    """Every disputed point of Scopa as a field. docs/rules.md explains each."""
+    """The rules of a table, with a field for every point on which tables differ.
+
+    `teams` is settled when the rules are built. So build new rules to change the number of players:
+    `dataclasses.replace` would carry the old `teams` along.
+    """
 
     players: int = 2
+    """2, 3 or 4."""
     teams: bool | None = None
+    """Whether four players form two partnerships. With `None` they do."""
     hand_size: int = 3
+    """The cards dealt to a seat at a time. The deals must use up the deck evenly."""
     table_size: int = 4
+    """The cards dealt face up at the start of a round, from 0 to 10."""
     redeal: str = "four_of_a_kind"
+    """Which opening tables are shuffled again: `four_of_a_kind` (all four cards of a rank),
+    `three_kings` (three or more, as in the Scopone federation's rules) or `never`."""
     capture: str = "match"
+    """Under `match` a card takes its own rank, or cards that sum to it. Under `fifteen` it takes
+    one or more cards that sum to 15 with it."""
     single_first: bool = True
+    """Under `match`, a sum cannot be taken while a card of the same rank is on the table."""
     ace_takes_all: bool = False
+    """An ace takes everything on the table, and has no other capture."""
     ace_blocked_by_ace: bool = False
+    """Such an ace is an ordinary card while another ace is on the table."""
     ace_sweep_scores: bool = True
+    """A sweep that only `ace_takes_all` made possible counts as a scopa."""
     last_sweep_scores: bool = False
+    """A sweep with the round's last card counts as a scopa."""
     primiera_needs_all_suits: bool = True
+    """A side that lacks a suit has no prime. When this is off, the missing suit counts 0, but a
+    side with no cards still has no prime."""
     napola: bool = False
+    """The ace, 2 and 3 of coins score 3 points, and each further coin in sequence 1 more."""
     re_bello: bool = False
+    """The king of coins scores a point."""
     misere: bool = False
+    """Points count against you: the side with the fewest is ahead."""
     target: int | None = None
+    """The score that wins the game, from 1 to 100 and usually 11 or 21. `None` is one round."""
     suits: int = 4
+    """The deck has the first 2, 3 or 4 of the suits coins, cups, swords and batons."""
     ranks: int = 10
+    """The deck has the ranks from 1 up to this, which is 3 to 10."""
     opening_sweeps: bool = False
+    """Under `fifteen`, an opening table that sums to 15 or 30 goes to the dealer's side, for one
+    scopa or two. That side counts as the last to capture. A table of 30 need not split into two
+    fifteens."""
     most_sevens: bool = False
+    """The primiera point goes to the side with the most sevens."""
     fewest_cards: bool = False
+    """Of a card's captures, only those that take the fewest cards are allowed."""
 
     def __new__(cls, /, **given: Any) -> Self:
         for name in given:
@@ -157,6 +187,7 @@ class Rules:
         return self.deck_size - self.table_size
 
     def side_of(self, seat: int) -> int:
+        """The side that a seat plays for. Partners sit at seats 0 and 2, and at 1 and 3."""
         return check_int("seat", seat, 0, self.players - 1) % self.sides
 
     def __repr__(self) -> str:

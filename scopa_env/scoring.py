@@ -17,7 +17,11 @@ from scopa_env.rules import Rules, blank_states, check_in_deck, copy_states, res
 
 @dataclass(frozen=True)
 class Score:
-    """Tuples go by side. A winner is a side, or None when nobody scores that point."""
+    """The score of a round.
+
+    Each tuple has a value for each side. Each winner is a side, or None if nobody scores that
+    point.
+    """
 
     points: tuple[int, ...]
     cards_winner: int | None
@@ -32,7 +36,8 @@ class Score:
     napola: tuple[int, ...]
     # Details of the above. Scores that were pickled without them still equal those of today.
     sevens: tuple[int, ...] = field(default=(), compare=False)
-    opening_scope: tuple[int, ...] = field(default=(), compare=False)  # counted in `scope` too
+    opening_scope: tuple[int, ...] = field(default=(), compare=False)
+    """The scope from an opening sweep, which are counted in `scope` too."""
 
 
 def score_round(

@@ -47,7 +47,10 @@ class BotAgent:
 
 
 class Ismcts(BotAgent):
-    """OpenSpiel's Python ISMCTS, with one random playout for each of its `simulations`."""
+    """OpenSpiel's Python ISMCTS, with one random playout for each of its `simulations`.
+
+    OpenSpiel's C++ ISMCTS crashes on games that are written in Python.
+    """
 
     def __init__(self, simulations: int = 100, uct_c: float = 4.0, seed: int = 0) -> None:
         self.simulations, self.uct_c = check_int("simulations", simulations, 2), uct_c

@@ -20,12 +20,20 @@ from scopa_env.rules import copy_states
 
 
 class PolicyAgent(BatchAgent):
-    """Plays by `fn(observation, mask) -> action`, which is asked once for each action of a move.
+    """Turns a policy over the environment's observations into an agent.
 
-    With `batched`, `fn` takes [N, size] and [N, actions] and returns N actions, for any N, and
-    keeps no memory. Without, every seat gets a deep copy of `fn`, whose `reset(seed)`, if it has
-    one, is called before each game. With `sample`, `fn` returns a probability for every action,
-    and a legal one is drawn with the seat's seed. `slots` is as in the environment.
+    Args:
+        fn: Called as `fn(observation, mask)` for each action, and some moves take several. An
+            action outside the mask raises `IllegalMove`. Unless `batched` is set, every seat gets a
+            deep copy of `fn`, whose `reset(seed)`, if it has one, is called before each game. So a
+            recurrent policy keeps its memory in a callable object; a closure's variables are not
+            copied.
+        observation: The observation that the policy was trained on. So are `version` and `slots`.
+        batched: `fn` takes [N, size] and [N, actions], for any N, and returns N actions. The rows
+            change from call to call, so it can keep no memory. It is shared and not copied: for a
+            fixed opponent, give it a copy of your network.
+        sample: `fn` returns a probability for every action, and a legal one is drawn with the
+            seat's seed.
     """
 
     slots: int | None = None

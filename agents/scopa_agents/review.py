@@ -13,6 +13,8 @@ from scopa_env import Move, View
 from scopa_env.checks import check_int, check_list, wrong_type
 from scopa_env.records import Record
 
+__all__ = ["Reviewer", "Verdict"]
+
 APPRAISER = "ismcts:iterations=10000"
 
 
@@ -28,7 +30,8 @@ class Verdict:
     It is negative where the appraiser thinks that the move played beats the agent's.
     """
 
-    index: int  # in the record's moves
+    index: int
+    """The move's place in the record's moves."""
     view: View
     played: Move
     preferred: Move
@@ -41,7 +44,8 @@ class Advice:
 
     preferred: Move
     values: dict[Move, float]
-    are_its_own: bool  # or else the values are the appraiser's
+    are_its_own: bool
+    """Whether the values are the agent's own, and not the appraiser's."""
 
 
 class Reviewer:

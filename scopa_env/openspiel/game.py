@@ -175,7 +175,22 @@ class _Observer:
 
 
 def load_game(rules: Rules | str | None = None) -> ScopaGame:
-    """`python_scopa` under these rules."""
+    """The OpenSpiel game `python_scopa`, under these rules.
+
+    Its chance nodes deal one card at a time. A table or a hand comes in card order, and a table
+    that would be dealt again never comes. Its actions are the environment's 40, with the cards of a
+    capture named from the lowest. So each deal and each move has just one history.
+
+    The returns are the margins at the end of the game. OpenSpiel needs a longest game, so a game to
+    a target is cut off after 2 * target + 50 rounds.
+
+    The information-state string holds all that the seat has seen, through all rounds. The
+    information-state tensor is the observation `history`, and the observation tensor is `compact`.
+    Both hold only the totals of earlier rounds, and are zero at a chance node.
+
+    A state also has `view(player)`, and `resample_from_infostate(player, sampler)`, which deals the
+    hidden cards again uniformly.
+    """
     fields = changed_fields(resolve_rules(rules))
     text = " ".join(f"{name}={value}" for name, value in fields.items()).lower()
     return ScopaGame({"rules": text})

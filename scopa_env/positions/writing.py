@@ -12,7 +12,11 @@ from scopa_env.view import View
 
 
 def to_position(source: Game | View) -> str:
-    """A view, or a game with its hidden cards, as a line that reads back as the same."""
+    """A view, or a game with its hidden cards, as one line.
+
+    A view reads back equal. A game reads back with its hands, stock, totals and seed, but without
+    its earlier `rounds` or any `decks` that were still to come.
+    """
     if not isinstance(source, Game | View):
         raise wrong_type("a position's source", "a Game or a View", source)
     view = source.view() if isinstance(source, Game) else source
@@ -34,7 +38,9 @@ def to_position(source: Game | View) -> str:
 def information_state(view: View) -> str:
     """A key that is equal for two views just when the seat cannot tell them apart in this round.
 
-    It is the view's position, so it is the same in every process and can be stored.
+    It is the view's position, so it is the same in every process and can be stored. Of earlier
+    rounds it holds only the totals. Within one process, the `View` itself is a quicker key with the
+    same equality.
     """
     if not isinstance(view, View):
         raise wrong_type("view", "a View", view)

@@ -16,15 +16,25 @@ from scopa_env.records.record import Record
 class Transitions:
     """A row for each action, in the order of play. A move may take several."""
 
-    observation: Array  # [N, size], of the acting seat
-    action_mask: Array  # [N, actions] int8
-    action: Array  # [N] int64
-    reward: Array  # [N] float32: all that the seat is paid from this action until its next
-    next_row: Array  # [N] int64: the row of that next action; -1 after the seat's last
-    terminated: Array  # [N] bool: the seat's last action in a game that was played out
-    truncated: Array  # [N] bool: its last action in a forfeited or unfinished game
-    seat: Array  # [N] int64
-    game: Array  # [N] int64: which record, from 0
+    observation: Array
+    """[N, size]: what the acting seat saw."""
+    action_mask: Array
+    """[N, actions] int8: the actions that it could take."""
+    action: Array
+    """[N] int64: the action that it took."""
+    reward: Array
+    """[N] float32: all that the seat is paid from this action until its next one."""
+    next_row: Array
+    """[N] int64: the row of that next action, or -1 after the seat's last."""
+    terminated: Array
+    """[N] bool: this is the seat's last action in a game that was played to its end."""
+    truncated: Array
+    """[N] bool: this is its last action in an unfinished or forfeited game. Nothing is paid for a
+    forfeit."""
+    seat: Array
+    """[N] int64: who acted."""
+    game: Array
+    """[N] int64: which record the row is from, counted from 0."""
 
     def __len__(self) -> int:
         return len(self.action)
@@ -37,7 +47,10 @@ def to_arrays(
     version: int = 0,
     slots: int | None = None,
 ) -> Transitions:
-    """What the environment with these options would have shown and paid in these games."""
+    """What the environment with these options would have shown and paid in these games.
+
+    All the records must have the same number of players and, with `moves`, of slots.
+    """
     if not isinstance(records, Record | Iterable) or isinstance(records, str):
         raise wrong_type("records", "a Record or many, such as read(path)", records)
     parts: list[Transitions] = []

@@ -23,7 +23,7 @@ _BLANK = " \t\r\n\ufeff\xa0"
 
 
 class RecordError(ScopaError):
-    """A line of a file that is not a legal game."""
+    """A line of a file that is not a legal game. It has the `path`, the `line` and the `cause`."""
 
     def __init__(self, path: FileName, line: int, cause: str) -> None:
         super().__init__(path, line, cause)
@@ -38,10 +38,11 @@ class RecordWarning(UserWarning):
 
 
 def read(path: FileName, skip_damaged: bool = False) -> Iterator[Record]:
-    """The records of a file, each checked as it is reached.
+    """The records of a file. Each is replayed as it is reached, so it is a legal game.
 
     A bad line raises `RecordError`, or with `skip_damaged` gives a `RecordWarning`. A last line
-    that was cut off in mid-write only ever warns.
+    that was cut off only warns, and a line of over 1 MB always raises. A byte-order mark, UTF-16,
+    CRLF and blank lines make no difference. Nothing that the file names is loaded or run.
     """
     return _read(check_path("the file", path), check_bool("skip_damaged", skip_damaged))
 
@@ -85,9 +86,11 @@ def _parse(line: str) -> Record:
 
 
 class Writer:
-    """Adds records to the end of a file. Each is handed to the system whole as it is written.
+    """Adds records to the end of a file, or with `overwrite` starts the file afresh.
 
-    What the file already holds is kept, unless `overwrite` is set.
+    It refuses to add to a file that does not begin with a record. Each record is flushed as it is
+    written, so a killed process leaves at most one cut-off line, which the next writer removes with
+    a warning. Give each process a file of its own, and join the files afterwards.
     """
 
     def __init__(self, path: FileName, overwrite: bool = False) -> None:

@@ -1,6 +1,7 @@
 """A record as one line of JSON. Reading one builds data only: nothing named in it is loaded."""
 
 import json
+import re
 from typing import Any
 
 from scopa_env.cards import spell
@@ -13,6 +14,7 @@ VERSION = 1
 
 _KEYS = ("version", "rules", "players", "seed", "decks", "moves", "result", "metadata")
 _RESULT_KEYS = ("end", "totals", "winner", "side", "reason")
+_ARRAY_OF_RECORDS = re.compile(r"\s*\[\s*(\{|$)")
 
 
 class CutOffError(ScopaError):
@@ -40,6 +42,11 @@ def loads(line: str) -> Record:
     """Read one line, replay its moves, and check the result that it claims."""
     if not isinstance(line, str):
         raise wrong_type("a record's line", "text", line)
+    if _ARRAY_OF_RECORDS.match(line):
+        raise ScopaError(
+            "this is a JSON array, but records are JSON Lines: "
+            "write each record on a line of its own, with no brackets or commas around it"
+        )
     values = _check_object("a record", _decode(line.strip()))
     _check_version(values)
     _check_keys(values, "key", _KEYS, required=("rules", "moves"))

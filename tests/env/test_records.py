@@ -101,6 +101,8 @@ def test_the_shortest_record_needs_no_names_seed_or_result():
     [
         (lambda: "hello", "not JSON at column 1"),
         (lambda: "[1]", "must be a JSON object"),
+        (lambda: "[", "records are JSON Lines"),
+        (lambda: '[{"version": 1}, {"version": 1}]', "records are JSON Lines"),
         (lambda: "[" * 100_000, "nested too deeply"),
         (lambda: "9" * 5000, "too many digits"),
         (lambda: line_of()[:90], "cut off"),

@@ -13,8 +13,12 @@ import sys
 import venv
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
+
+import scopa_env
+from tests.support.serving import Client
 
 pytestmark = pytest.mark.slow
 
@@ -34,16 +38,6 @@ one_seat = gymnasium.make("scopa_agents:Scopa-v0")
 _, info = one_seat.reset(seed=1)
 observation, *_ = one_seat.step(int(info["action_mask"].argmax()))
 print(len(env.unwrapped.game.rounds[0].moves), *env.render().shape, len(observation))
-"""
-
-SERVED = """
-from scopa_cli.browser import hall, menu, server, shelf
-
-with hall.Hall(menu.Menu([]), shelf.Shelf("games")) as games:
-    client = server.make_app(games).test_client()
-    game = client.post("/api/games", json={}).json["id"]
-    paths = "", "static/app.js", "static/table.css", "api/decks/french", f"api/games/{game}"
-    print(*(client.get(f"/{path}").status_code for path in paths))
 """
 
 SPAWNED = """
@@ -75,17 +69,26 @@ if __name__ == "__main__":
 """
 
 
-def run(*command, folder, status=0, **variables):
+def start(*command, folder, **variables):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    done = subprocess.run(
+    return subprocess.Popen(
         list(map(str, command)),
         cwd=folder,
         env=environment | variables,
-        capture_output=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
         text=True,
     )
-    assert done.returncode == status, done.stdout + done.stderr
-    return done.stderr if status else done.stdout
+
+
+def finish(process, status=0):
+    printed, errors = process.communicate()
+    assert process.returncode == status, printed + errors
+    return errors if status else printed
+
+
+def run(*command, folder):
+    return finish(start(*command, folder=folder))
 
 
 def files_of(packages):
@@ -101,12 +104,13 @@ def files_of(packages):
 class Install:
     home: Path
 
-    def run(self, program, *arguments, status=0):
+    def start(self, program, *arguments):
         scripts = self.home / "venv" / ("Scripts" if os.name == "nt" else "bin")
         cache = str(self.home / "kernels")
-        return run(
-            scripts / program, *arguments, folder=self.home, status=status, NUMBA_CACHE_DIR=cache
-        )
+        return start(scripts / program, *arguments, folder=self.home, NUMBA_CACHE_DIR=cache)
+
+    def run(self, program, *arguments, status=0):
+        return finish(self.start(program, *arguments), status)
 
     def find(self, name):
         (found,) = self.home.glob(f"venv/**/site-packages/{name}")
@@ -198,8 +202,18 @@ def test_the_environments_play_and_draw(from_wheel):
     assert from_wheel.run("python", "-c", ENVIRONMENTS).split() == ["36", "640", "960", "3", "493"]
 
 
-def test_the_table_is_served_without_extras(from_wheel):
-    assert from_wheel.run("python", "-c", SERVED).split() == ["200"] * 5
+@pytest.mark.parametrize("source", ["from_wheel", "from_git"])
+def test_scopa_serve_plays_a_game(source, request):
+    install = request.getfixturevalue(source)
+    assert install.run("scopa", "--version") == f"scopa-env {scopa_env.__version__}\n"
+    with install.start("scopa", "serve", "--no-browser", "--port=0", "--games=games") as server:
+        try:
+            client = Client(urlsplit(server.stdout.readline().split()[-1]).port)
+            for path in "/", "/static/app.js", "/static/table.css", "/api/decks/french":
+                assert client.send("GET", path)[0] == 200
+            assert len(client.play(client.deal(), turns=3)) == 4
+        finally:
+            server.terminate()
 
 
 def test_every_shipped_agent_and_a_bot_play_a_tournament(from_wheel):

@@ -1,10 +1,10 @@
-"""The README and the docs: their Python runs, their commands exist, and their links resolve."""
+"""The README and the docs: their examples run, their tables are current, their links resolve."""
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
-from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -12,13 +12,17 @@ import nbformat
 import pytest
 import typer.main
 import yaml
+from cogapp import Cog
 from markdown_it import MarkdownIt
 
 import scopa_env
+from docs.tools.examples import run_page, script_of
 from scopa_cli.main import app
+from tests.support.terminal import run_scopa
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+TUTORIALS = sorted(ROOT.glob("docs/tutorials/*.md"))
 NOTEBOOKS = [ROOT / "notebooks/README.md", *sorted(ROOT.glob("notebooks/*.ipynb"))]
 
 
@@ -35,22 +39,13 @@ def tokens_of(page):
     return [token for block in blocks for token in (block, *(block.children or ()))]
 
 
-def script_of(page):
-    """The Python blocks, each on the lines that it has in the page, so that tracebacks match it."""
-    script, tokens = "", tokens_of(page)
-    for before, token in pairwise(tokens):
-        if token.info == "python" and before.content.strip() != "<!-- not run -->":
-            script += "\n" * (token.map[0] + 1 - script.count("\n")) + token.content
-    return script
-
-
 def command_lines(page):
     """The words of each line of a shell block, and of each span of code in the text."""
     for token in tokens_of(page):
         if token.type == "code_inline" or (token.type == "fence" and token.info in ("", "sh")):
             for line in token.content.replace("\\\n", " ").splitlines():
                 line = re.sub(r".* -m scopa_cli ", "scopa ", line)
-                if re.match(r"(scopa|make) (?!--help)", line):
+                if re.match(r"(scopa|make) (?!--help|--version)", line):
                     yield shlex.split(line, comments=True)
 
 
@@ -70,11 +65,12 @@ def anchors_of(page):
 
 @pytest.mark.slow
 @each([page for page in PAGES if script_of(page)])
-def test_the_python_runs(page, tmp_path):
-    script = tmp_path / f"page_{page.stem.replace('-', '_')}.py"
-    script.write_text(script_of(page), "utf-8")
-    done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+def test_the_examples_run_and_print_what_a_tutorial_shows(page, tmp_path):
+    printed = " ".join(run_page(page, tmp_path).split())
+    if page in TUTORIALS:
+        shown = "".join(token.content for token in tokens_of(page) if token.info == "text")
+        for line in shown.splitlines():
+            assert " ".join(line.split()) in printed
 
 
 @each(PAGES + NOTEBOOKS)
@@ -99,9 +95,29 @@ def test_the_relative_links_resolve(page):
 
 
 def test_the_readme_lists_every_page():
-    assert {f"docs/{page.name}" for page in PAGES[1:]} <= set(links_of(PAGES[0]))
+    assert {page.relative_to(ROOT).as_posix() for page in PAGES[1:]} <= set(links_of(PAGES[0]))
 
 
-def test_the_citation_is_of_this_version():
+@each([page for page in PAGES if "[[[cog" in page.read_text("utf-8")])
+def test_what_is_generated_is_current(page):
+    status = Cog().main(["cog", "--check", "-U", "-I", str(ROOT / "benchmarks"), str(page)])
+    assert status == 0, "run: make pages"
+
+
+@pytest.mark.slow
+def test_the_site_is_not_built_with_a_broken_link_or_anchor(tmp_path):
+    shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "runs", "site"))
+    with (tmp_path / "copy" / "README.md").open("a") as readme:
+        readme.write("\n[a](docs/gone.md) [b](docs/rules.md#gone) [c](bots/gone.py) [d](gone)\n")
+    command = [sys.executable, "-m", "mkdocs", "build"]
+    done = subprocess.run(command, cwd=tmp_path / "copy", capture_output=True, text=True)
+    faults = re.findall(r"^WARNING .*? link '(.+?)'", done.stderr, re.MULTILINE)
+    assert done.returncode == 1
+    assert sorted(faults) == ["bots/gone.py", "docs/gone.md", "docs/rules.md#gone", "gone"]
+
+
+def test_the_version_is_the_same_everywhere(monkeypatch, capsys):
     citation = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
     assert citation["version"] == scopa_env.__version__
+    assert run_scopa(monkeypatch, capsys, ["--version"]) == f"scopa-env {scopa_env.__version__}\n"
+    assert f"\n## {scopa_env.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")

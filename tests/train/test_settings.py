@@ -123,11 +123,3 @@ def test_training_leaves_torchs_own_settings_alone(tmp_path):
     train(out=tmp_path, steps=1, **TINY)
     assert torch.get_num_threads() == threads
     assert torch.equal(torch.get_rng_state(), chance)
-
-
-def test_every_setting_is_documented_with_its_default():
-    page = (Path(__file__).parents[2] / "docs" / "training.md").read_text(encoding="utf-8")
-    defaults = TrainConfig().settings()
-    for name in (each.name for each in dataclasses.fields(TrainConfig)):
-        shown = "" if defaults.get(name) in (None, {}) else f"`{json.dumps(defaults[name])}` |"
-        assert f"| `{name}` | {shown}" in page

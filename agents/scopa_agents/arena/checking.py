@@ -42,17 +42,20 @@ class Trial:
     problem: str | None = None
     position: str | None = None
     legal_moves: tuple[str, ...] = ()
-    output: str = ""  # the end of what the bot printed
+    output: str = ""
+    """The end of what the bot printed."""
 
 
 @dataclass(frozen=True)
 class CheckResult:
+    """What `check` found. `slowest_move` is in seconds."""
+
     name: str
     rules: Rules
     passed: bool
     trials: tuple[Trial, ...]
     warnings: tuple[str, ...]
-    slowest_move: float = field(compare=False)  # seconds
+    slowest_move: float = field(compare=False)
 
 
 def check(
@@ -62,7 +65,12 @@ def check(
     move_time: float = 5.0,
     start_time: float = 60.0,
 ) -> CheckResult:
-    """Start a bot, show it awkward openings, and have it play whole games from every seat."""
+    """Start a bot as a tournament would, and try it.
+
+    It is shown awkward openings, plays whole games from every seat, and plays one again to see that
+    it repeats. An opening is left out if the rules cannot deal it: `scopone`, which opens with an
+    empty table, gets whole games only.
+    """
     rules = resolve_rules(rules)
     name, members = read_team(agent, rules)
     if len(members) > 1:

@@ -59,18 +59,27 @@ class Kind:
 
 @dataclass(frozen=True)
 class Comparison:
+    """Where two agents choose differently. Intervals are 95%."""
+
     names: tuple[str, str]
     rules: Rules
     seed: int
     deals: int
-    positions: int  # in which there was a choice
+    positions: int
+    """How many positions had a choice of moves."""
     differences: int
+    """In how many of them the two chose differently."""
     share: float
+    """`differences` over `positions`."""
     share_interval: Interval
-    gain: float  # to the first agent, in points a game, as the appraiser sees it
+    gain: float
+    """What the first agent's moves are worth over the second's, in points a game, as the appraiser
+    sees it."""
     gain_interval: Interval
     kinds: tuple[Kind, ...]
-    costliest: tuple[tuple[Difference, ...], tuple[Difference, ...]]  # to each agent, worst first
+    """The differences by kind: only one agent captures, both do, or neither does."""
+    costliest: tuple[tuple[Difference, ...], tuple[Difference, ...]]
+    """For each agent, the differences that cost it most, the worst first."""
     version: int = JSON_VERSION
 
 

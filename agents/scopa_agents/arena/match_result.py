@@ -31,22 +31,32 @@ class MatchResult:
     deals: int
     games: int
     margin: float
+    """Its points a game, less the mean of the other sides' points."""
     interval: Interval
+    """The 95% interval of the margin."""
     wins: int
     ties: int
     losses: int
     win_rate: float
+    """Wins over games. A tie is not a win."""
     win_rate_interval: Interval
-    points: dict[str, tuple[float, float]]  # by category: its own, and an opposing side's
+    points: dict[str, tuple[float, float]]
+    """For each category, its own points a game and those of an opposing side."""
     margin_by_side: tuple[float, ...]
+    """Its margin from each side. Side 0 leads the first round."""
     seconds_per_move: tuple[float, float] = field(compare=False)
-    deals_needed: int | None  # to tell the two apart, if these deals do not
-    sprt: str | None  # better, worse, equal or undecided
+    """For both agents. Starting, compiling and loading are left out."""
+    deals_needed: int | None
+    """If these deals do not tell the two apart, about how many would."""
+    sprt: str | None
+    """`better`, `worse`, `equal` or `undecided`; None without the sequential test."""
     verdict: str
+    """The result in a sentence."""
     # Compressed, so that ten million deals take megabytes until `margins` is asked for.
     _leads: tuple[bytes, ...] = field(repr=False, compare=False)
     fresh_decks: bool = False
     version: int = JSON_VERSION
+    """The version of this layout, in JSON."""
 
     @cached_property
     def margins(self) -> Array:

@@ -47,13 +47,23 @@ def match(
 ) -> MatchResult:
     """Play each deal once with `a` on each side, and `b` on all the others.
 
-    An agent is an object, a spec, or a pair of them for a mixed partnership. `deals` is 1,000 by
-    default; with `sprt`, play stops as soon as the test decides, or at `deals` (100,000).
-    A bot given by its file, module or command plays in a process of its own, with `move_time`
-    seconds for a move; if it fails, so does the match. `record` is a file to add the games to.
-    `progress` is called now and then with the deals played and the deals planned.
-    `workers=None` takes every core once the match proves long. With `out`, the games and a report
-    go to that folder, and a match that is there already goes on.
+    An agent is an object, a spec, or a pair of them for a mixed partnership.
+
+    Args:
+        rules: A `Rules` or a preset's name. The default is `scopa`.
+        deals: 1,000 by default. With `sprt` it is a ceiling, 100,000 by default.
+        seed: Fixes the decks and the agents' random numbers. If none is given, one is drawn.
+        sprt: Stop as soon as a sequential test decides. Give an `Sprt` to set its error rates.
+        record: A file of records, to which the games are added.
+        move_time: The seconds that a bot in its own process has for a move. If it takes longer or
+            fails, the match stops with a `BotError`.
+        progress: Called now and then with the deals played and the deals planned.
+        workers: The number of processes, which does not change the result. `None` takes every core
+            once the agents have thought for a second, as the command does.
+        out: A folder for the games, `report.html` and `results.json`. A match that is there already
+            is resumed, and more `deals` are added to it. Other rules, agents, seeds or tests are
+            refused.
+        fresh_decks: Give every game decks of its own, so that no bot can remember them.
     """
     rules = resolve_rules(rules)
     test = sprt if isinstance(sprt, Sprt) else Sprt() if check_bool("sprt", sprt) else None

@@ -25,7 +25,24 @@ _NOT_STARTED = "no game has been started"
 
 
 class OneSeatEnv(gymnasium.Env[Observation, Any]):
-    """`scopa_agents:Scopa-v0`. docs/frameworks.md describes every option."""
+    """`gymnasium.make("scopa_agents:Scopa-v0")`: you play one seat, and agents play the others.
+
+    The game's seed fixes the decks, your seat, the opponent and its random choices. Arguments that
+    are not described here are those of `scopa_env.ScopaEnv`.
+
+    Each `info` has the `action_mask`, your `seat`, the `opponent`'s place in its pool, and
+    `forfeit`, which says whether an illegal action ended the game.
+
+    Args:
+        opponent: An agent or its spec. With teams, a tuple of two is a mixed partnership. A list is
+            a pool, from which one member is drawn for each game, and a dict gives each member a
+            weight.
+        partner: With teams: an agent, a spec or a pool. By default it is of the opponent's kind.
+        seat: Your seat, which is otherwise drawn for each game. Seat 0 leads the first round.
+        render_seat: `own` draws the table as you see it.
+        on_illegal: The default is `forfeit`, because Gymnasium's checker plays actions outside the
+            mask. Train with `raise`, to find out at once if your learner has lost the mask.
+    """
 
     metadata = {  # noqa: RUF012 - Gymnasium's convention
         name: ScopaEnv.metadata[name] for name in ("render_modes", "render_fps")

@@ -36,7 +36,17 @@ _NOT_STARTED = "no games have been started"
 
 
 class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
-    """`num_envs` copies of `OneSeatEnv`: from the same seeds, it plays the very same games."""
+    """`gymnasium.make_vec("scopa_agents:Scopa-v0")`: `num_envs` copies of `OneSeatEnv`.
+
+    From the same seeds, it plays the very same games. It takes the same arguments, but its only
+    `render_mode` is `rgb_array`.
+
+    Args:
+        autoreset_mode: When a finished game restarts. With `NextStep` it is on the next step, whose
+            action is ignored and whose reward is 0. With `SameStep` it is at once, and `infos` has
+            `final_obs` and `final_info`. With `Disabled` it is when you call
+            `reset(options={"reset_mask": terminated})`.
+    """
 
     metadata = {  # noqa: RUF012 - Gymnasium's convention
         "autoreset_mode": AutoresetMode.NEXT_STEP,

@@ -52,9 +52,21 @@ def load_model(
     version: int = 0,
     vecnormalize: str | Path | None = None,
 ) -> PolicyAgent:
-    """The agent in a file from `model.save`, with the statistics from `VecNormalize.save`.
+    """The agent in a file from `model.save`, which the spec `sb3:model.zip` also gives.
 
-    This unpickles them: load only files that you trust.
+    It takes MaskablePPO, PPO, A2C, TRPO, RecurrentPPO, DQN, QRDQN and ARS, and holds each to the
+    mask. The observation, the slots and the number of players are found from the model's spaces.
+    This unpickles the files, so load only those that you trust.
+
+    A model that was trained under another wrapper that changes its observations, such as a frame
+    stack, needs a `PolicyAgent` that does the same to them. It is refused here, though a wrapper
+    that keeps the space cannot always be noticed.
+
+    Args:
+        deterministic: If false, an action is drawn from the policy. DQN, QRDQN and ARS have no
+            probabilities to draw from.
+        vecnormalize: The file from `VecNormalize.save`, which a model that was trained on
+            normalized observations needs.
     """
     file = _find(check_path("the model's file", path))
     if not zipfile.is_zipfile(file):

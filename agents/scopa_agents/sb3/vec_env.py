@@ -44,7 +44,13 @@ def _declare_floats_for_vec_normalize() -> None:
 
 
 class ScopaVecEnv(VecEnv):
-    """Takes the options of `gymnasium.make_vec("scopa_agents:Scopa-v0", ...)`."""
+    """The Gymnasium vector environment as a Stable-Baselines3 `VecEnv`, with the same options.
+
+    A `VecNormalize` around it gets a float32 observation space, since an int8 one would cut its
+    values to whole numbers. A model that was saved with an int8 space keeps that when it is loaded.
+    To train it further under `VecNormalize`, pass `custom_objects={"observation_space":
+    envs.observation_space}` to its `load`.
+    """
 
     def __init__(self, num_envs: int, opponent: Any = "greedy", **options: Any) -> None:
         if "autoreset_mode" in options:

@@ -22,13 +22,18 @@ _NEVER = 1000  # a move whose logit is so far behind is never drawn
 
 @dataclass(frozen=True)
 class Solution:
-    """`value` is the leader's margin under best play, give or take `exploitability`."""
+    """A solved game."""
 
     value: float
+    """The leader's margin under best play. It is off by at most `exploitability`."""
     agent: Agent
-    exploitability: float  # of `agent`, exactly
-    decisions: int  # information sets with hidden cards and a choice
-    iterations: int  # the most that any part of the game took
+    """An agent that plays the strategy. It has `move_probabilities`, and can be pickled."""
+    exploitability: float
+    """That agent's exploitability, computed exactly."""
+    decisions: int
+    """The number of information sets that have hidden cards and a choice."""
+    iterations: int
+    """The most iterations that any part of the game took."""
 
 
 def solve(
@@ -37,10 +42,19 @@ def solve(
     iterations: int = 10_000,
     progress: Progress | None = None,
 ) -> Solution:
-    """Solve one round of two players, or the rest of a `Game`'s round from the start of a deal.
+    """Find best play for one round of two players.
 
-    CFR stops once the exploitability is within `tolerance`, or else after `iterations`.
-    `progress` is called now and then with the share of the work that is done.
+    The game's size is first estimated from 200 rounds of random play. It is refused if it would not
+    fit the free memory, or if its round can go in more than 10^10 ways.
+
+    Args:
+        rules: The rules, or a `Game` that stands at the start of a deal. The rest of that game's
+            round is solved, and the value counts the points of the whole round. The hands that have
+            just been dealt are put back, so the value is the mean over all hands. In the last deal
+            each player can tell the other's hand, so the actual hands are kept.
+        tolerance: CFR stops once its strategy can be exploited for at most so many points.
+        iterations: Or else it stops after so many iterations.
+        progress: Called now and then with the share of the work that is done.
     """
     if isinstance(tolerance, bool) or not isinstance(tolerance, int | float):
         raise wrong_type("tolerance", "a number", tolerance)

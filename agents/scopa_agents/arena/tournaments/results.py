@@ -1,4 +1,4 @@
-"""What a tournament shows. Margins and points are per game, and intervals are 95%."""
+"""The result of a tournament, and its parts."""
 
 from dataclasses import dataclass, field
 
@@ -15,6 +15,7 @@ class Standing:
 
     name: str
     rating: float
+    """On the Elo scale, with a mean of 0."""
     rating_interval: Interval
     margin: float
     interval: Interval
@@ -25,8 +26,10 @@ class Standing:
     losses: int
     games: int
     forfeits: int
-    points: dict[str, float]  # by category
-    points_by_side: tuple[float, ...]  # side 0 leads the first round
+    points: dict[str, float]
+    """Its points a game, by category."""
+    points_by_side: tuple[float, ...]
+    """Its points a game from each side. Side 0 leads the first round."""
     seconds_per_move: float = field(compare=False)
     spec: str = field(compare=False)
 
@@ -46,8 +49,10 @@ class Pairing:
     losses: int
     games: int
     deals: int
-    forfeited_deals: int  # with a forfeit by either
+    forfeited_deals: int
+    """The deals in which either bot forfeited a game."""
     deals_needed: int | None
+    """If these deals do not tell the two apart, about how many would."""
     verdict: str
 
 
@@ -65,18 +70,24 @@ class GroupComparison:
 
 @dataclass(frozen=True)
 class ForfeitedGame:
+    """Who forfeited a game, and why."""
+
     bot: str
     opponent: str
     deal: int
     game: int
     seat: int
-    kind: str  # crash, exit, time, output, answer or illegal
+    kind: str
+    """`crash`, `exit`, `time`, `output`, `answer` or `illegal`."""
     reason: str
-    output: str = field(compare=False)  # the end of what the bot printed
+    output: str = field(compare=False)
+    """The end of what the bot printed."""
 
 
 @dataclass(frozen=True)
 class Withdrawal:
+    """A bot whose games are left out of all figures, and why."""
+
     bot: str
     reason: str
     output: str = field(compare=False)
@@ -84,16 +95,25 @@ class Withdrawal:
 
 @dataclass(frozen=True)
 class TournamentResult:
+    """What a tournament shows. Margins and points are per game, and intervals are 95%."""
+
     rules: Rules
     seed: int
-    deals: int  # for each pairing
+    deals: int
+    """The deals of each pairing."""
     games: int
     complete: bool
-    standings: tuple[Standing, ...]  # the best first
+    """Whether all of them have been played."""
+    standings: tuple[Standing, ...]
+    """Each bot against all of its opponents, the best first."""
     pairings: tuple[Pairing, ...]
+    """The cross-table."""
     groups: tuple[GroupComparison, ...]
-    forfeits: tuple[ForfeitedGame, ...]  # a withdrawn bot's too, up to its withdrawal
+    forfeits: tuple[ForfeitedGame, ...]
+    """These include a withdrawn bot's, up to its withdrawal."""
     withdrawn: tuple[Withdrawal, ...]
-    notes: tuple[str, ...]  # what a reader of the figures should be told
+    notes: tuple[str, ...]
+    """Neighbours in the ranking that cannot be told apart, and what the figures leave out."""
     version: int = JSON_VERSION
+    """The version of this layout, in JSON."""
     fresh_decks: bool = False

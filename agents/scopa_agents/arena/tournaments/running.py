@@ -46,11 +46,32 @@ def tournament(
     relative_to: str | Path | None = None,
     progress: Callable[[Progress], None] | None = None,
 ) -> TournamentResult:
-    """Play every pairing on the same deals, from every side. docs/tournaments.md has the details.
+    """Play every pairing on the same deals, from every side, and rate the agents.
 
-    `agents` are specs, patterns, objects or pairs, or a mapping of names to those. Results and
-    reports go to the folder `out`; if it has some already, only what is missing is played, and
-    `deals` and `seed` default to the folder's. Paths in specs start at `relative_to`.
+    Args:
+        agents: Specs, patterns such as `students/*/bot.py`, objects or pairs. A mapping gives each
+            a name.
+        rules: A `Rules` or a preset's name. The default is `scopa`.
+        deals: The deals of each pairing: by default those of `out`, or else 1,000.
+        seed: Fixes the decks and the agents' random numbers. By default it is that of `out`, or
+            else it is drawn.
+        out: The folder for results and reports. If it has results already, only what is missing is
+            played. Without it, Python writes nothing and the command picks a folder under
+            `tournaments/`.
+        gauntlet: Only the first agent, or each agent in a list of names, plays the others.
+        groups: Groups of agents to compare, as a list of names for each group.
+        workers: The number of processes, by default one for each core.
+        scheduler: The address of a Dask scheduler, whose workers then play the games.
+        move_time: The seconds that a bot has for a move.
+        game_time: The seconds that a bot has for all of one seat's moves in a game.
+        start_time: The seconds that a bot has to start.
+        withdraw_after: A bot is withdrawn once it has forfeited this many games, if they are at
+            least a quarter of its games. With 0, only a bot that cannot start is withdrawn.
+        record: Keep every game, in `games.jsonl`.
+        fresh_decks: Give every game decks of its own, so that no bot can remember them.
+        replace: The names of bots that have changed, and whose games are to be played again.
+        relative_to: The folder from which the paths in specs are counted.
+        progress: Called now and then with the tournament's progress.
     """
     rules = resolve_rules(rules)
     with nullcontext() if relative_to is None else chdir(relative_to):

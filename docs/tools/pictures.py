@@ -1,17 +1,20 @@
-"""Draws the pictures in this folder: python docs/images/draw.py"""
+"""Makes the pictures in docs/images: python -m docs.tools.pictures [NAME ...]"""
 
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from PIL import Image
 from playwright.sync_api import Page, sync_playwright
 
+from docs.tools.examples import run_page
 from scopa_env.drawing import card_image
 
-FOLDER = Path(__file__).parent
+DOCS = Path(__file__).parents[1]
+FOLDER = DOCS / "images"
 SEED, MOVES = 28, 7
 
 
@@ -30,8 +33,12 @@ def draw_table() -> None:
                 page.screenshot(path=FOLDER / "table.png", animations="disabled")
             finally:
                 server.terminate()
-    few_colours = Image.open(FOLDER / "table.png").convert("RGB").quantize(256, kmeans=2)
-    few_colours.save(FOLDER / "table.png", optimize=True)
+    keep(FOLDER / "table.png")
+
+
+def keep(picture: Path) -> None:
+    few_colours = Image.open(picture).convert("RGB").quantize(256, kmeans=2)
+    few_colours.save(FOLDER / picture.name, optimize=True)
 
 
 def play_until_the_hint(page: Page) -> None:
@@ -54,6 +61,31 @@ def draw_deck() -> None:
     sheet.save(FOLDER / "deck.png", optimize=True)
 
 
+def draw_chart(tutorial: str, chart: str) -> None:
+    with TemporaryDirectory() as folder:
+        print(run_page(DOCS / "tutorials" / tutorial, Path(folder)))
+        keep(Path(folder, chart))
+
+
+def draw_report() -> None:
+    """A screenshot of the report that the tournament's tutorial ends with."""
+    with TemporaryDirectory() as folder, sync_playwright() as playwright:
+        print(run_page(DOCS / "tutorials" / "tournament.md", Path(folder)))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 1100, "height": 900})
+        page.goto(Path(folder, "class", "report.html").as_uri())
+        page.screenshot(path=Path(folder, "report.png"))
+        keep(Path(folder, "report.png"))
+
+
+PICTURES = {
+    "table": draw_table,
+    "deck": draw_deck,
+    "curve": partial(draw_chart, "train.md", "curve.png"),
+    "caution": partial(draw_chart, "benchmark.md", "caution.png"),
+    "report": draw_report,
+}
+
 if __name__ == "__main__":
-    draw_table()
-    draw_deck()
+    for name in sys.argv[1:] or PICTURES:
+        PICTURES[name]()

@@ -1,0 +1,139 @@
+"""The reference as Markdown, from the code. The pages call this through cog: `make pages`.
+
+Docstrings are read without importing their modules, so no extra needs to be installed.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from pathlib import Path
+
+import griffe
+import typer.main
+
+from scopa_cli.main import app
+
+ROOT = Path(__file__).parents[2]
+LINE_WIDTH = 88
+
+
+def commands() -> str:
+    """Each command's usage and flags, as `--help` has them."""
+    parts = []
+    for name, command in typer.main.get_command(app).commands.items():
+        context = typer.Context(command, info_name=name)
+        usage = " ".join(["scopa", name, *command.collect_usage_pieces(context)])
+        records = (each.get_help_record(context) for each in command.params)
+        rows = [(f"`{flag}`", " ".join(text.split())) for flag, text in records]
+        parts += [f"## `scopa {name}`", command.help, f"```text\n{usage}\n```"]
+        parts.append(_table(("Argument", "Meaning"), rows))
+    return "\n\n".join(parts)
+
+
+def fields(path: str) -> str:
+    """A dataclass's fields, each of which must have a docstring."""
+    rows = [
+        (f"`{name}`", _default(field.value), _one_line(field.docstring.value))
+        for name, field in _find(path).members.items()
+        if field.is_attribute and "property" not in field.labels
+    ]
+    return _table(("Name", "Default", "Meaning"), rows)
+
+
+def tournament_settings() -> str:
+    """The arguments of `tournament` that a settings file may give."""
+    function = _find("scopa_agents.arena.tournament")
+    keys = _find("scopa_agents.arena.tournaments.settings._Keys").members.keys() - {"rules"}
+    rows = [
+        (f"`{each.name}`", _default(each.default), _one_line(each.description))
+        for section in function.docstring.parse("google")
+        if isinstance(section, griffe.DocstringSectionParameters)
+        for each in section.value
+        if each.name in keys
+    ]
+    return _table(("Name", "Default", "Meaning"), rows)
+
+
+def api(module: str, *results: str) -> str:
+    """All that a module lists in `__all__`, and then the classes of results that it returns."""
+    public = [_find(f"{module}.{name}") for name in _find(module).exports]
+    parts = [f"## `{module}`"]
+    for each in [*public, *map(_find, results)]:
+        if each.is_class or each.is_function:
+            parts += [f"### `{each.name}`", *_describe(each)]
+    return "\n\n".join(parts)
+
+
+@cache
+def _packages() -> griffe.ModulesCollection:
+    folders = [ROOT, ROOT / "agents", ROOT / "train"]
+    loader = griffe.GriffeLoader(search_paths=folders, allow_inspection=False)
+    for package in "scopa_env", "scopa_agents", "scopa_train":
+        loader.load(package)
+    return loader.modules_collection
+
+
+def _find(path: str) -> griffe.Object:
+    return _resolved(_packages()[path])
+
+
+def _resolved(found: griffe.Object | griffe.Alias) -> griffe.Object:
+    return found.final_target if found.is_alias else found
+
+
+def _describe(thing: griffe.Class | griffe.Function) -> Iterator[str]:
+    called = thing if thing.is_function else thing.members.get("__init__")
+    if called and called.lineno:  # a dataclass's fields say as much as its constructor would
+        yield f"```text\n{_signature(thing.name, called, LINE_WIDTH)}\n```"
+    for section in thing.docstring.parse("google", warn_unknown_params=False, warnings=False):
+        if isinstance(section, griffe.DocstringSectionParameters):
+            rows = [(f"`{each.name}`", _one_line(each.description)) for each in section.value]
+            yield _table(("Argument", "Meaning"), rows)
+        else:
+            yield section.value
+    if thing.is_class and (members := list(_members(thing))):
+        yield "\n".join(members)
+
+
+def _members(owner: griffe.Class) -> Iterator[str]:
+    for name, member in (owner.members | owner.inherited_members).items():
+        member = _resolved(member)
+        text = f": {_one_line(member.docstring.value)}" if member.docstring else ""
+        if name.startswith("_"):
+            continue
+        if member.is_function:
+            yield f"- `{_signature(name, member)}`{text}"
+        elif member.annotation:
+            yield f"- `{name}: {member.annotation}`{text}"
+
+
+def _signature(name: str, function: griffe.Function, width: int | None = None) -> str:
+    kinds, words = griffe.ParameterKind, []
+    for each in function.parameters:
+        stars = {kinds.var_positional: "*", kinds.var_keyword: "**"}.get(each.kind, "")
+        if each.kind is kinds.keyword_only and not any(word[0] == "*" for word in words):
+            words.append("*")
+        if each.name not in ("self", "cls"):
+            typed = f": {each.annotation}" if each.annotation else ""
+            default = f" = {each.default}" if each.default and not stars else ""
+            words.append(f"{stars}{each.name}{typed}{default}")
+    result = "" if str(function.returns) == "None" else f" -> {function.returns}"
+    line = f"{name}({', '.join(words)}){result}"
+    if width is None or len(line) <= width:
+        return line
+    return "".join([f"{name}(\n", *(f"    {word},\n" for word in words), f"){result}"])
+
+
+def _default(value: object) -> str:
+    """Nothing, where the text beside it has to say what the default is."""
+    if isinstance(value, griffe.ExprName):  # a constant
+        value = _find(value.canonical_path).value
+    return f"`{value}`" if isinstance(value, str) and value != "None" else ""
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _table(heading: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
+    lines = [heading, ("---",) * len(heading), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

@@ -1,0 +1,55 @@
+site_name: scopa-env
+strict: true
+use_directory_urls: false
+hooks:
+  - docs/tools/mkdocs_hooks.py
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
+
+markdown_extensions:
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      # The anchors that GitHub gives.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify { kwds: { case: lower } }
+
+nav:
+  - Home: README.md
+  - Tutorials:
+      - docs/tutorials/train.md
+      - docs/tutorials/benchmark.md
+      - docs/tutorials/tournament.md
+      - notebooks/README.md
+  - Manual:
+      - docs/rules.md
+      - docs/environment.md
+      - docs/frameworks.md
+      - docs/training.md
+      - docs/agents.md
+      - docs/bot-protocol.md
+      - docs/tournaments.md
+      - docs/playing.md
+      - docs/positions.md
+      - docs/solving.md
+      - docs/formats.md
+  - Results:
+      - docs/strength.md
+      - docs/performance.md
+  - Reference:
+      - docs/reference/commands.md
+      - docs/reference/settings.md
+      - docs/reference/scopa_env.md
+      - docs/reference/scopa_agents.md
+      - docs/reference/scopa_train.md
+  - Project:
+      - CHANGELOG.md
+      - docs/architecture.md
