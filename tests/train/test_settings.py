@@ -1,6 +1,5 @@
 """The config, from Python, from TOML and from flags."""
 
-import dataclasses
 import json
 from pathlib import Path
 
