@@ -57,7 +57,7 @@ def match(
     announce_compiling()
     rules = options.rules_from_flags(variant, players, target, rule)
     test = sprt if difference is None else arena.Sprt(difference)
-    with deal_progress(out) as progress:
+    with deal_progress(out, may_stop_early=bool(test)) as progress:
         result = arena.match(
             a,
             b,

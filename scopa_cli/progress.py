@@ -16,14 +16,13 @@ LOG_EVERY_SECONDS = 10
 
 
 class DealProgress:
-    def __init__(self, live: Live) -> None:
-        self._live = live
-        self._bar = Progress(
-            BarColumn(),
-            TextColumn("{task.completed:,} of {task.total:,} deals,"),
-            TimeRemainingColumn(),
-            TextColumn("left"),
-        )
+    def __init__(self, live: Live, may_stop_early: bool) -> None:
+        self._live, self._may_stop_early = live, may_stop_early
+        if may_stop_early:  # the time to the ceiling would be hours, for a test that takes seconds
+            self._bar = Progress(TextColumn("{task.completed:,} of at most {task.total:,} deals"))
+        else:
+            count = TextColumn("{task.completed:,} of {task.total:,} deals,")
+            self._bar = Progress(BarColumn(), count, TimeRemainingColumn(), TextColumn("left"))
         self._task = self._bar.add_task("", visible=False)
         self._logged_at = time.monotonic()
 
@@ -42,19 +41,26 @@ class DealProgress:
             self._live.update(Group(self._bar, below()))
         elif time.monotonic() - self._logged_at > LOG_EVERY_SECONDS:
             self._logged_at = time.monotonic()
-            left = self._bar.tasks[0].time_remaining
-            estimate = "" if left is None else f", about {left:.0f} s left"
-            self._live.console.print(f"{played:,} of {planned:,} deals{estimate}")
+            self._live.console.print(self._line(played, planned))
+
+    def _line(self, played: int, planned: int) -> str:
+        if self._may_stop_early:
+            return f"{played:,} of at most {planned:,} deals"
+        left = self._bar.tasks[0].time_remaining
+        estimate = "" if left is None else f", about {left:.0f} s left"
+        return f"{played:,} of {planned:,} deals{estimate}"
 
 
 @contextmanager
-def deal_progress(folder: Path | None = None) -> Iterator[DealProgress]:
+def deal_progress(
+    folder: Path | None = None, may_stop_early: bool = False
+) -> Iterator[DealProgress]:
     """`folder` is where the games are kept, if they are."""
     console = Console(stderr=True, highlight=False)
     live = Live(console=console, transient=True)
     if console.is_terminal:
         live.start()
-    progress = DealProgress(live)
+    progress = DealProgress(live, may_stop_early)
     try:
         yield progress
     except KeyboardInterrupt:

@@ -39,6 +39,15 @@ def test_match_prints_the_python_result(scopa):
     assert result.verdict in text
 
 
+def test_a_sequential_match_does_not_give_the_time_to_its_ceiling(scopa, monkeypatch):
+    monkeypatch.setattr("scopa_cli.progress.LOG_EVERY_SECONDS", -1)
+    command = ["match", "greedy", "random", "--seed", 1, "--workers", 1]
+    errors = scopa(*command, "--sprt")[2]
+    assert "of at most 100,000 deals" in errors
+    assert "left" not in errors
+    assert "of 1,000 deals" in scopa(*command)[2]
+
+
 def test_match_stores_and_resumes_in_a_folder(scopa, tmp_path):
     command = ["match", "greedy", "random", "--out", "m", "--fresh-decks", "--workers", 1, "--json"]
     seed = json.loads(scopa(*command, "--deals", 5)[1])["seed"]
