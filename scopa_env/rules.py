@@ -73,7 +73,7 @@ class Rules:
     players: int = 2
     """2, 3 or 4."""
     teams: bool | None = None
-    """Whether four players form two partnerships. With `None` they do."""
+    """Whether four players form two partnerships. By default they do."""
     hand_size: int = 3
     """The cards dealt to a seat at a time. The deals must use up the deck evenly."""
     table_size: int = 4
@@ -104,7 +104,7 @@ class Rules:
     misere: bool = False
     """Points count against you: the side with the fewest is ahead."""
     target: int | None = None
-    """The score that wins the game, from 1 to 100 and usually 11 or 21. `None` is one round."""
+    """The score that wins the game, 1 to 100 and usually 11 or 21. The default is one round."""
     suits: int = 4
     """The deck has the first 2, 3 or 4 of the suits coins, cups, swords and batons."""
     ranks: int = 10

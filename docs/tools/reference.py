@@ -1,11 +1,14 @@
 """The reference as Markdown, from the code. The pages call this through cog: `make pages`.
 
-Docstrings are read without importing their modules, so no extra needs to be installed.
+Docstrings are read without importing their modules, so SB3 and OpenSpiel need not be installed.
 """
 
+import dataclasses
 from collections.abc import Iterable, Iterator
 from functools import cache
+from inspect import signature
 from pathlib import Path
+from pkgutil import resolve_name
 
 import griffe
 import typer.main
@@ -31,21 +34,24 @@ def commands() -> str:
 
 def fields(path: str) -> str:
     """A dataclass's fields, each of which must have a docstring."""
+    members = _find(path).members
     rows = [
-        (f"`{name}`", _default(field.value), _one_line(field.docstring.value))
-        for name, field in _find(path).members.items()
-        if field.is_attribute and "property" not in field.labels
+        (f"`{each.name}`", _default(each.default), _one_line(members[each.name].docstring.value))
+        for each in dataclasses.fields(resolve_name(path))
     ]
     return _table(("Name", "Default", "Meaning"), rows)
 
 
 def tournament_settings() -> str:
     """The arguments of `tournament` that a settings file may give."""
-    function = _find("scopa_agents.arena.tournament")
+    path = "scopa_agents.arena.tournament"
+    defaults = {
+        name: each.default for name, each in signature(resolve_name(path)).parameters.items()
+    }
     keys = _find("scopa_agents.arena.tournaments.settings._Keys").members.keys() - {"rules"}
     rows = [
-        (f"`{each.name}`", _default(each.default), _one_line(each.description))
-        for section in function.docstring.parse("google")
+        (f"`{each.name}`", _default(defaults[each.name]), _one_line(each.description))
+        for section in _find(path).docstring.parse("google")
         if isinstance(section, griffe.DocstringSectionParameters)
         for each in section.value
         if each.name in keys
@@ -125,9 +131,9 @@ def _signature(name: str, function: griffe.Function, width: int | None = None) -
 
 def _default(value: object) -> str:
     """Nothing, where the text beside it has to say what the default is."""
-    if isinstance(value, griffe.ExprName):  # a constant
-        value = _find(value.canonical_path).value
-    return f"`{value}`" if isinstance(value, str) and value != "None" else ""
+    if isinstance(value, str):
+        return f'`"{value}"`'
+    return f"`{value}`" if isinstance(value, int | float) else ""
 
 
 def _one_line(text: str) -> str:
