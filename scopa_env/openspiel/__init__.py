@@ -1,4 +1,4 @@
-"""Importing this registers `python_scopa` with OpenSpiel. docs/solving.md describes the game."""
+"""Importing this registers `python_scopa` with OpenSpiel. `load_game` describes the game."""
 
 from scopa_env.checks import require
 

@@ -44,6 +44,21 @@ def saved(tmp_path_factory):
 
 
 @slow
+def test_a_model_plays_on_one_thread_and_gives_torch_its_threads_back(saved, request):
+    import torch
+
+    request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
+    agent, seen = scopa_agents.load(f"sb3:{saved[1]}"), set()
+    torch.set_num_threads(3)
+    with torch.nn.modules.module.register_module_forward_hook(
+        lambda *_: seen.add(torch.get_num_threads())
+    ):
+        agent.act(Game("scopa", seed=1).view())
+    assert seen == {1}
+    assert torch.get_num_threads() == 3
+
+
+@slow
 @pytest.mark.filterwarnings("error", "ignore:a game was forfeited")
 @pytest.mark.parametrize("observation", ["moves", "compact"])
 def test_its_own_checker_accepts_the_environment(observation):

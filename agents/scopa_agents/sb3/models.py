@@ -2,6 +2,8 @@
 
 import copy
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -126,6 +128,17 @@ def _rebuild(settings: dict[str, Any], weights: Any) -> Any:
     return policy
 
 
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """On a busy machine, torch's threads wait for each other far longer than a move takes."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 class _MaskedPolicy:
     """The best legal actions or, with `sample`, their probabilities."""
 
@@ -148,7 +161,7 @@ class _MaskedPolicy:
             raise ScopaError(f"the model was trained for games of {self._players} players only")
         if self._normalizer:
             observation = self._normalizer(observation)
-        with torch.no_grad():
+        with torch.no_grad(), _one_thread():
             scores: torch.Tensor = self._scores(torch.from_numpy(observation))
         scores = scores.masked_fill(torch.from_numpy(mask == 0), -torch.inf)
         return scores.softmax(dim=1) if self._sample else scores.argmax(dim=1)
