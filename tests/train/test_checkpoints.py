@@ -173,6 +173,12 @@ def test_resuming_takes_a_new_budget_and_no_other_change(run):
     assert train(out=run, resume=True, steps=4 * BATCH).steps == 4 * BATCH
 
 
+def test_a_run_can_move_to_a_processor_that_lacks_bfloat16(tmp_path):
+    train(out=tmp_path, steps=BATCH, bfloat16=True, **TINY)
+    assert train(out=tmp_path, resume=True, steps=2 * BATCH, bfloat16=False).steps == 2 * BATCH
+    assert Run.open(tmp_path).info.config["bfloat16"] is False
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -69,6 +69,17 @@ def test_playing_to_win_can_start_from_a_network_that_is_blind_to_the_score(tmp_
     )
 
 
+@pytest.mark.parametrize("rewards", [("margin", "margin"), ("margin", "win"), ("win", "win")])
+def test_a_network_given_later_features_plays_as_it_did(tmp_path, rewards):
+    first, later = tmp_path / "first", tmp_path / "later"
+    train(out=first, reward=rewards[0], **TINY)
+    train(out=later, init=first, features=2, reward=rewards[1], **FROZEN)
+    view = played("hoyles", moves=38).view()
+    assert scopa_agents.load(later).move_probabilities(view) == pytest.approx(
+        scopa_agents.load(first).move_probabilities(view), abs=1e-5
+    )
+
+
 def test_a_league_shares_the_games_by_weight(tmp_path):
     league = {"self": 2, Tracing("often"): 3, Tracing("seldom"): 1, Tracing("never"): 0}
     Tracing.moves.clear()

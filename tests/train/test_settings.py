@@ -8,6 +8,7 @@ import pytest
 import torch
 
 from scopa_agents.networks.runs import Run
+from scopa_agents.networks.shipped import WEIGHTS
 from scopa_env import Rules, ScopaError
 from scopa_train import TrainConfig, train
 from tests.support.terminal import run_scopa
@@ -44,7 +45,7 @@ TOML = "steps = 500\nhidden = [16, 8]\ngames = 16\neval_deals = 4\n\n[rules]\nna
         ({"playouts": True, "rules": {"players": 3}}, "playouts needs two sides"),
         ({"playouts": True, "opponent": "pool"}, "playouts needs opponent = 'self'"),
         ({"playouts": True, "lookahead": True}, "lookahead or playouts, not both"),
-        ({"variant": "scopone", "init": "ppo", "features": 2}, "with features = 1, not 2"),
+        ({"init": str(WEIGHTS / "scopa_large"), "features": 1}, "with features = 2, not 1"),
         ({"reward": "wins"}, "did you mean 'win'"),
         ({"reward": "win", "playouts": True}, "playouts needs reward = 'margin'"),
         ({"opponent": []}, "the pool of opponents is empty"),

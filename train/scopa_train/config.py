@@ -21,7 +21,15 @@ DEFAULT_MINUTES = 5.0
 DEFAULT_HIDDEN = (96, 64)
 DEFAULT_GAMES, DEFAULT_GAMES_ON_CUDA = 1024, 16_384
 # These may differ when a run is resumed. The others make it the run that it is.
-ADJUSTABLE = ("out", "minutes", "steps", "device", "checkpoint_seconds", "keep_checkpoints")
+ADJUSTABLE = (
+    "out",
+    "minutes",
+    "steps",
+    "device",
+    "bfloat16",
+    "checkpoint_seconds",
+    "keep_checkpoints",
+)
 JUDGES_OF_EVERY_MOVE = ("lookahead", "playouts")
 
 _BY_DEVICE: Any = None
@@ -64,7 +72,8 @@ class TrainConfig:
     slower and plays better, but it assumes that the deck has sevens."""
     init: str | None = None
     """The weights to start from: a run, such as `runs/a` or `runs/a:checkpoint=best`, or `ppo` for
-    the nearest shipped network that has these `features`."""
+    the nearest shipped network that has these `features`. The network `moves` can be given later
+    features than it had."""
 
     opponent: Any = SELF
     """`self`, `pool` for the network's past versions, or an agent. A list of these, or a table that

@@ -16,9 +16,11 @@ from scopa_agents.specs import parse_spec
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_path, show
 from scopa_env.engine.state import Array
-from scopa_env.features.writers import score_size
+from scopa_env.network_inputs import feature_sizes
 from scopa_train.config import TrainConfig
 from scopa_train.networks import BUILT_IN
+
+_FIRST_LAYERS = {"position.weight": "position", "move.weight": "move", "critic.0.weight": "state"}
 
 
 def network_maker(run: Run) -> Callable[[], Any]:
@@ -58,16 +60,25 @@ def start_from(network: Any, config: TrainConfig) -> None:
             f"init = {config.init!r} has the network {run.info.network!r}, "
             f"whose weights do not fit {config.network!r}"
         )
-    if network.sees != "observation" and config.features != run.info.features_version:
+    own, wanted = run.info.features_version, config.features or 1
+    if config.network == run.info.network == "moves" and own <= wanted:
+        _add_inputs(weights, run, wanted, config.reward == "win")
+    elif network.sees != "observation" and own != wanted:
         raise ScopaError(
-            f"init = {config.init!r} gives a network with features = {run.info.features_version}, "
-            f"not {config.features}"
+            f"init = {config.init!r} gives a network with features = {own}, not {wanted}"
         )
-    if config.network == run.info.network == "moves" and config.reward == "win":
-        blind = 0 if run.plays_to_win else score_size(run.rules.players)
-        for name in ("position.weight", "critic.0.weight"):  # the score counts for nothing at first
-            weights[name] = np.pad(weights[name], ((0, 0), (0, blind)))
     load_weights(network, weights, run.checkpoint_path(checkpoint))
+
+
+def _add_inputs(weights: dict[str, Array], run: Run, features: int, sees_score: bool) -> None:
+    """Make room for later features, and after them for the score. Both count for nothing yet."""
+    own, later = (feature_sizes(run.rules, each) for each in (run.info.features_version, features))
+    whole = feature_sizes(run.rules, features, sees_score)
+    for name, part in _FIRST_LAYERS.items():
+        end = getattr(own, part)
+        widened = np.insert(weights[name], [end] * (getattr(later, part) - end), 0, axis=1)
+        score = max(getattr(whole, part) - widened.shape[1], 0)
+        weights[name] = np.pad(widened, ((0, 0), (0, score)))
 
 
 def weights_of(network: Any) -> dict[str, Array]:
