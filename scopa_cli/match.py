@@ -91,6 +91,7 @@ def _lines(result: "MatchResult") -> list[str]:
         describe_rules(result.rules),
         f"{result.deals:,} deals, {result.games:,} games, seed {result.seed}"
         + ", fresh decks" * result.fresh_decks,
+        *result.notes,
         "",
         f"Margin    {result.margin:+.3f} points a game  (95%: {span(result.interval, '+.3f')})",
         f"Win rate  {result.win_rate:.1%}  (95%: {span(result.win_rate_interval, '.1%')})",

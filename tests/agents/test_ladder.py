@@ -105,7 +105,7 @@ def test_shipped_networks_are_small_and_come_with_their_configs():
 @pytest.mark.parametrize("spec", ["ppo", "champion"])
 def test_under_untrained_rules_it_says_how_to_train(spec):
     rules = Rules.preset("scopone", napola=True)
-    assert shipped_run(rules)[0].folder.name == "scopone"
+    assert shipped_run(rules)[0].folder.name == "scopone_v2"
     with pytest.warns(UntrainedRulesWarning, match="scopa train .*hand_size=10 .*napola=true"):
         load(spec).act(Game(rules, seed=1).view())
 
@@ -168,6 +168,10 @@ def test_ppo_gives_probabilities_and_plays_the_likeliest():
         ("ismcts:iteration=5", "did you mean 'iterations'"),
         ("ismcts:iterations=0", "iterations must be from 1"),
         ("ismcts:seconds=nan", "seconds must be above 0"),
+        ("ismcts:playouts=carefull", "did you mean 'careful'"),
+        ("champion:seconds=0", "seconds must be above 0"),
+        ("champion:version=0.2", "did you mean '0.2.0'"),
+        ("ppo:version=9.9.9", "0.2.0, 0.3.0"),
         ("ppo:temperature=-1", "temperature must be 0 or more"),
         ("champion:effort=lots", "effort must be an integer"),
         ("champion:run=nowhere", "not a training run"),

@@ -2,9 +2,7 @@
 
 import random
 import shutil
-import sqlite3
 import sys
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +10,7 @@ import pytest
 
 from scopa_agents import arena
 from scopa_env import ScopaError
-from tests.support.arena import ROOT, query
+from tests.support.arena import ROOT, query, restore
 
 TWO = ["a=greedy", "b=random"]
 MODULE = "exec:python3 -S -m stored_bot"
@@ -22,11 +20,6 @@ WITH_BROKEN_BOTS = ["a=greedy", f"b={MODULE} 1", f"c={MODULE} 2"]
 
 def play(agents, deals, **settings):
     return arena.tournament(agents, deals=deals, seed=1, workers=1, withdraw_after=0, **settings)
-
-
-def restore(name, folder):
-    with closing(sqlite3.connect(folder / "results.sqlite")) as db:
-        db.executescript((ROOT / "tests/data" / name).read_text())
 
 
 def without_points(result):

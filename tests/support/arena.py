@@ -65,3 +65,8 @@ def deals_stored(folder):
         return query(folder, "SELECT total(stop - start) FROM blocks")[0][0]
     except sqlite3.OperationalError:
         return 0
+
+
+def restore(name, folder):
+    with closing(sqlite3.connect(folder / "results.sqlite")) as db:
+        db.executescript((ROOT / "tests/data" / name).read_text())

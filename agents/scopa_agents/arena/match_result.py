@@ -14,6 +14,7 @@ from scopa_agents.arena.statistics import Interval, verdict
 from scopa_agents.arena.tournaments.plan import Pair, Plan
 from scopa_agents.arena.tournaments.store import Store
 from scopa_agents.arena.tournaments.totals import Totals
+from scopa_agents.versions import version_notes
 from scopa_env import Rules
 from scopa_env.engine.state import CATEGORIES, Array
 
@@ -57,6 +58,13 @@ class MatchResult:
     fresh_decks: bool = False
     version: int = JSON_VERSION
     """The version of this layout, in JSON."""
+    specs: tuple[str, str] = field(default=("", ""), compare=False)
+    """What played, with the version of each `ppo` and `champion`."""
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences that say which version of `ppo` or `champion` played."""
+        return version_notes(zip(self.names, self.specs, strict=True))
 
     @cached_property
     def margins(self) -> Array:
@@ -75,6 +83,7 @@ def summarise_match(plan: Plan, store: Store, names: Pair, decision: str | None)
         part = block.unpack(rules)["lead"]
         leads.append(zlib.compress(part.tobytes(), level=1))
         lead_by_side += part.sum(axis=0)
+    specs = store.bots("spec")
     sentence = verdict(*names, tally.interval, tally.deals_needed)
     if plan.sprt and decision:
         sentence = _verdict_of_test(*names, decision, plan.sprt.difference)
@@ -92,6 +101,7 @@ def summarise_match(plan: Plan, store: Store, names: Pair, decision: str | None)
         verdict=sentence,
         _leads=tuple(leads),
         fresh_decks=plan.fresh_decks,
+        specs=(specs[fixture[0]], specs[fixture[1]]),
     )
 
 

@@ -11,7 +11,7 @@ from scopa_agents.arena.match_result import MatchResult, summarise_match, write_
 from scopa_agents.arena.playing import Outcomes
 from scopa_agents.arena.recording import record_of
 from scopa_agents.arena.sequential import SequentialTest, Sprt
-from scopa_agents.arena.teams import read_team
+from scopa_agents.arena.teams import read_team, spec_of
 from scopa_agents.arena.tournaments.director import Director
 from scopa_agents.arena.tournaments.entrants import Entrant, warn_of_unwatched, watched_entrant
 from scopa_agents.arena.tournaments.folder import open_results
@@ -82,7 +82,8 @@ def match(
     )
     not_given = [name for name, value in {"seed": seed, "deals": deals}.items() if value is None]
     with ExitStack() as stack:
-        plan, store = stack.enter_context(open_results(folder, plan, (first, second), not_given))
+        opened = open_results(folder, plan, (first, second), not_given)
+        plan, (first, second), store = stack.enter_context(opened)
         stack.enter_context(closing(pool))
         if folder:
             warn_of_unwatched((first, second))
@@ -100,7 +101,7 @@ def _read_entrants(a: Team, b: Team, rules: Rules, is_watched: bool) -> tuple[En
     first, second = (
         watched_entrant(name, members, rules)
         if is_watched
-        else Entrant(name, rules, members, player=name)
+        else Entrant(name, rules, members, spec=spec_of(members), player=name)
         for name, members in (read_team(a, rules), read_team(b, rules))
     )
     if first.name == second.name:

@@ -15,6 +15,7 @@ from scopa_agents.outside.program import OUTSIDE_KINDS, Program, program_for
 from scopa_agents.partnerships import PAIR_SIGN, Team, members_of
 from scopa_agents.seats import Seats
 from scopa_agents.specs import Spec, parse_spec
+from scopa_agents.versions import Versioned, pinned
 from scopa_env import Rules
 from scopa_env.checks import check_path
 from scopa_env.engine import core
@@ -54,6 +55,20 @@ def _anchored(spec: Spec) -> Spec:
         spec = replace(spec, target=str(check_path("an agent's path", spec.target).absolute()))
     paths = {name: str(path.absolute()) for name, path in spec.option_paths().items()}
     return replace(spec, options=spec.options | paths)
+
+
+def spec_of(members: Sequence[Member]) -> str:
+    """What played, for people to read, with the version of each `ppo` and `champion`."""
+
+    def text(member: Member) -> str:
+        if isinstance(member, Spec):
+            return pinned(member).text
+        if isinstance(member, Program):
+            return member.text
+        version = f" version={member.version}" if isinstance(member, Versioned) else ""
+        return f"{type(member).__name__} object{version}"
+
+    return PAIR_SIGN.join(map(text, members))
 
 
 def fill_seats(members: Sequence[Member], seats: int) -> list[Member]:

@@ -9,6 +9,7 @@ from scopa_agents.networks.packing import PackedNetwork
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.networks.trained import check_players, pack_run, reading
 from scopa_agents.scorers import ScoringAgent
+from scopa_agents.versions import FIRST, LATEST, Versioned, check_version, is_later
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import Array, States
 from scopa_env.rules import changed_fields
@@ -26,27 +27,39 @@ _IMPORTANCE = {
 }
 # A network learns to play a round once it is dealt, so these two make no difference to it.
 _BEYOND_THE_ROUND = ("target", "redeal")
+# The networks that earlier versions of `ppo` and `champion` do not know.
+ADDED_IN = dict.fromkeys(
+    ("escoba", "scopa_mini", "scopa_tiny", "scopetta_v2", "scopone_v2"), "0.3.0"
+)
 
 
 class UntrainedRulesWarning(UserWarning):
     """A shipped network is playing under rules that it was not trained for."""
 
 
-class PpoAgent(ScoringAgent):
-    """The shipped self-play network, with no search."""
+class PpoAgent(ScoringAgent, Versioned):
+    """The shipped self-play network, with no search. `version` picks that of an earlier release."""
 
-    def __init__(self, temperature: float = 0.0, seed: int = 0) -> None:
+    def __init__(
+        self, temperature: float = 0.0, seed: int = 0, version: str | float = LATEST
+    ) -> None:
         super().__init__(temperature, seed)
-        self._networks = NetworkChoice(None)
+        self.version = check_version(version)
+        self._networks = NetworkChoice(None, self.version)
 
     def _logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
         return self._networks.packed(rules)(views, starts, codes)
 
 
-class NetworkChoice:
+class NetworkChoice(Versioned):
     """A run's network, or else the shipped one that suits the rules best."""
 
-    def __init__(self, folder: Path | None) -> None:
+    _for_search = False  # for pickles that do not say
+
+    def __init__(
+        self, folder: Path | None, version: str = LATEST, for_search: bool = False
+    ) -> None:
+        self.version, self._for_search = version, for_search
         self._own = None
         if folder is not None:
             run = Run.open(folder)
@@ -58,14 +71,14 @@ class NetworkChoice:
 
     def judges_undealt(self, rules: Rules) -> bool:
         """Whether the critic has learned the positions between two hands."""
-        run = self._own[0] if self._own else shipped_run(rules)[0]
+        run = self._own[0] if self._own else self._shipped(rules)[0]
         return run.info.config.get("playouts") is True
 
     def packed(self, rules: Rules) -> PackedNetwork:
         if self._own:
             check_players(self._own[0], rules)
             return self._own[1]
-        run, is_trained = shipped_run(rules)
+        run, is_trained = self._shipped(rules)
         if not is_trained:
             flags = "".join(f" --rule {k}={v}".lower() for k, v in changed_fields(rules).items())
             warnings.warn(
@@ -76,9 +89,15 @@ class NetworkChoice:
             )
         return _pack_shipped(run.folder.name)
 
+    def _shipped(self, rules: Rules) -> tuple[Run, bool]:
+        # Reading a partner takes the network so many times that a search needs the fastest.
+        return shipped_run(rules, 1 if self._for_search and rules.teams else None, self.version)
+
 
 @cache
-def shipped_run(rules: Rules, features: int | None = None) -> tuple[Run, bool]:
+def shipped_run(
+    rules: Rules, features: int | None = None, version: str = LATEST
+) -> tuple[Run, bool]:
     """The nearest shipped run, and whether it was trained for these very rules.
 
     Of two equally near, the one with later features. `features` asks for one version if possible.
@@ -90,11 +109,12 @@ def shipped_run(rules: Rules, features: int | None = None) -> tuple[Run, bool]:
         return sum(_IMPORTANCE.get(name, 1) for name in wanted if wanted[name] != trained[name])
 
     def rank(run: Run) -> tuple[bool, bool, int, int]:
-        version = run.info.features_version
-        fits = features in (None, version)
-        return run.rules.players != rules.players, not fits, distance(run), -version
+        own = run.info.features_version
+        return run.rules.players != rules.players, features not in (None, own), distance(run), -own
 
-    nearest = min((Run.open(folder) for folder in sorted(WEIGHTS.glob("*/"))), key=rank)
+    folders = sorted(WEIGHTS.glob("*/"))
+    known = (each for each in folders if not is_later(ADDED_IN.get(each.name, FIRST), version))
+    nearest = min(map(Run.open, known), key=rank)
     check_players(nearest, rules)
     return nearest, distance(nearest) == 0
 

@@ -1,4 +1,4 @@
-"""What a finished round is worth, and exact play of two players' last hand."""
+"""What a finished round is worth, and best play of its end with every hand open."""
 
 import math
 from typing import Any
@@ -10,7 +10,7 @@ from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import copy_record, local_array
 from scopa_env.engine.scoring import round_margin, sides_ahead
-from scopa_env.engine.state import State, States, plays_left, side_of, stock_size
+from scopa_env.engine.state import State, States, side_of
 from scopa_env.engine.turns import make_move
 
 EXACT_PLAYS = 6
@@ -43,12 +43,6 @@ def payoff(world: State, seat: int, for_the_game: bool) -> Any:
     if not for_the_game:
         return round_margin(world, side)
     return _STAKE * (win_chance(world, side) - 1.0 / world.sides)
-
-
-@inlined
-def is_solvable(world: State) -> Any:
-    """With two players and no stock, each knows the other's cards."""
-    return world.players == 2 and not stock_size(world) and plays_left(world) <= EXACT_PLAYS
 
 
 @kernel

@@ -1,13 +1,12 @@
 """`ismcts`: plain tree search over random deals of the unseen cards."""
 
-import time
-
 import numpy as np
 
 from scopa_agents.base import BatchAgent
+from scopa_agents.search.clock import Clock, check_seconds
 from scopa_agents.search.tree import NODE, grow, most_visited, read_root
 from scopa_env import Move, Rules, ScopaError, View
-from scopa_env.checks import check_int
+from scopa_env.checks import check_choice, check_int
 from scopa_env.engine.state import Array, States
 from scopa_env.network_inputs import list_moves
 from scopa_env.view import state_on_turn
@@ -25,7 +24,10 @@ class IsmctsAgent(BatchAgent):
     """Searches for a number of `iterations` (1,000), or for `seconds` of wall time.
 
     With both, it stops at whichever comes first. Only a search by iterations is reproducible.
+    `playouts` are `greedy`, or `careful` for ones that also avoid leaving a sweep.
     """
+
+    playouts = "greedy"  # for pickles that hold none
 
     def __init__(
         self,
@@ -33,9 +35,10 @@ class IsmctsAgent(BatchAgent):
         seconds: float | None = None,
         exploration: float = 5.0,
         seed: int = 0,
+        playouts: str = "greedy",
     ) -> None:
-        if seconds is not None and not 0 < seconds < np.inf:
-            raise ScopaError(f"seconds must be above 0, not {seconds}")
+        check_seconds(seconds)
+        self.playouts = check_choice("playouts", playouts, ("greedy", "careful"))
         if not 0 <= exploration < np.inf:
             raise ScopaError(f"exploration must be 0 or more, not {exploration}")
         if iterations is None:
@@ -65,14 +68,15 @@ class IsmctsAgent(BatchAgent):
         return chosen
 
     def _search(self, view: np.void, seed: int, iterations: int, at_root: float) -> Array:
-        started = time.perf_counter()
+        clock = Clock(self.seconds)
         tree = np.zeros(2 << iterations.bit_length(), NODE)
         stream = np.array([seed], np.int64)
-        stretch = iterations
+        stretch, is_careful = iterations, self.playouts == "careful"
         if self.seconds is not None:
             stretch = max(_BETWEEN_CLOCK_READINGS, len(list_moves(np.array([view]))[1]))
         for done in range(0, iterations, stretch):
-            grow(view, tree, min(stretch, iterations - done), self.exploration, at_root, stream)
-            if self.seconds is not None and time.perf_counter() - started >= self.seconds:
+            more = min(stretch, iterations - done)
+            grow(view, tree, more, self.exploration, at_root, is_careful, stream)
+            if not clock.allows_another_step():
                 break
         return tree

@@ -9,16 +9,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from scopa_agents.scripted.baseline_kernels import greedy_move
-from scopa_env.engine.captures import list_moves
-from scopa_env.engine.cards import DECK_SIZE, MAX_MOVES
+from scopa_env.engine.captures import list_moves, rank_sum, ranks_wanting
+from scopa_env.engine.cards import DECK_SIZE, MAX_MOVES, card_of, ranks_in, taken_by
 from scopa_env.engine.chance import derive, draw_below
 from scopa_env.engine.hidden import redraw_hidden
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import copy_record, local_array, local_record
 from scopa_env.engine.playouts import random_move
 from scopa_env.engine.scoring import round_margin
-from scopa_env.engine.state import MAX_PLAYERS, Array, State, plays_left, side_of
+from scopa_env.engine.state import MAX_PLAYERS, Array, State, plays_left, side_of, unseen_by
 from scopa_env.engine.turns import make_move
+from scopa_env.features.replies import SWEEP_WORTH, worth
 
 NODE = np.dtype(
     [
@@ -68,8 +69,33 @@ def _select(
 
 
 @kernel
+def careful_move(state: State, moves: Array) -> Any:
+    """As `greedy` values them, but a move that offers a sweep to an unseen card loses its worth."""
+    unseen, total = ranks_in(unseen_by(state, state.seat)), rank_sum(state.table)
+    best, highest = 0, -np.inf
+    for move in moves[: list_moves(state, state.hands[state.seat], moves)]:
+        card, taken = 1 << card_of(move), taken_by(move)
+        if taken:
+            value = worth(state, taken | card) + SWEEP_WORTH * (taken == state.table)
+            left = total - rank_sum(taken)
+        else:
+            value, left = -worth(state, card), total + rank_sum(card)
+        value -= SWEEP_WORTH * (ranks_wanting(state, 1 << min(left, 16)) & unseen != 0)
+        value = -value if state.misere else value
+        if value > highest:
+            best, highest = move, value
+    return best
+
+
+@kernel
 def grow(
-    view: State, tree: Tree, iterations: int, exploration: float, at_root: float, stream: Array
+    view: State,
+    tree: Tree,
+    iterations: int,
+    exploration: float,
+    at_root: float,
+    is_careful: bool,
+    stream: Array,
 ) -> None:
     """Search on. Each iteration adds at most one node, for which the tree must have room.
 
@@ -96,10 +122,11 @@ def grow(
             parent, depth = path[depth], depth + 1
             make_move(world, move)
         while plays_left(world):
-            if draw_below(stream, 10) < _GREEDY_TENTHS:
-                make_move(world, greedy_move(world))
+            if draw_below(stream, 10) >= _GREEDY_TENTHS:
+                move = random_move(world, moves, stream)
             else:
-                make_move(world, random_move(world, moves, stream))
+                move = careful_move(world, moves) if is_careful else greedy_move(world)
+            make_move(world, move)
         for side in range(world.sides):
             margins[side] = round_margin(world, side)
         for step in range(depth):

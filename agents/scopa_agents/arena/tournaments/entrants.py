@@ -4,23 +4,29 @@ import hashlib
 import inspect
 import logging
 import pickle
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 import cloudpickle
 
-from scopa_agents.arena.teams import Member, Seat, member_for, read_team
-from scopa_agents.arena.tournaments.fingerprints import fingerprint, is_watched
+from scopa_agents.arena.teams import Member, Seat, member_for, read_team, spec_of
+from scopa_agents.arena.tournaments.fingerprints import fingerprint, is_unchanged, is_watched
 from scopa_agents.arena.tournaments.hand_ins import read_pattern
 from scopa_agents.outside.agent import Limits, ProcessAgent
 from scopa_agents.outside.errors import BotError
 from scopa_agents.outside.program import Program
-from scopa_agents.partnerships import PAIR_SIGN, Team
-from scopa_agents.specs import Spec
+from scopa_agents.partnerships import Team
+from scopa_agents.specs import BUILT_IN, Spec
+from scopa_agents.versions import FIRST, VERSIONS, pinned
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_list, show, wrong_type
+
+AnyMember = TypeVar("AnyMember", bound=Member)
+_BUILT_IN_OBJECT = re.compile(rf"built-in (\w+ object)(?: version={FIRST})? \w+")
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,27 @@ class Entrant:
                 f"the files of {show(self.name)} are not those that it began to play with: "
                 "restore them, or replace the bot (in a tournament, --replace NAME)"
             )
+
+    def as_it_began(self, stored: str) -> "Entrant":
+        """With the latest version of `ppo` and `champion` that has this fingerprint, if one has."""
+        for version in reversed(VERSIONS):
+            watched = _pinned(self.watched, version)
+            if watched != self.watched and is_unchanged(
+                found := fingerprint(watched, self.rules), stored
+            ):
+                members, spec = _pinned(self.members, version), _storable(spec_of(watched))
+                return replace(self, members=members, watched=watched, fingerprint=found, spec=spec)
+        return self
+
+    def is_as_stored(self, spec: str, stored: str) -> bool:
+        """0.2.0 knew an object by its class's source, so for our own classes the name must do."""
+        own = _BUILT_IN_OBJECT.fullmatch(self.spec)
+        is_our_class = own is not None and spec.rpartition(" ")[0] == own[1]
+        return is_our_class or is_unchanged(self.fingerprint, stored)
+
+
+def _pinned(members: tuple[AnyMember, ...], version: str) -> tuple[AnyMember | Spec, ...]:
+    return tuple(pinned(each, version) if isinstance(each, Spec) else each for each in members)
 
 
 def read_entrants(agents: Iterable[Team] | Mapping[str, Team], rules: Rules) -> list[Entrant]:
@@ -92,7 +119,7 @@ def _in_own_processes(entrant: Entrant) -> Entrant:
 def watched_entrant(name: str, members: tuple[Member, ...], rules: Rules) -> Entrant:
     """One that other processes can seat, and that is known again later."""
     watched = tuple(portable(member, name, rules) for member in members)
-    spec, name = _storable(PAIR_SIGN.join(member.text for member in watched)), _storable(name)
+    spec, name = _storable(spec_of(watched)), _storable(name)
     return Entrant(name, rules, members, watched, fingerprint(watched, rules), spec, name)
 
 
@@ -126,5 +153,6 @@ def portable(member: Member, name: str, rules: Rules) -> Spec | Program:
     identity = pickled
     with suppress(Exception):
         identity = pickle.dumps(member) + inspect.getsource(type(member)).encode()
-    text = f"{type(member).__name__} object {hashlib.sha256(identity).hexdigest()[:16]}"
+    is_ours = f"{type(member).__module__}:{type(member).__name__}" in BUILT_IN.values()
+    text = f"{'built-in ' * is_ours}{spec_of([member])} {hashlib.sha256(identity).hexdigest()[:16]}"
     return Program(name, text, Path.cwd(), agent=pickled)

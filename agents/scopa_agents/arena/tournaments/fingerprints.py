@@ -9,16 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from scopa_agents.networks.shipped import shipped_run
+from scopa_agents.networks.shipped import ADDED_IN, shipped_run
 from scopa_agents.outside.program import Program
 from scopa_agents.outside.shortage import lack_behind
 from scopa_agents.specs import Spec
+from scopa_agents.versions import FIRST, LATEST
 from scopa_env import Rules, ScopaError
 
-# The version in which an agent's play last changed. Raise it with any change, or a resumed
-# tournament would mix the games of two different players.
-_LAST_CHANGED = {"heuristic": "0.1.0", "ismcts": "0.1.0", "ppo": "0.1.0", "champion": "0.2.0"}
-_NETWORKS_ADDED = {"scopa_large": "0.2.0"}
 _SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts")
 _RELATIVE_IMPORT = re.compile(r"""(?:require\s*\(|from|import\s*\(?)\s*["'](\.\.?/[^"'\0]+)""")
 
@@ -62,11 +59,26 @@ def _identity(member: Spec | Program, rules: Rules) -> object:
         return [Path(word).name for word in member.command] or member.text, files
     options = member.options | {key: _weights(path) for key, path in member.option_paths().items()}
     if member.kind == "built_in":
-        release = _LAST_CHANGED.get(member.target, "")
-        if member.target == "ppo":
-            release = _NETWORKS_ADDED.get(shipped_run(rules)[0].folder.name, release)
-        return member.target, options, release
+        version = str(options.pop("version", LATEST))
+        return member.target, options, _last_changed(member.target, version, rules)
     return options, _weights(Path(member.target))
+
+
+def _last_changed(agent: str, version: str, rules: Rules) -> str:
+    """The release in which a built-in agent's play under these rules last changed.
+
+    Any change must show here, or a resumed tournament would mix the games of two players.
+    """
+    if agent in ("random", "greedy"):
+        return ""
+    if agent in ("heuristic", "ismcts"):
+        return "0.1.0"
+    if agent == "champion" and rules.teams and version != FIRST:
+        return "0.3.0"
+    network = shipped_run(rules, version=version)[0].folder.name
+    if agent == "ppo":
+        return ADDED_IN.get(network, FIRST if network == "scopa_large" else "0.1.0")
+    return ADDED_IN.get(network, FIRST)
 
 
 def _weights(path: Path) -> list[str]:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from scopa_agents.arena.tournaments.entrants import Entrant
-from scopa_agents.arena.tournaments.fingerprints import is_unchanged
 from scopa_agents.arena.tournaments.plan import Plan
 from scopa_agents.arena.tournaments.reports import REPORT_FILES
 from scopa_agents.arena.tournaments.store import FILE_NAME, Store
@@ -24,8 +23,11 @@ def open_results(
     entrants: Sequence[Entrant],
     not_given: Collection[str],
     replaced: Collection[str] = (),
-) -> Iterator[tuple[Plan, Store]]:
-    """The plan, with the folder's own values for the settings `not_given`, and its store."""
+) -> Iterator[tuple[Plan, list[Entrant], Store]]:
+    """The plan, the entrants and the store, once they agree.
+
+    The folder supplies the settings `not_given`, and the version of each `ppo` and `champion`.
+    """
     with ExitStack() as stack:
         if folder:
             _refuse_to_overwrite(folder, plan)
@@ -34,10 +36,15 @@ def open_results(
         if stored := store.plan():
             plan = replace(plan, **{name: getattr(stored, name) for name in not_given})
             _check_same_settings(plan, stored, store)
+        begun = store.bots("fingerprint")
+        entrants = [
+            each.as_it_began(begun[each.name]) if each.name in begun.keys() - replaced else each
+            for each in entrants
+        ]
         bots = [(entrant.name, entrant.spec, entrant.fingerprint) for entrant in entrants]
         store.begin(plan, bots, _to_replay(plan, entrants, set(replaced), store))
         try:
-            yield plan, store
+            yield plan, entrants, store
         except Exception as error:
             lack = lack_behind(error)
             if not lack and not isinstance(error, HostError):
@@ -76,12 +83,11 @@ def _to_replay(
 ) -> set[str]:
     """The bots whose stored games must go. A replacement that was cut short just goes on."""
     fingerprints, under_way = store.bots("fingerprint"), store.bots("being_replaced")
+    specs = store.bots("spec")
     changed = {
-        entrant.name
-        for entrant in entrants
-        if not is_unchanged(
-            entrant.fingerprint, fingerprints.get(entrant.name, entrant.fingerprint)
-        )
+        each.name
+        for each in entrants
+        if each.name in specs and not each.is_as_stored(specs[each.name], fingerprints[each.name])
     }
     have_played = {name for row in store.coverage() for name in row[:2]}
     if unannounced := sorted(changed & have_played - announced):

@@ -96,7 +96,8 @@ def tournament(
         raise ScopaError("record=True needs a folder to write to: give out= too")
     with ExitStack() as stack:
         pool = stack.enter_context(closing(_workers(workers, scheduler)))
-        plan, store = stack.enter_context(open_results(folder, plan, entrants, not_given, replaced))
+        opened = open_results(folder, plan, entrants, not_given, replaced)
+        plan, entrants, store = stack.enter_context(opened)
         if folder:
             warn_of_unwatched(entrants)
         Director(plan, entrants, store, pool, record, progress).run()

@@ -21,6 +21,7 @@ from scopa_agents.arena.tournaments.results import (
 )
 from scopa_agents.arena.tournaments.store import ForfeitRow, Store
 from scopa_agents.arena.tournaments.totals import Totals
+from scopa_agents.versions import version_notes
 from scopa_env import ScopaError
 from scopa_env.engine.state import CATEGORIES
 
@@ -71,6 +72,7 @@ class Summary:
         pairings = tuple(self._pairing(*pair) for pair in pairs)
         forfeits = Counter(row.bot for row in self.forfeit_rows)
         specs = self._store.bots("spec")
+        versions = version_notes((name, specs[name]) for name in ranked)
         played, planned = self.ledger.progress()
         return TournamentResult(
             rules=self.plan.rules,
@@ -83,7 +85,7 @@ class Summary:
             groups=tuple(self._group_comparisons()),
             forfeits=tuple(map(_forfeited_game, self.forfeit_rows)),
             withdrawn=tuple(map(self._withdrawal, sorted(self.ledger.withdrawn))),
-            notes=(*self._caveats(pairings), *self._close_calls(ranked)),
+            notes=(*self._caveats(pairings), *versions, *self._close_calls(ranked)),
             fresh_decks=self.plan.fresh_decks,
         )
 
