@@ -11,7 +11,7 @@ import re
 import sys
 import tempfile
 import time
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +25,7 @@ RESULTS = Path(__file__).with_suffix(".jsonl")
 # No agent was tuned or chosen on this seed's deals.
 SEED = 271828
 LADDER = ("random", "greedy", "heuristic", "ismcts", "ppo", "champion")
+CAREFUL = "ismcts:playouts=careful"
 MAIN = {
     "scopa": "`scopa`: 3 cards each, 4 on the table",
     "scopetta": "`scopetta`: 9 cards each, 4 on the table",
@@ -65,13 +66,17 @@ HEADLINES = {
     Match("scopa", None, "champion", "ismcts:iterations=10000"): 2500,
     Match("scopetta", None, "heuristic", "greedy"): 20_000,
     Match("scopetta", None, "ismcts", "greedy"): 2400,
-    Match("scopetta", None, "ppo", "ismcts"): 1600,
+    Match("scopetta", None, "ppo", "ismcts"): 4000,
+    Match("scopetta", None, "ppo", "ppo:version=0.2.0"): 20_000,
+    Match("scopone", None, "ppo", "ppo:version=0.2.0"): 20_000,
     Match("scopetta", None, "champion", "ismcts:iterations=4000"): 1400,
 }
 PAPER = Match("paper", None, "ismcts:iterations=4000", "greedy")
 EXPLOITS = [Match("scopa", None, "response", name) for name in ("greedy", "heuristic", "ppo")]
 EXPLOIT_STEPS = 3_000_000
 RUNGS = (*pairwise(LADDER[:-1]), ("ismcts", "champion"))
+STRANGERS = ("heuristic", "ismcts")
+PARTNERS = {"ppo": 3000, "champion": 600}
 
 
 def plan() -> dict[Match, int]:
@@ -83,12 +88,24 @@ def plan() -> dict[Match, int]:
     matches = {PAPER: 300}
     for variant in MAIN:
         for pair in combinations(LADDER, 2):
-            matches[Match(variant, None, *pair[::-1])] = deals(pair, 10_000, 1500, 1200)
+            if pair[1] != "champion" or pair[0] in LADDER[2:]:
+                of_champion = 1200 if variant == "scopa" else 300
+                matches[Match(variant, None, *pair[::-1])] = deals(pair, 10_000, 1500, of_champion)
+        for name in LADDER[2:]:
+            matches[Match(variant, None, name, CAREFUL)] = 300 if name == "champion" else 1000
         for pair in RUNGS:
             matches[Match(variant, 11, *pair[::-1])] = deals(pair, 1000, 300, 80)
     for variant in OTHERS:
         matches |= {Match(variant, None, "ppo", rival): 5000 for rival in ("greedy", "heuristic")}
+    for (name, count), stranger in product(PARTNERS.items(), STRANGERS):
+        matches |= dict.fromkeys(beside(name, stranger), count)
     return matches | HEADLINES | dict.fromkeys(EXPLOITS, 10_000)
+
+
+def beside(name: str, stranger: str) -> list[Match]:
+    """The agent of 0.2.0 and today's, each with a partner that plays quite unlike it."""
+    agents = (f"{name}:version=0.2.0", name)
+    return [Match("scopetta", None, f"{agent} + {stranger}", "heuristic") for agent in agents]
 
 
 def play(match: Match, deals: int) -> dict[str, Any]:
@@ -136,6 +153,11 @@ def margin_text(row: dict[str, Any]) -> str:
     return f"{row['margin']:+z.2f} ± {row['interval'][1] - row['margin']:.2f}"
 
 
+def times_text(row: dict[str, Any]) -> str:
+    mean, slowest = (float(f"{row[name]:.2g}") for name in ("mean_ms", "slowest_ms"))
+    return f"{mean:g} ({slowest:g})"
+
+
 def table(heading: list[str], rows: list[list[str]]) -> str:
     lines = [heading, ["---"] * len(heading), *rows]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
@@ -150,7 +172,7 @@ def headline_table() -> str:
             f"`{match.second}`",
             margin_text(results[match]),
             f"{results[match]['deals']:,}",
-            "{mean_ms:.2g} ({slowest_ms:.2g})".format(**results[match]),
+            times_text(results[match]),
         ]
         for match in HEADLINES
     ]
@@ -158,14 +180,14 @@ def headline_table() -> str:
 
 
 def cross_tables() -> str:
-    results, parts = load(), []
+    results, parts, columns = load(), [], (*LADDER[:4], CAREFUL, "ppo")
     for variant, title in MAIN.items():
         rows = [[f"`{first}`"] for first in LADDER[1:]]
         for row, first in zip(rows, LADDER[1:], strict=True):
-            for second in LADDER[:-1]:
+            for second in columns:
                 found = results.get(Match(variant, None, first, second))
                 row.append(f"{margin_text(found)} ({found['deals']:,})" if found else "")
-        parts += [f"### {title}", table(["", *(f"`{name}`" for name in LADDER[:-1])], rows)]
+        parts += [f"### {title}", table(["", *(f"`{name}`" for name in columns)], rows)]
     return "\n\n".join(parts)
 
 
@@ -180,6 +202,14 @@ def games_table() -> str:
                 f"{found['win_rate']:.0%} ({low:.0%} to {high:.0%}; {found['deals']:,})"
             )
     return table(["", *MAIN.values()], rows)
+
+
+def partners_table() -> str:
+    results, rows = load(), []
+    for (name, deals), stranger in product(PARTNERS.items(), STRANGERS):
+        cells = [margin_text(results[match]) for match in beside(name, stranger)]
+        rows.append([f"`{name} + {stranger}`", *cells, f"{deals:,}"])
+    return table(["team", "version 0.2.0", "version 0.3.0", "deals"], rows)
 
 
 def paper_table() -> str:
