@@ -304,10 +304,7 @@ def test_no_process_is_left_behind(ending, workers, tmp_path):
     agents = unruly("fork_and_hang", 1, pids), "greedy", "random"
     command = ["tournament", *agents, "--move-time", 500]
 
-    def hear_ctrl_c():  # a shell has background jobs ignore it
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with start_scopa(*command, "--workers", workers, cwd=tmp_path, preexec_fn=hear_ctrl_c) as run:
+    with start_scopa(*command, "--workers", workers, cwd=tmp_path) as run:
         wait_until(lambda: len(pids_in(pids)) >= 2 * workers)
         family = [child.pid for child in psutil.Process(run.pid).children(recursive=True)]
         run.send_signal(ending)

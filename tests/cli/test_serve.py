@@ -385,7 +385,7 @@ def test_a_server_that_is_stopped_while_a_bot_thinks_blames_no_one(tmp_path, end
             client.ask(f"{game}/move", {"at": 0, "move": client.ask(game)["moves"][0]["name"]})
         finally:
             server.send_signal(ending)
-        assert "Traceback" not in server.communicate()[1]
+        assert "Traceback" not in server.communicate(timeout=60)[1]
     (tmp_path / "go").touch()
     with Served(tmp_path, [bot]) as served:
         assert served.settled(game)["at"] == 2

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import signal
 import sqlite3
 import subprocess
 import sys
@@ -32,7 +33,12 @@ class FirstMove:
         return view.legal_moves[0]
 
 
+def _hear_ctrl_c():  # a shell has background jobs ignore it
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def start_scopa(*arguments, **options):
+    options.setdefault("preexec_fn", _hear_ctrl_c)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([*SCOPA, *map(str, arguments)], env=ENVIRONMENT, **pipes, **options)
 
