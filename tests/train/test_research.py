@@ -72,7 +72,7 @@ def test_playing_to_win_can_start_from_a_network_that_is_blind_to_the_score(tmp_
 @pytest.mark.parametrize("rewards", [("margin", "margin"), ("margin", "win"), ("win", "win")])
 def test_a_network_given_later_features_plays_as_it_did(tmp_path, rewards):
     first, later = tmp_path / "first", tmp_path / "later"
-    train(out=first, reward=rewards[0], **TINY)
+    train(out=first, steps=4 * BATCH, reward=rewards[0], **TINY)
     train(out=later, init=first, features=2, reward=rewards[1], **FROZEN)
     view = played("hoyles", moves=38).view()
     assert scopa_agents.load(later).move_probabilities(view) == pytest.approx(

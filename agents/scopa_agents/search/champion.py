@@ -7,7 +7,7 @@ import numpy as np
 from scopa_agents.base import BatchAgent
 from scopa_agents.networks.shipped import NetworkChoice
 from scopa_agents.search.clock import Clock, check_seconds
-from scopa_agents.search.trial import Trial, reads_partner
+from scopa_agents.search.trial import Trial
 from scopa_agents.versions import LATEST, Versioned, check_version
 from scopa_env import Move, Rules, View
 from scopa_env.checks import check_int
@@ -54,7 +54,7 @@ class ChampionAgent(BatchAgent, Versioned):
         codes = list_moves(views)[1]
         trial = Trial(self._networks, view.rules, views[0], self._next_seeds()[0], False)
         sums = np.zeros((len(codes), 3))
-        while self._search_on(trial, view.rules, clock, codes, sums):
+        while self._search_on(trial, clock, codes, sums):
             pass
         return dict(zip(view.legal_moves, (sums[:, 0] / trial.weight).tolist(), strict=True))
 
@@ -80,17 +80,17 @@ class ChampionAgent(BatchAgent, Versioned):
         opinion = np.maximum(logits - logits[ranked[0]], _DEEPEST_LOGIT)
         if not trial.is_late:
             ranked = ranked[:_CANDIDATES]
-            if reads_partner(self.version, rules):  # it would seldom overrule so firm an opinion
+            if trial.reads_partner:  # it would seldom overrule so firm an opinion
                 ranked = ranked[opinion[ranked] > _DEEPEST_LOGIT]
         if len(ranked) == 1:
             return int(codes[ranked[0]])
-        return self._race(trial, rules, clock, codes[ranked], opinion[ranked])
+        return self._race(trial, clock, codes[ranked], opinion[ranked])
 
-    def _race(self, trial: Trial, rules: Rules, clock: Clock, codes: Array, opinion: Array) -> int:
+    def _race(self, trial: Trial, clock: Clock, codes: Array, opinion: Array) -> int:
         """Try moves side by side, the network's favourite first, and drop those clearly behind."""
         sums = np.zeros((len(codes), 3))
         while True:
-            may_go_on = self._search_on(trial, rules, clock, codes, sums)
+            may_go_on = self._search_on(trial, clock, codes, sums)
             excess = sums[:, 1] / trial.weight
             spread = np.maximum(sums[:, 2] / trial.weight - excess**2, 0)
             # A few guesses that agree prove little, so one that differs by a point is assumed.
@@ -107,14 +107,12 @@ class ChampionAgent(BatchAgent, Versioned):
             alive[0] = True  # the others are measured against it
             codes, opinion, sums = codes[alive], opinion[alive], sums[alive]
 
-    def _search_on(
-        self, trial: Trial, rules: Rules, clock: Clock, codes: Array, sums: Array
-    ) -> bool:
+    def _search_on(self, trial: Trial, clock: Clock, codes: Array, sums: Array) -> bool:
         """Play the moves out on more guesses, and tell whether effort and time are left."""
         at_once = 1 if self.seconds else _GUESSES_AT_A_TIME
         for _ in range(0, _GUESSES_AT_A_TIME, at_once):
             trial.play_out(codes, at_once, sums)
             if not clock.allows_another_step():
                 return False
-        is_crucial = trial.is_late and reads_partner(self.version, rules)
+        is_crucial = trial.is_late and trial.reads_partner
         return trial.cost < self.effort * (_LATE_EFFORTS if is_crucial else 1)

@@ -32,6 +32,7 @@ class Trial:
         network = networks.packed(rules)
         left = rules.plays_per_round - int(view["plays"])
         self.is_late = left <= _LATE
+        self.reads_partner = reads_partner(networks.version, rules)
         in_stock = rules.deck_size - int(view["dealt"])
         # Nothing is left to guess, and moves differ by whole points or not at all.
         is_open = rules.players == 2 and not in_stock
@@ -46,7 +47,7 @@ class Trial:
         search["for_the_game"] = for_the_game and self.is_late
         if rules.players == 2:
             search["open_plays"], search["open_share"] = EXACT_PLAYS, 1
-        elif reads_partner(networks.version, rules):
+        elif self.reads_partner:
             search["open_plays"], search["open_share"] = _OPEN_PLAYS, _OPEN_SHARE
             search["critic_share"], search["reads_each_seat"] = _CRITIC_SHARE, True
         memo, stack = np.zeros(MEMO_SIZE, MEMO), np.empty(search["open_plays"] + 1, STATE)

@@ -12,6 +12,7 @@ from pathlib import Path
 from scopa_agents.networks.shipped import ADDED_IN, shipped_run
 from scopa_agents.outside.program import Program
 from scopa_agents.outside.shortage import lack_behind
+from scopa_agents.search.trial import reads_partner
 from scopa_agents.specs import Spec
 from scopa_agents.versions import FIRST, LATEST
 from scopa_env import Rules, ScopaError
@@ -73,7 +74,7 @@ def _last_changed(agent: str, version: str, rules: Rules) -> str:
         return ""
     if agent in ("heuristic", "ismcts"):
         return "0.1.0"
-    if agent == "champion" and rules.teams and version != FIRST:
+    if agent == "champion" and reads_partner(version, rules):
         return "0.3.0"
     network = shipped_run(rules, version=version)[0].folder.name
     if agent == "ppo":
