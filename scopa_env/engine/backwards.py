@@ -1,17 +1,38 @@
-"""Working back from a position: how its table was laid, and which decks lead to it."""
+"""Working back from a position: its last plays, how its table was laid, and its decks."""
+
+from typing import Any
 
 import numpy as np
 
 from scopa_env.engine.captures import can_capture, subset_sums
-from scopa_env.engine.cards import NO_MOVE, RANK, card_of
+from scopa_env.engine.cards import NO_MOVE, RANK, card_of, taken_by
 from scopa_env.engine.chance import derive
 from scopa_env.engine.hidden import redraw_hidden
-from scopa_env.engine.jit import kernel
+from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import local_array, lowest_card
-from scopa_env.engine.state import State, States, seat_of_play
+from scopa_env.engine.state import NOBODY, State, States, dealers_side, seat_of_play, side_of
 
 # Rounds are shuffled from the seed's streams 0 and up, and the next seed is its stream -2.
 _HIDDEN_STREAM = -3
+
+
+@inlined
+def take_back(world: State) -> Any:
+    """Undo the last play of the present hand, and return its move. Scope are left as they are."""
+    world.plays -= 1
+    world.seat = seat_of_play(world, world.plays)
+    move, world.moves[world.plays] = world.moves[world.plays], NO_MOVE
+    card, taken = 1 << card_of(move), taken_by(move)
+    world.hands[world.seat] |= card
+    world.played[world.seat] ^= card
+    world.table ^= taken or card
+    if taken:
+        world.piles[side_of(world, world.seat)] ^= taken | card
+        world.last_capturer = dealers_side(world) if world.opening else NOBODY
+        for play in range(world.plays):
+            if world.moves[play] != NO_MOVE and taken_by(world.moves[play]):
+                world.last_capturer = side_of(world, seat_of_play(world, play))
+    return move
 
 
 @kernel

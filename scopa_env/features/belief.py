@@ -68,7 +68,7 @@ CLUE_ODDS = np.array(
     ],
     np.float32,
 )
-_SCALING_ROUNDS = 5
+SCALING_ROUNDS = 5
 
 
 @inlined
@@ -148,11 +148,8 @@ def gather_clues(state: State, until: int, clues: Array) -> None:
 def weigh_clues(state: State, clues: Array, clue_odds: Array, chances: Array) -> None:
     """Fill `chances` [row, card]: the chance that each unseen card is in each hand or the stock."""
     unseen = unseen_by(state, state.viewer)
-    sizes = local_array(MAX_PLAYERS, np.float32)
     for row in range(state.players):
         at = row * DECK_SIZE
-        held = hand_count(state, wrap(state.viewer + row, state.players))
-        sizes[row] = held if row else stock_size(state)
         for card in range(DECK_SIZE):
             chances[at + card] = unseen >> card & 1
         # Under misere players want the opposite, and these clues would mislead.
@@ -161,8 +158,18 @@ def weigh_clues(state: State, clues: Array, clue_odds: Array, chances: Array) ->
             while cards:
                 chances[at + lowest_card(cards)] *= clue_odds[kind]
                 cards &= cards - 1
+    scale_to_hands(state, chances)
+
+
+@vectorized
+def scale_to_hands(state: State, chances: Array) -> None:
+    """Turn odds [row, card] into chances that give each card one place and each hand its size."""
+    sizes = local_array(MAX_PLAYERS, np.float32)
+    for row in range(state.players):
+        held = hand_count(state, wrap(state.viewer + row, state.players))
+        sizes[row] = held if row else stock_size(state)
     by_card = local_array(DECK_SIZE, np.float32)
-    for _ in range(_SCALING_ROUNDS):
+    for _ in range(SCALING_ROUNDS):
         for card in range(DECK_SIZE):
             by_card[card] = 1e-20
         for row in range(state.players):

@@ -80,13 +80,20 @@ def write_position(view: State, holds: Array, out: Array) -> int:
     clues = local_array(CLUE_COUNT, np.int64)
     chances = local_array(ODDS_COUNT, np.float32)
     believe(view, view.plays, clues, chances)
-    rank_chances(view, chances, holds)
     at = put_cards(out, _START, view.hands[view.viewer])
     at = put_cards(out, at, unseen_by(view, view.viewer))
     at = put_clock(out, at, view, view.viewer)
     for row in range(view.players):
         at = put_ranks(out, at, clue_ranks(clues, row, LAID_RANK))
         at = put_ranks(out, at, clue_ranks(clues, row, PASSED_CAPTURE))
+    return write_belief(view, chances, holds, out)
+
+
+@inlined
+def write_belief(view: State, chances: Array, holds: Array, out: Array) -> int:
+    """Write all that depends on who may hold which card: `holds`, and the position's end."""
+    rank_chances(view, chances, holds)
+    at: int = 40 + CLOCK_SIZE + 20 * view.players
     for row in range(1, view.players):
         coins = 0.0
         for index in range(10):

@@ -15,6 +15,7 @@ from scopa_env.engine.machine import local_array, local_record
 from scopa_env.engine.scoring import margin_of
 from scopa_env.engine.state import Array, State, States, side_of, wrap
 from scopa_env.features.encode import NOTES_SIZE, describe_move, describe_position, describe_state
+from scopa_env.features.v1 import write_belief
 
 _POSITION_LAYER: Any = np.int64(0)
 _MOVE_LAYER: Any = np.int64(1)
@@ -30,9 +31,23 @@ def score_moves(state: State, moves: Array, weights: Array, layers: Array, logit
     """The policy's logit for each of `moves`, from the mover's view alone."""
     view = local_record(state)
     conceal(state, state.seat, view)
-    notes = local_array(NOTES_SIZE, np.float32)
-    shared, values = local_array(MAX_WIDTH, np.float32), local_array(MAX_WIDTH, np.float32)
-    describe_position(view, notes, shared[: layers[_POSITION_LAYER, INPUTS]])
+    notes, position = local_array(NOTES_SIZE, np.float32), local_array(MAX_WIDTH, np.float32)
+    describe_position(view, notes, position[: layers[_POSITION_LAYER, INPUTS]])
+    _score_described(view, notes, position, moves, weights, layers, logits)
+
+
+@kernel
+def _score_described(
+    view: State,
+    notes: Array,
+    shared: Array,
+    moves: Array,
+    weights: Array,
+    layers: Array,
+    logits: Array,
+) -> None:
+    """`shared` holds the position's features, and is overwritten."""
+    values = local_array(MAX_WIDTH, np.float32)
     apply_layer(weights, layers, _POSITION_LAYER, shared, -np.inf, shared)
     for index in range(len(moves)):
         describe_move(view, notes, moves[index], values[: layers[_MOVE_LAYER, INPUTS]])
@@ -51,6 +66,30 @@ def score_batch(
         first, end = starts[row], starts[row + 1]
         if end - first > 1:
             score_moves(views[row], codes[first:end], weights, layers, logits[first:end])
+
+
+@kernel
+def score_believing(
+    views: States,
+    chances: Array,
+    starts: Array,
+    codes: Array,
+    weights: Array,
+    layers: Array,
+    logits: Array,
+) -> None:
+    """As `score_batch`, with `chances` [N, row * card] in place of those that the clues give."""
+    view = local_record(views[0])
+    notes, position = local_array(NOTES_SIZE, np.float32), local_array(MAX_WIDTH, np.float32)
+    for row in range(len(views)):
+        first, end = starts[row], starts[row + 1]
+        if end - first > 1:
+            state: State = views[row]
+            conceal(state, state.seat, view)
+            describe_position(view, notes, position[: layers[_POSITION_LAYER, INPUTS]])
+            write_belief(view, chances[row], notes, position)
+            moves, scores = codes[first:end], logits[first:end]
+            _score_described(view, notes, position, moves, weights, layers, scores)
 
 
 @kernel

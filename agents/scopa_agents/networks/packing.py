@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from scopa_agents.networks.dense import MAX_WIDTH
-from scopa_agents.networks.inference import score_batch
+from scopa_agents.networks.inference import score_batch, score_believing
 from scopa_env import ScopaError
 from scopa_env.engine.alignment import aligned_empty
 from scopa_env.engine.state import Array, States
@@ -31,24 +31,37 @@ class PackedNetwork:
             ("critic", [sizes.state, *hidden, sizes.players]),
         ):
             shapes |= {f"{part}.{index}": pair for index, pair in enumerate(pairwise(widths))}
-        blocks: list[Array] = []
-        layers = []
-        for name, (inputs, outputs) in shapes.items():
-            block = np.zeros((inputs + 1, -(-outputs // BLOCK) * BLOCK), np.float32)
-            block[0, :outputs] = checked_tensor(tensors, f"{name}.bias", (outputs,))
-            block[1:, :outputs] = checked_tensor(tensors, f"{name}.weight", (outputs, inputs)).T
-            layers.append((sum(map(len, blocks)), inputs, block.shape[1]))
-            blocks.append(block.ravel())
-        weights = np.concatenate(blocks, out=aligned_empty(sum(map(len, blocks)), np.float32))
-        return cls(weights, np.array(layers, np.int64))
+        return cls(*pack_layers(tensors, shapes))
 
-    def __call__(self, views: States, starts: Array, codes: Array) -> Array:
+    def __call__(
+        self, views: States, starts: Array, codes: Array, chances: Array | None = None
+    ) -> Array:
+        """`chances` are a learned belief's, to be used in place of the clues'."""
         logits = np.zeros(len(codes), np.float32)
-        score_batch(views, starts, codes, self.weights, self.layers, logits)
+        if chances is None:
+            score_batch(views, starts, codes, self.weights, self.layers, logits)
+        else:
+            score_believing(views, chances, starts, codes, self.weights, self.layers, logits)
         return logits
 
     def __deepcopy__(self, _memo: object) -> Self:
         return self
+
+
+def pack_layers(
+    tensors: dict[str, Array], shapes: dict[str, tuple[int, int]]
+) -> tuple[Array, Array]:
+    """The `weights` and `layers` of the named linear layers, each with its inputs and outputs."""
+    blocks: list[Array] = []
+    layers = []
+    for name, (inputs, outputs) in shapes.items():
+        block = np.zeros((inputs + 1, -(-outputs // BLOCK) * BLOCK), np.float32)
+        block[0, :outputs] = checked_tensor(tensors, f"{name}.bias", (outputs,))
+        block[1:, :outputs] = checked_tensor(tensors, f"{name}.weight", (outputs, inputs)).T
+        layers.append((sum(map(len, blocks)), inputs, block.shape[1]))
+        blocks.append(block.ravel())
+    weights = np.concatenate(blocks, out=aligned_empty(sum(map(len, blocks)), np.float32))
+    return weights, np.array(layers, np.int64)
 
 
 def checked_tensor(

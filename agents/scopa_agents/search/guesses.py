@@ -11,13 +11,14 @@ import numpy as np
 from scopa_agents.networks.inference import score_moves
 from scopa_agents.sampling import softmax
 from scopa_agents.search.records import MEMO_SIZE
+from scopa_env.engine.backwards import take_back
 from scopa_env.engine.captures import list_moves
-from scopa_env.engine.cards import MAX_MOVES, NO_MOVE, card_of, taken_by
+from scopa_env.engine.cards import MAX_MOVES
 from scopa_env.engine.chance import derive
 from scopa_env.engine.hidden import redraw_hidden
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.machine import copy_record, local_array, local_record, lowest_card
-from scopa_env.engine.state import NOBODY, Array, State, dealers_side, seat_of_play, side_of
+from scopa_env.engine.state import Array, State, side_of
 from scopa_env.features.belief import (
     CLUE_COUNT,
     CLUE_ODDS,
@@ -42,25 +43,6 @@ _HANDS_ALONE: Any = np.int64(-1)  # sets the keys of likelihoods apart from thos
 
 
 @inlined
-def _take_back(world: State) -> Any:
-    """Undo the last play of the present hand, and return its move. Scope are left as they are."""
-    world.plays -= 1
-    world.seat = seat_of_play(world, world.plays)
-    move, world.moves[world.plays] = world.moves[world.plays], NO_MOVE
-    card, taken = 1 << card_of(move), taken_by(move)
-    world.hands[world.seat] |= card
-    world.played[world.seat] ^= card
-    world.table ^= taken or card
-    if taken:
-        world.piles[side_of(world, world.seat)] ^= taken | card
-        world.last_capturer = dealers_side(world) if world.opening else NOBODY
-        for play in range(world.plays):
-            if world.moves[play] != NO_MOVE and taken_by(world.moves[play]):
-                world.last_capturer = side_of(world, seat_of_play(world, play))
-    return move
-
-
-@inlined
 def _chance_of(index: int, logits: Array, temperature: float, chances: Array) -> Any:
     softmax(logits, temperature, chances)
     return (1 - _ANY_MOVE) * chances[index] + _ANY_MOVE / len(logits)
@@ -81,7 +63,7 @@ def _likelihood(
     chances = local_array(MAX_MOVES, np.float32)
     as_kin, as_stranger = kinship, 1 - kinship
     while past.plays > since:
-        made = _take_back(past)
+        made = take_back(past)
         count = list_moves(past, past.hands[past.seat], moves) if seats >> past.seat & 1 else 0
         if count > 1:
             score_moves(past, moves[:count], weights, layers, logits)
