@@ -50,7 +50,7 @@ class Rounds(NamedTuple):
 
 
 class Belief(nn.ModuleDict):
-    """The network of scopa_agents/networks/belief.py, for views that have had equally many plays."""
+    """The network of scopa_agents/networks/belief.py, for views with equally many plays."""
 
     def __init__(self) -> None:
         super().__init__({name: nn.Linear(*shape) for name, shape in SHAPES.items()})

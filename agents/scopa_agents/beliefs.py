@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scopa_agents.base import Agent
+from scopa_agents.networks.shipped import PpoAgent, learned_belief
 from scopa_agents.scorers import ScoringAgent
 from scopa_agents.scripted.heuristic import HeuristicAgent
 from scopa_agents.search.champion import ChampionAgent
@@ -19,8 +20,9 @@ from scopa_env.view import state_on_turn
 class Belief:
     """For each other seat, the chance that it holds each unseen card.
 
-    `source` is `guesses` for the deals that `champion` searches, `clues` for the odds that
-    `heuristic` and the networks are given, and `counting` where all deals are equally likely.
+    `source` is `guesses` for the deals that `champion` searches, `learned` for the belief network
+    of `ppo`, `clues` for the odds that `heuristic` and the other networks are given, and `counting`
+    where all deals are equally likely.
     """
 
     source: str
@@ -30,8 +32,10 @@ class Belief:
 def belief_of(agent: Agent, view: View) -> Belief:
     if isinstance(agent, ChampionAgent):
         source, held = "guesses", agent._hand_chances(view)
+    elif isinstance(agent, PpoAgent) and (network := learned_belief(view.rules, agent.version)):
+        source, held = "learned", _by_seat(network(state_on_turn(view)), view)
     elif isinstance(agent, HeuristicAgent | ScoringAgent):
-        source, held = "clues", _by_clues(view)
+        source, held = "clues", _by_seat(_by_clues(view), view)
     else:
         source, held = "counting", np.outer(view.hand_counts, np.ones(DECK_SIZE))
         held /= max(len(view.unseen), 1)
@@ -45,5 +49,9 @@ def _by_clues(view: View) -> Array:
     state = state_on_turn(view)[0]
     clues, chances = np.empty(CLUE_COUNT, np.int64), np.zeros(ODDS_COUNT, np.float32)
     believe(state, int(state["plays"]), clues, chances)
+    return chances
+
+
+def _by_seat(chances: Array, view: View) -> Array:
     from_the_viewer = chances.reshape(-1, DECK_SIZE)[: view.rules.players]
     return np.roll(from_the_viewer, view.seat, axis=0)

@@ -16,6 +16,8 @@ _MOVES_MARKED = 5
 _BELIEFS = {
     "guesses": "It guesses the hidden cards, and trusts most the guesses that explain the last "
     "moves: who let a capture go probably lacks the card for it.",
+    "learned": "It counts the cards, and has learned from many games what each move of this "
+    "round says about the cards that the player kept.",
     "clues": "It counts the cards, and reads clues from this hand's moves: who let a capture go "
     "probably lacks the card for it.",
     "counting": "It has no beliefs that can be read, so these are the odds from counting alone.",

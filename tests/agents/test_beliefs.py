@@ -6,7 +6,7 @@ from scopa_env import Card, Game, Move, Rules
 from tests.support.games import played
 from tests.support.setups import deck_from
 
-SOURCES = {"champion": "guesses", "ppo": "clues", "heuristic": "clues", "greedy": "counting"}
+SOURCES = {"champion": "guesses", "ppo": "learned", "heuristic": "clues", "greedy": "counting"}
 
 
 @pytest.mark.parametrize("agent", SOURCES)

@@ -181,6 +181,7 @@ def test_the_wheel_holds_every_file_of_the_packages(from_wheel, repository):
     assert files == files_of(repository / package for package in PACKAGES)
     assert {f"{Path(package).name}/py.typed" for package in PACKAGES} <= files.keys()
     assert "scopa_agents/weights/scopa/latest.safetensors" in files
+    assert "scopa_agents/weights/belief.safetensors" in files
     assert "scopa_agents/arena/templates/report.html" in files
 
 

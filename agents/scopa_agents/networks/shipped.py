@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
+from scopa_agents.networks.belief import BeliefNetwork
 from scopa_agents.networks.packing import PackedNetwork
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.networks.trained import check_players, pack_run, reading
@@ -31,6 +32,8 @@ _BEYOND_THE_ROUND = ("target", "redeal")
 ADDED_IN = dict.fromkeys(
     ("escoba", "scopa_mini", "scopa_tiny", "scopetta_v2", "scopone_v2"), "0.3.0"
 )
+BELIEF = WEIGHTS / "belief.safetensors"
+_WITH_BELIEF = ("scopetta_v2", "scopone_v2")
 
 
 class UntrainedRulesWarning(UserWarning):
@@ -48,7 +51,8 @@ class PpoAgent(ScoringAgent, Versioned):
         self._networks = NetworkChoice(None, self.version)
 
     def _logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
-        return self._networks.packed(rules)(views, starts, codes)
+        belief = learned_belief(rules, self.version)
+        return self._networks.packed(rules)(views, starts, codes, belief(views) if belief else None)
 
 
 class NetworkChoice(Versioned):
@@ -117,6 +121,13 @@ def shipped_run(
     nearest = min(map(Run.open, known), key=rank)
     check_players(nearest, rules)
     return nearest, distance(nearest) == 0
+
+
+@cache
+def learned_belief(rules: Rules, version: str) -> BeliefNetwork | None:
+    """The belief that `ppo` plays with, under the very rules that it was trained for."""
+    run, is_trained = shipped_run(rules, version=version)
+    return BeliefNetwork.load(BELIEF) if is_trained and run.folder.name in _WITH_BELIEF else None
 
 
 @cache
