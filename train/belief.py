@@ -5,6 +5,7 @@ python train/belief.py agents/scopa_agents/weights/belief.safetensors
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -147,6 +148,7 @@ def save(belief: Belief, path: str) -> None:
 
 
 def main(path: str) -> None:
+    Path(path).touch()  # a bad path should fail now, and not after the training
     torch.set_num_threads(1)
     rngs = np.random.default_rng(SEED).spawn(len(VARIANTS) + 1)
     rounds = [play_rounds(Rules.preset(name), TABLES, rngs.pop()) for name in VARIANTS]

@@ -1,8 +1,7 @@
 """The batch core: it deals, checks actions, steps, pays and restarts, into its caller's buffers.
 
-Every environment, the arena and the trainer step their games here. `states` and `rewards` are by
-game, [B] and [B, P]. Where `rows` [N] picks games, the other arrays are [N]. Rewards are added to
-what is there. actions.py explains `legal` and `slots`.
+`states` and `rewards` are by game, [B] and [B, P]. Where `rows` [N] picks games, the other arrays
+are [N]. Rewards are added to what is there. actions.py explains `legal` and `slots`.
 """
 
 from typing import Any

@@ -95,7 +95,7 @@ def lay_table(state: State, table: int) -> None:
     for play in range(DECK_SIZE):
         state.moves[play] = NO_MOVE
     state.seat = state.leader = state.round % state.players
-    state.plays = state.picks = state.opening = 0
+    state.plays = state.picks = state.skipped = state.opening = 0
     state.last_capturer = NOBODY
     state.pending = NO_CARD
     state.table, state.dealt = table, state.table_size

@@ -172,7 +172,7 @@ def describe_evidence(view: State, plays: Array, options: Array, cards: Array) -
     """Fill three flat arrays, and return P, the number of the other seats' plays.
 
     They hold [P, PLAY_SIZE], [P, U, OPTION_SIZE] and [U, CARD_SIZE], for the U unseen cards in
-    order. The latest play comes first, so play p was made by the seat in row 3 - p % 3.
+    order. The view is the mover's and the latest play is first, so row 3 - p % 3 made play p.
     """
     _describe_cards(view, cards)
     past, unseen = local_record(view), unseen_by(view, view.viewer)

@@ -7,8 +7,7 @@ from safetensors.torch import load_file
 
 from scopa_agents import arena, load
 from scopa_agents.beliefs import belief_of
-from scopa_agents.networks.belief import BeliefNetwork
-from scopa_agents.networks.shipped import BELIEF, WEIGHTS
+from scopa_agents.networks.shipped import BELIEF, WEIGHTS, load_belief
 from scopa_env import Game, Rules, to_position, view_from_position
 from scopa_env.engine.hidden import conceal_rows
 from tests.support.arena import ROOT
@@ -29,7 +28,7 @@ def random_rounds(script, variant, count):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_compiled_belief_is_the_one_that_was_trained(script, variant):
-    trained, compiled = script["Belief"](), BeliefNetwork.load(BELIEF)
+    trained, compiled = script["Belief"](), load_belief(BELIEF)
     trained.load_state_dict(load_file(BELIEF))
     rounds = random_rounds(script, variant, 8)
     for plays in range(rounds.rules.plays_per_round - 1):
@@ -48,8 +47,8 @@ def test_the_script_learns_and_writes_a_belief_that_loads(script, tmp_path):
     inputs, held = script["examples"](script["replay"](rounds, np.arange(40), 20))
     assert (end(*inputs) * held).sum(2).log().mean() > (start(*inputs) * held).sum(2).log().mean()
     script["save"](end, tmp_path / "belief.safetensors")
-    loaded = BeliefNetwork.load(tmp_path / "belief.safetensors")
-    assert loaded.layers.tolist() == BeliefNetwork.load(BELIEF).layers.tolist()
+    loaded = load_belief(tmp_path / "belief.safetensors")
+    assert loaded.layers.tolist() == load_belief(BELIEF).layers.tolist()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

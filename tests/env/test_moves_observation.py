@@ -5,6 +5,7 @@ import pickle
 import random
 import tracemalloc
 
+import gymnasium
 import numpy as np
 import pytest
 from pettingzoo.test import api_test, seed_test
@@ -198,6 +199,20 @@ def test_an_empty_slot_forfeits_where_that_is_asked_for():
         out = batch.step([0, 10])
     assert out.forfeit.tolist() == out.done.tolist() == [False, True]
     assert out.rewards.tolist() == [[0, 0, 0, 0], [-40, 40, -40, 40]]
+
+
+def test_a_game_that_ends_among_skipped_moves_leaves_none_to_the_next():
+    batch = BatchEnv(1, seed=1, observation="moves", slots=2, check_actions=False)
+    batch.reset()
+    assert batch.step([1]).choosing[0]
+    out = batch.step([7])
+    assert out.forfeit[0] and not out.choosing[0]
+    assert "skipped" not in scopa_env.to_position(batch.view(0))
+
+    envs = gymnasium.make_vec("scopa_agents:Scopa-v0", 8, observation="moves", slots=2)
+    first = envs.reset(seed=1)[0].copy()
+    envs.step(np.ones(8, np.int64))
+    assert np.array_equal(envs.reset(seed=1)[0], first)
 
 
 def test_memory_is_flat_in_the_number_of_steps():

@@ -25,6 +25,16 @@ from tests.support.training import BATCH, TINY, assert_same_tensors, network_in,
 FROZEN = TINY | {"steps": 1, "learning_rate": 1e-9, "muon_rate": 0, "hidden": None}
 
 
+def test_a_rare_opponent_that_fails_at_once_leaves_no_run(tmp_path):
+    class Broken:
+        def act(self, view):
+            raise ValueError("no move")
+
+    with pytest.raises(Exception, match="no move"):
+        train(out=tmp_path, steps=1, opponent=[Broken()], opponent_share=0.2, **TINY)
+    assert not (tmp_path / "run.json").exists()
+
+
 def test_a_won_game_pays_its_stake_and_an_open_one_is_judged_at_its_next_round():
     config = TrainConfig(reward="win", rules={"target": 7, "players": 3})
     network = MoveNetwork(config.sizes, (8,))

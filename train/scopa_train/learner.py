@@ -83,7 +83,7 @@ class Learner:
             self._find_gradient(self._last_batches, 0.0)
 
     def warm_up(self, opponents: Opponents) -> None:
-        """Compile, and meet any fault of the network or the opponent before a file is written."""
+        """Compile, and try the network and an opponent before a file is written."""
         for name in JUDGES_OF_EVERY_MOVE:
             if getattr(self.config, name) and self.network.sees == "observation":
                 raise ScopaError(f"{name} needs a network that sees moves")

@@ -91,12 +91,11 @@ class Opponents:
 
     def for_shard(self, shard: int, games: int, seed: int) -> tuple[League | None, int]:
         """Who plays against the learner in a shard's next batch, and in how many of its games."""
-        contested = round(self._share * games)
-        if not contested:
+        if not self._share:
             return None, 0
         if self._pool:
             self._leagues[shard].past.agent = self._pool[seed % len(self._pool)][1]
-        return self._leagues[shard], contested
+        return self._leagues[shard], max(1, round(self._share * games))
 
     @contextmanager
     def at_iteration(self, iteration: int, network: Any) -> Iterator[None]:

@@ -5,14 +5,11 @@ seat that played, and two more layers turn the three sums into the odds of each 
 """
 
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from scopa_agents.networks.dense import apply_hidden, apply_layer
-from scopa_agents.networks.packing import pack_layers
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.jit import kernel
 from scopa_env.engine.machine import count_cards, local_array, lowest_card
@@ -58,10 +55,6 @@ _CARDS_ROOM, _SUMMARIES_ROOM = MAX_CARDS * CARD_SIZE, MAX_CARDS * _SUMMARY_SIZE
 class BeliefNetwork:
     weights: Array
     layers: Array
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(*pack_layers(load_file(path), SHAPES))
 
     def __call__(self, views: States) -> Array:
         """[N, row * card] chances, for the movers' views of four-player games with no stock."""

@@ -1,4 +1,4 @@
-"""Laying the move-scoring network's weights out for the compiled layers."""
+"""Laying a network's weights out for the compiled layers."""
 
 from dataclasses import dataclass
 from itertools import pairwise

@@ -5,8 +5,10 @@ from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 
-from scopa_agents.networks.belief import BeliefNetwork
-from scopa_agents.networks.packing import PackedNetwork
+from safetensors.numpy import load_file
+
+from scopa_agents.networks.belief import SHAPES, BeliefNetwork
+from scopa_agents.networks.packing import PackedNetwork, pack_layers
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.networks.trained import check_players, pack_run, reading
 from scopa_agents.scorers import ScoringAgent
@@ -127,7 +129,11 @@ def shipped_run(
 def learned_belief(rules: Rules, version: str) -> BeliefNetwork | None:
     """The belief that `ppo` plays with, under the very rules that it was trained for."""
     run, is_trained = shipped_run(rules, version=version)
-    return BeliefNetwork.load(BELIEF) if is_trained and run.folder.name in _WITH_BELIEF else None
+    return load_belief(BELIEF) if is_trained and run.folder.name in _WITH_BELIEF else None
+
+
+def load_belief(path: Path) -> BeliefNetwork:
+    return BeliefNetwork(*pack_layers(load_file(path), SHAPES))
 
 
 @cache
