@@ -1,7 +1,9 @@
 """`scopa compare`: where do two agents choose differently?"""
 
 import json
+import sys
 from collections.abc import Iterator
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -41,7 +43,7 @@ def compare(
 
     announce_compiling()
     rules, judge = options.rules_from_flags(variant, players, target, rule), appraiser or APPRAISER
-    with deal_progress() as bar:
+    with redirect_stdout(sys.stderr), deal_progress() as bar:  # the appraiser may print
         result = arena.compare(
             a, b, rules, deals, seed, appraiser=judge, top=top, move_time=move_time, progress=bar
         )

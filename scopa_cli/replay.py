@@ -1,5 +1,7 @@
 """`scopa replay`: look through recorded games, and have an agent find their mistakes."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -56,10 +58,14 @@ def replay(
         if path.exists() and file.exists() and path.samefile(file):
             raise ScopaError(f"{path} is the file of records itself: choose another name")
     selection = Selection(file, game, limit, player, seat, skip_damaged)
-    with Replay(Screen(deck), selection, agent, top, seed or 0) as replaying:
+    settings = Screen(deck), selection, agent, top, seed or 0
+    if as_json:
+        with redirect_stdout(sys.stderr), Replay(*settings) as replaying:  # the agent may print
+            found = replaying.as_json()
+        print(found)
+        return
+    with Replay(*settings) as replaying:
         if outputs:
             replaying.export(html, gif)
-        elif as_json:
-            replaying.print_json()
         else:
             replaying.show()

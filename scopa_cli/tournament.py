@@ -48,7 +48,12 @@ def tournament(
         float | None, _flag("SECONDS", "The time for a bot to start.  [default: 60]")
     ] = None,
     withdraw_after: Annotated[
-        int | None, _flag("N", "Withdraw a bot after N forfeits, or with 0 never.  [default: 10]")
+        int | None,
+        _flag(
+            "N",
+            "Withdraw a bot after N forfeits, if that is a quarter of its games. "
+            "With 0, only a bot that cannot start is withdrawn.  [default: 10]",
+        ),
     ] = None,
     record: Annotated[
         bool, typer.Option("--record", help="Keep every game, in DIR/games.jsonl.")

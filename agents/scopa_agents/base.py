@@ -20,6 +20,11 @@ class Agent(Protocol):
     def act(self, view: View) -> Move: ...
 
 
+def reset_agent(agent: object, seed: int) -> None:
+    if reset := getattr(agent, "reset", None):
+        reset(seed)
+
+
 class BatchAgent(ABC):
     """An agent without memory: its move depends on the view and on a seed, new for each move."""
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.base import BatchAgent
+from scopa_agents.base import BatchAgent, reset_agent
 from scopa_agents.sampling import draw_actions
 from scopa_env import IllegalMove, Layout, Rules, ScopaError
 from scopa_env.checks import check_bool, check_choice, wrong_type
@@ -59,8 +59,8 @@ class PolicyAgent(BatchAgent):
 
     def reset(self, seed: int) -> None:
         super().reset(seed)
-        if not self.batched and (forget := getattr(self.fn, "reset", None)):
-            forget(seed)
+        if not self.batched:
+            reset_agent(self.fn, seed)
 
     def _plays_batches(self) -> bool:
         kind = type(self)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
-from scopa_agents.base import Agent
+from scopa_agents.base import Agent, reset_agent
 from scopa_agents.beliefs import Belief, belief_of
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.seats import check_answer
@@ -77,7 +77,7 @@ class Reviewer:
         agents = {check_int("a seat", seat, 0, everyone[-1]): self._agent(seat) for seat in chosen}
         verdicts, self._is_advising = [], False
         for agent in agents.values():
-            _reset(agent, self._seed)
+            reset_agent(agent, self._seed)
         for index, (view, played) in enumerate(record.decisions()):
             if view.seat in agents:
                 preferred, cost = self._judge(agents[view.seat], view, played)
@@ -89,17 +89,17 @@ class Reviewer:
         """For a move that is yet to be made. All advice is taken to be for one game."""
         agent = self._agent(0)
         if not self._is_advising:
-            _reset(agent, self._seed)
+            reset_agent(agent, self._seed)
             self._is_advising = True
         chosen = None if self.has_own_values else check_answer(view, agent.act(view))
-        _reset(self._appraiser, self._seed)
+        reset_agent(self._appraiser, self._seed)
         values = sorted(self._appraiser.move_values(view).items(), key=lambda each: -each[1])
         return Advice(chosen or values[0][0], dict(values), self.has_own_values)
 
     def belief(self, view: View) -> Belief:
         """What the agent takes the hidden hands to be. The seat must be to move."""
         if self.has_own_values:
-            _reset(self._appraiser, self._seed)
+            reset_agent(self._appraiser, self._seed)
         return belief_of(self._agent(0), view)
 
     def close(self) -> None:
@@ -129,11 +129,6 @@ class Reviewer:
             preferred = check_answer(view, agent.act(view))
             if preferred == played:
                 return played, 0.0
-            _reset(self._appraiser, self._seed)
+            reset_agent(self._appraiser, self._seed)
             values = self._appraiser.move_values(view)
         return preferred, values[preferred] - values[played]
-
-
-def _reset(agent: object, seed: int) -> None:
-    if reset := getattr(agent, "reset", None):
-        reset(seed)

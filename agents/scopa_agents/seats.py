@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.base import Agent, BatchAgent
+from scopa_agents.base import Agent, BatchAgent, reset_agent
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.outside.agent import ProcessAgent
 from scopa_env import IllegalMove, Move, Rules, View
@@ -56,8 +56,7 @@ class Seats:
         for slot, seed in zip(slots.tolist(), seeds.tolist(), strict=True):
             if slot not in self._members:
                 self._members[slot] = self._new_member()
-            if reset := getattr(self._members[slot], "reset", None):
-                reset(public_seed(seed))
+            reset_agent(self._members[slot], public_seed(seed))
 
     def moves(self, states: States, rows: Array, slots: Array) -> Array:
         """A legal move's code [N] for the seat to move in each of `rows` [N], played by `slots`."""

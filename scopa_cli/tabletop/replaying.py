@@ -93,9 +93,9 @@ class Replay(ExitStack):
             worst = self._findings.costliest[0].game
             self._screen.say(f"\nAdd --game {worst} to step through that game.")
 
-    def print_json(self) -> None:
+    def as_json(self) -> str:
         self._review_all(self._selection.games())
-        print(json.dumps(self._findings.as_json()))
+        return json.dumps(self._findings.as_json())
 
     def export(self, html: Path | None, gif: Path | None) -> None:
         most = 1 if html is None else self._selection.limit or GAMES_ON_A_PAGE
@@ -113,7 +113,8 @@ class Replay(ExitStack):
                 for record, noted in zip(kept, notes, strict=True)
             ]
             write_viewer(html, kept, by_move, self._selection.file.name, self._screen.deck)
-            more = " (--limit takes more)" if len(games) == GAMES_ON_A_PAGE else ""
+            is_full = self._selection.limit is None and len(games) == GAMES_ON_A_PAGE
+            more = " (the default --limit)" if is_full else ""
             self._screen.say(f"Wrote {counted(len(games), 'game')} to {printable(str(html))}{more}")
         if gif is not None:
             from scopa_env.drawing import save_gif

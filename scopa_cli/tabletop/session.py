@@ -6,6 +6,7 @@ from typing import Self
 
 from scopa_agents import Agent, load
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
+from scopa_agents.base import reset_agent
 from scopa_agents.beliefs import Belief
 from scopa_agents.outside.agent import ProcessAgent
 from scopa_agents.outside.program import OUTSIDE_KINDS, program_for
@@ -110,8 +111,7 @@ class Session(ExitStack):
             agent = ProcessAgent(program_for(spec)) if is_apart else load(text)
             if close := getattr(agent, "close", None):
                 self.callback(close)
-            if reset := getattr(agent, "reset", None):
-                with blaming(text):
-                    reset(self._seeds[seat])
+            with blaming(text):
+                reset_agent(agent, self._seeds[seat])
             self._agents[seat] = agent
         return self._agents[seat]

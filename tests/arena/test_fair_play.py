@@ -7,7 +7,6 @@ import pytest
 
 from scopa_agents import arena
 from scopa_agents.arena.bounds import widest_margin
-from scopa_agents.arena.sequential import WIDEST_OF_ALL
 from scopa_agents.arena.tournaments import totals
 from scopa_env import Rules, ScopaError, records
 from tests.support.arena import unruly
@@ -68,7 +67,7 @@ def test_a_group_does_not_gain_by_losing_its_weakest_run():
     [(Rules(), 24), (Rules(target=11), 34), (Rules(napola=True, re_bello=True, target=100), 134)],
 )
 def test_no_game_is_lost_by_more_than_a_forfeit(rules, widest):
-    assert widest_margin(rules) == widest <= WIDEST_OF_ALL
+    assert widest_margin(rules) == widest
     assert np.abs(arena.match("greedy", "random", rules, 500, 1).margins).max() < widest
 
 

@@ -314,3 +314,17 @@ def test_no_process_is_left_behind(ending, workers, tmp_path):
     if ending == signal.SIGINT:
         assert run.returncode == 130
         assert "the same command resumes" in errors
+
+
+def test_of_a_kept_checkpoint_its_own_file_is_watched(tmp_path):
+    run = Run.open(shutil.copytree(ROOT / "tests/data/run-v1", tmp_path / "run"))
+    stored, kept = run.read(), run.checkpoint_path(100)
+    kept.parent.mkdir()
+    shutil.copy(run.checkpoint_path("latest"), kept)
+    agents = [f"a={run.folder}:checkpoint=100", "greedy"]
+    play(agents, 2, out=tmp_path / "out")
+    run.write("latest", Checkpoint({k: 2 * v for k, v in stored.tensors.items()}, stored.progress))
+    assert play(agents, 3, out=tmp_path / "out").games == 6
+    shutil.copy(run.checkpoint_path("latest"), kept)
+    with pytest.raises(ScopaError, match="'a' has changed"):
+        play(agents, 4, out=tmp_path / "out")

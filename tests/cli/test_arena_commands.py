@@ -14,7 +14,8 @@ from scopa_agents import arena
 from scopa_agents.arena.export import plain
 from scopa_env import Rules, records
 from tests.support.arena import ENVIRONMENT, SCOPA, start_scopa, unruly
-from tests.support.terminal import call_scopa
+from tests.support.games import record_of_blunder
+from tests.support.terminal import call_scopa, run_scopa
 
 
 @pytest.fixture
@@ -179,3 +180,18 @@ def test_a_warning_is_not_repeated(scopa):
     scopa("--help")
     lines = [warnings.formatwarning(text, UserWarning, "a.py", 1) for text in "aba"]
     assert lines == ["scopa: warning: a\n", "scopa: warning: b\n", ""]
+
+
+@pytest.mark.parametrize("command", ["replay", "compare"])
+def test_what_an_agent_prints_stays_out_of_the_json(command, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "chatty.py").write_text(
+        "class Chatty:\n"
+        "    def __init__(self): print('hello')\n"
+        "    def act(self, view): return view.legal_moves[0]\n"
+        "    def move_values(self, view): return print('hm') or dict.fromkeys(view.legal_moves, 0)"
+    )
+    records.write("games.jsonl", record_of_blunder())
+    words = {"replay": "games.jsonl --agent", "compare": "greedy random --deals 1 --appraiser"}
+    arguments = [command, *words[command].split(), "chatty.py", "--seed=1", "--json"]
+    assert json.loads(run_scopa(monkeypatch, capsys, arguments))

@@ -32,6 +32,7 @@ def test_an_exact_response_needs_no_training(monkeypatch, capsys):
         (["solve", *TINY, "--tolerance", "-1"], "tolerance must be 0 or more"),
         (["exploit", "greedy", "--exact"], "too large to solve"),
         (["exploit", "greedy", *TINY, "--exact", "--minutes", "1"], "takes no --minutes"),
+        (["exploit", "greedy", *TINY, "--exact", "--deals", "1"], "takes no --deals"),
         (["exploit", "greedy", *TINY, "--samples", "2"], "needs --exact"),
     ],
 )

@@ -13,6 +13,7 @@ from scopa_agents.arena.playing import Table, seats_of_teams
 from scopa_agents.arena.statistics import Interval, Mean
 from scopa_agents.arena.teams import Member, Seat, fill_seats, read_team
 from scopa_agents.arena.tournaments.plan import check_deals
+from scopa_agents.base import reset_agent
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.outside.agent import Limits
 from scopa_agents.partnerships import Team
@@ -164,8 +165,7 @@ class _Findings:
         self._costliest: tuple[list[Difference], list[Difference]] = [], []
 
     def add_deal(self, choices: list[_Choice], seed: int) -> None:
-        if reset := getattr(self._appraiser, "reset", None):
-            reset(seed)
+        reset_agent(self._appraiser, seed)
         gains, found = [], {}
         for view, first, second in (choice for choice in choices if choice[1] != choice[2]):
             values = self._appraiser.move_values(view)

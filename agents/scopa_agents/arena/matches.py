@@ -165,7 +165,7 @@ class _MatchDirector(Director):
 
     def _take(self, job: Job, outcomes: Outcomes) -> None:
         if self._test:
-            outcomes = outcomes.first(self._test.add(outcomes.leads().sum(axis=1)))
+            outcomes = outcomes.first(self._test.add(outcomes.leads.sum(axis=1)))
         if self._writer:
             for deal, game in sorted(outcomes.moves):
                 self._writer().write(record_of(outcomes, job.players, deal, game))

@@ -56,7 +56,7 @@ class Outcomes:
     decks: Array  # [D, G] their seeds
     seeds: Array  # [D, G, seats] the players'
     points: Array  # [D, G, S, C]
-    _leads: Array  # [D, G]
+    leads: Array  # [D, G] margins times the number of other sides, so that they are whole numbers
     results: Array  # [D, G] LOSS, TIE or WIN
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # by team
     plays: list[int] = field(default_factory=lambda: [0, 0])  # by team
@@ -72,15 +72,11 @@ class Outcomes:
             decks=self.decks[:count],
             seeds=self.seeds[:count],
             points=self.points[:count],
-            _leads=self._leads[:count],
+            leads=self.leads[:count],
             results=self.results[:count],
             faults=[fault for fault in self.faults if fault.deal in deals],
             moves={game: moves for game, moves in self.moves.items() if game[0] in deals},
         )
-
-    def leads(self) -> Array:
-        """The margins [D, G] times the number of other sides, which makes them whole numbers."""
-        return self._leads
 
 
 @dataclass(frozen=True)
@@ -110,7 +106,7 @@ class Table:
             decks=decks,
             seeds=player_seeds(self.seed, deals, self.rules, self.label),
             points=np.zeros((len(deals), sides, sides, CATEGORY_COUNT), np.int16),
-            _leads=np.zeros((len(deals), sides), np.int16),
+            leads=np.zeros((len(deals), sides), np.int16),
             results=np.zeros((len(deals), sides), np.int8),
         )
         at_once = BATCH if all(each.is_batched for each in (*self.first, *self.second)) else 1
@@ -163,7 +159,7 @@ class Table:
             outcomes.faults.append(Fault(deals[0], game, seat, team, error, moves[0]))
             results[0] = WIN if team else LOSS
         outcomes.points[part, game], outcomes.results[part, game] = points, results
-        outcomes._leads[part, game] = leads
+        outcomes.leads[part, game] = leads
         if keep:
             outcomes.moves.update(zip(((deal, game) for deal in deals), moves, strict=True))
 

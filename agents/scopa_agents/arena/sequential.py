@@ -14,8 +14,6 @@ from scopa_agents.config import check_type
 from scopa_env import ScopaError
 from scopa_env.engine.state import Array
 
-# No rules allow a wider margin.
-WIDEST_OF_ALL = 134
 # The share of the fortune that the worst possible deal may cost.
 _MOST_AT_STAKE = 0.95
 # Added to the sum of squares, as one deal with a margin of 7 would, to keep the first stakes low.
@@ -45,7 +43,7 @@ class Sprt:
 class SequentialTest:
     """Four gamblers [4]: on a margin above 0, below 0, above -difference and below +difference."""
 
-    def __init__(self, sprt: Sprt, scale: int = 1, widest: float = WIDEST_OF_ALL) -> None:
+    def __init__(self, sprt: Sprt, scale: int, widest: float) -> None:
         self._difference, self._scale, self._widest = sprt.difference, scale, widest
         self._signs = np.array([[1], [-1], [1], [-1]])
         self._head_starts = np.array([[0], [0], [sprt.difference], [sprt.difference]])

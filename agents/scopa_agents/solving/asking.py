@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.base import Agent, BatchAgent
+from scopa_agents.base import Agent, BatchAgent, reset_agent
 from scopa_agents.sampling import draw_options
 from scopa_agents.scorers import ScoringAgent
 from scopa_agents.scripted.baselines import RandomAgent
@@ -26,8 +26,7 @@ class Questioner:
         # Those of our networks are at temperature 1, whatever temperature they play at.
         if getattr(self._tell, "__func__", None) is ScoringAgent.move_probabilities:
             self._tell = None
-        if reset := getattr(agent, "reset", None):
-            reset(int(self._chance.integers(2**31)))
+        reset_agent(agent, int(self._chance.integers(2**31)))
 
     def __call__(self, states: States, starts: Array, codes: Array) -> Array:
         views = np.empty(len(states), STATE)

@@ -35,7 +35,7 @@ class Block:
     @classmethod
     def pack(cls, fixture: Pair, outcomes: Outcomes) -> Self:
         games = np.zeros(outcomes.results.shape, GAME)
-        games["lead"], games["result"] = outcomes.leads(), outcomes.results
+        games["lead"], games["result"] = outcomes.leads, outcomes.results
         points = outcomes.points.sum(axis=0)
         for fault in outcomes.faults:
             at = fault.deal - outcomes.deals.start, fault.game

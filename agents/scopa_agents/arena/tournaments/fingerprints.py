@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from scopa_agents.networks.runs import Run
 from scopa_agents.networks.shipped import ADDED_IN, shipped_run
 from scopa_agents.outside.program import Program
 from scopa_agents.outside.shortage import lack_behind
@@ -62,6 +63,8 @@ def _identity(member: Spec | Program, rules: Rules) -> object:
     if member.kind == "built_in":
         version = str(options.pop("version", LATEST))
         return member.target, options, _last_changed(member.target, version, rules)
+    if member.kind == "run" and isinstance(step := options.get("checkpoint"), int):
+        return options, _weights(Run.open(member.target).checkpoint_path(step))
     return options, _weights(Path(member.target))
 
 

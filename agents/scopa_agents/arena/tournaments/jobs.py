@@ -83,7 +83,7 @@ def rows_of(job: Job, outcomes: Outcomes) -> Rows:
 
 
 def _heaviest_defeats(job: Job, outcomes: Outcomes) -> Iterator[DefeatRow]:
-    start, leads = outcomes.deals.start, np.abs(outcomes.leads()).tolist()
+    start, leads = outcomes.deals.start, np.abs(outcomes.leads).tolist()
     forfeited = {(fault.deal, fault.game) for fault in outcomes.faults}
     for bot, result in zip(job.names, (LOSS, WIN), strict=True):
         lost = sorted(
