@@ -41,7 +41,7 @@ from scopa_env.engine.state import (
 )
 from scopa_env.features.belief import CLUE_COUNT, ODDS_COUNT, believe
 from scopa_env.features.replies import SWEEP_WORTH, best_captures, best_gain, worth
-from scopa_env.features.writers import cards_in_play, put, unpaired_ranks
+from scopa_env.features.writers import cards_in_play, put, put_one_hot, unpaired_ranks
 
 OTHERS = 3
 _MOVE_SIZE = 22
@@ -49,13 +49,6 @@ PLAY_SIZE, OPTION_SIZE, CARD_SIZE = _MOVE_SIZE + 14, _MOVE_SIZE + 10, 20 + 5 * O
 # The other seats are dealt no more than this, and each of their cards is played or unseen.
 MAX_CARDS = 30
 MAX_OPTIONS = (MAX_CARDS // 2) ** 2
-
-
-@inlined
-def _put_one_hot(out: Array, at: int, value: int, size: int) -> int:
-    for index in range(size):
-        at = put(out, at, value == index)
-    return at
 
 
 @kernel
@@ -76,7 +69,7 @@ def _put_move(out: Array, past: State, move: int, takes: Array, gains: Array) ->
     at = put(out, at, COINS >> card & 1)
     at = put(out, at, SEVENS >> card & 1)
     at = put(out, at, RANK[card] / 5)
-    at = _put_one_hot(out, at, count_cards(in_hands & same_rank), 4)
+    at = put_one_hot(out, at, count_cards(in_hands & same_rank), 4)
     at = put(out, at, in_hands & same_rank & COINS != 0)
     at = put(out, at, count_cards(in_hands & sweeping * ACES) / 2)
     at = put(out, at, in_hands & sweeping * ACES != 0)
@@ -107,7 +100,7 @@ def _describe_play(past: State, move: int, unseen: int, play: Array, options: Ar
     partners = _rank_laid_by(past, past.plays - 2)
 
     at = _put_move(play, past, move, next_takes, next_gains)
-    at = _put_one_hot(play, at, wrap(past.seat - past.viewer + 4, 4) - 1, OTHERS)
+    at = put_one_hot(play, at, wrap(past.seat - past.viewer + 4, 4) - 1, OTHERS)
     at = put(play, at, past.plays % 2)
     at = put(play, at, hand_count(past, past.seat) / 5)
     at = put(play, at, 2 / hand_count(past, past.seat))
@@ -149,8 +142,8 @@ def _describe_cards(view: State, out: Array) -> None:
         card = lowest_card(cards)
         cards &= cards - 1
         same_rank = of_rank(RANK[card])
-        at = _put_one_hot(out, at, RANK[card] - 1, 10)
-        at = _put_one_hot(out, at, count_cards(unseen & same_rank) - 1, 4)
+        at = put_one_hot(out, at, RANK[card] - 1, 10)
+        at = put_one_hot(out, at, count_cards(unseen & same_rank) - 1, 4)
         at = put(out, at, COINS >> card & 1)
         at = put(out, at, unseen & same_rank & COINS != 0)
         at = put(out, at, count_cards(view.hands[view.viewer] & same_rank))

@@ -34,6 +34,13 @@ def put(out: Array, at: int, value: float) -> int:
 
 
 @inlined
+def put_one_hot(out: Array, at: int, value: int, size: int) -> int:
+    for index in range(size):
+        at = put(out, at, value == index)
+    return at
+
+
+@inlined
 def put_ranks(out: Array, at: int, ranks: int) -> int:
     """Ten flags."""
     write_counts(out, at, ranks & COINS, np.float32(1))
@@ -128,9 +135,7 @@ def put_clock(out: Array, at: int, state: State, seat: int) -> int:
     at = put(out, at, held == 2)
     for limit in (2, 4, 6, 12, 18):
         at = put(out, at, left <= limit)
-    for place in range(4):
-        at = put(out, at, turn == place)
-    return at
+    return put_one_hot(out, at, turn, 4)
 
 
 def score_size(players: int) -> int:

@@ -95,7 +95,8 @@ def test_a_shipped_network_outlives_the_adding_of_a_rule(tmp_path, monkeypatch):
 
 def test_shipped_networks_are_small_and_come_with_their_configs():
     assert sum(path.stat().st_size for path in WEIGHTS.rglob("*.*")) < 5_000_000
-    assert {path.name for path in WEIGHTS.glob("*/")} == {path.stem for path in CONFIGS.iterdir()}
+    wanted = {"belief.safetensors", *(path.stem for path in CONFIGS.iterdir())}
+    assert {path.name for path in WEIGHTS.iterdir()} == wanted
     for path in CONFIGS.iterdir():
         info = Run.open(WEIGHTS / path.stem).info
         trained = TrainConfig(**info.config | {"features": info.features_version})

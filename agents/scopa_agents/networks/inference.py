@@ -60,16 +60,6 @@ def _score_described(
 
 @kernel
 def score_batch(
-    views: States, starts: Array, codes: Array, weights: Array, layers: Array, logits: Array
-) -> None:
-    for row in range(len(views)):
-        first, end = starts[row], starts[row + 1]
-        if end - first > 1:
-            score_moves(views[row], codes[first:end], weights, layers, logits[first:end])
-
-
-@kernel
-def score_believing(
     views: States,
     chances: Array,
     starts: Array,
@@ -78,7 +68,7 @@ def score_believing(
     layers: Array,
     logits: Array,
 ) -> None:
-    """As `score_batch`, with `chances` [N, row * card] in place of those that the clues give."""
+    """Forced moves are not scored. Any `chances` [N, row * card] replace those of the clues."""
     view = local_record(views[0])
     notes, position = local_array(NOTES_SIZE, np.float32), local_array(MAX_WIDTH, np.float32)
     for row in range(len(views)):
@@ -87,7 +77,8 @@ def score_believing(
             state: State = views[row]
             conceal(state, state.seat, view)
             describe_position(view, notes, position[: layers[_POSITION_LAYER, INPUTS]])
-            write_belief(view, chances[row], notes, position)
+            if len(chances):
+                write_belief(view, chances[row], notes, position)
             moves, scores = codes[first:end], logits[first:end]
             _score_described(view, notes, position, moves, weights, layers, scores)
 

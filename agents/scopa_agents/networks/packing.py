@@ -7,12 +7,14 @@ from typing import Self
 import numpy as np
 
 from scopa_agents.networks.dense import MAX_WIDTH
-from scopa_agents.networks.inference import score_batch, score_believing
+from scopa_agents.networks.inference import score_batch
 from scopa_env import ScopaError
 from scopa_env.engine.alignment import aligned_empty
 from scopa_env.engine.state import Array, States
 from scopa_env.features.simd import BLOCK
 from scopa_env.network_inputs import Sizes
+
+NO_BELIEF = np.empty((0, 0), np.float32)
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,11 @@ class PackedNetwork:
         return cls(*pack_layers(tensors, shapes))
 
     def __call__(
-        self, views: States, starts: Array, codes: Array, chances: Array | None = None
+        self, views: States, starts: Array, codes: Array, chances: Array = NO_BELIEF
     ) -> Array:
         """`chances` are a learned belief's, to be used in place of the clues'."""
         logits = np.zeros(len(codes), np.float32)
-        if chances is None:
-            score_batch(views, starts, codes, self.weights, self.layers, logits)
-        else:
-            score_believing(views, chances, starts, codes, self.weights, self.layers, logits)
+        score_batch(views, chances, starts, codes, self.weights, self.layers, logits)
         return logits
 
     def __deepcopy__(self, _memo: object) -> Self:

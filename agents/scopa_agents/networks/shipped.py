@@ -8,7 +8,7 @@ from pathlib import Path
 from safetensors.numpy import load_file
 
 from scopa_agents.networks.belief import SHAPES, BeliefNetwork
-from scopa_agents.networks.packing import PackedNetwork, pack_layers
+from scopa_agents.networks.packing import NO_BELIEF, PackedNetwork, pack_layers
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.networks.trained import check_players, pack_run, reading
 from scopa_agents.scorers import ScoringAgent
@@ -54,7 +54,8 @@ class PpoAgent(ScoringAgent, Versioned):
 
     def _logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
         belief = learned_belief(rules, self.version)
-        return self._networks.packed(rules)(views, starts, codes, belief(views) if belief else None)
+        chances = belief(views) if belief else NO_BELIEF
+        return self._networks.packed(rules)(views, starts, codes, chances)
 
 
 class NetworkChoice(Versioned):
@@ -128,7 +129,7 @@ def shipped_run(
 @cache
 def learned_belief(rules: Rules, version: str) -> BeliefNetwork | None:
     """The belief that `ppo` plays with, under the very rules that it was trained for."""
-    run, is_trained = shipped_run(rules, version=version)
+    run, is_trained = shipped_run(rules, None, version)
     return load_belief(BELIEF) if is_trained and run.folder.name in _WITH_BELIEF else None
 
 

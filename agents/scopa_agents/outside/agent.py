@@ -7,8 +7,8 @@ import pickle
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, TypeVar, get_type_hints
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
 
 from scopa_agents.config import check_type
 from scopa_agents.outside import protocol
@@ -42,8 +42,9 @@ class Limits:
     start_time: float = 60.0
 
     def __post_init__(self) -> None:
-        for name, kind in get_type_hints(Limits).items():
-            seconds = check_type(name, getattr(self, name), kind)
+        for each in fields(self):
+            name = each.name
+            seconds = check_type(name, getattr(self, name), each.type)
             if seconds is not None and not 0 < seconds <= MAX_SECONDS:
                 raise ScopaError(f"{name} must be above 0 and at most a million s, not {seconds}")
             object.__setattr__(self, name, seconds)
