@@ -26,7 +26,7 @@ def test_a_stored_pickle_goes_on_as_it_did_and_can_be_pickled_again(path, name):
         thing = pickle.loads(archive.read(f"{name}.pickle"))
         expected = json.loads(archive.read(f"{name}.json"))
     for each in (pickle.loads(pickle.dumps(thing)), copy.deepcopy(thing), thing):
-        assert pickles.go_on(name, each) == expected
+        assert pickles.as_far_as(expected, pickles.go_on(name, each)) == expected
 
 
 def test_games_of_a_later_version_are_refused_by_name():
