@@ -88,7 +88,7 @@ def training_progress() -> Iterator[Callable[[dict[str, float]], None]]:
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-    from scopa_train.stopping import Interrupted
+    from scopa_train.trainer import Interrupted
 
     console = Console(stderr=True, highlight=False, markup=False)
     columns = BarColumn(), TextColumn("{task.description},"), TimeRemainingColumn(), "left"
@@ -98,8 +98,8 @@ def training_progress() -> Iterator[Callable[[dict[str, float]], None]]:
     def report(row: dict[str, float]) -> None:
         if console.is_terminal:
             bar.start()
-        pace = f"{row['steps']:,} cards, {row['steps_per_second']:,.0f} a second"
-        bar.update(task, completed=row["done"], description=pace)
+        speed = f"{row['steps']:,} cards, {row['steps_per_second']:,.0f} a second"
+        bar.update(task, completed=row["done"], description=speed)
         if "margin" in row:
             console.print(
                 f"{row['seconds']:5.0f} s {row['steps']:>13,} cards   margin {row['margin']:+.2f} "

@@ -57,16 +57,16 @@ class Belief(nn.ModuleDict):
         super().__init__({name: nn.Linear(*shape) for name, shape in SHAPES.items()})
 
     def forward(self, plays: Tensor, options: Tensor, cards: Tensor, hand_sizes: Tensor) -> Tensor:
-        """[N, unseen card, other seat] chances."""
+        """[N, unseen card, other seat] probs."""
         pairs = (self["play"](plays)[:, :, None] + self["option"](options)).relu()
         found = self["evidence"](pairs).relu()
         by_seat = [found[:, first::OTHERS].sum(1) for first in reversed(range(OTHERS))]
         logits = self["odds"](self["summary"](torch.cat([*by_seat, cards], 2)).relu())
-        chances = logits.clamp(-MAX_LOGIT, MAX_LOGIT).softmax(2)
+        probs = logits.clamp(-MAX_LOGIT, MAX_LOGIT).softmax(2)
         for _ in range(SCALING_ROUNDS):
-            chances = chances * (hand_sizes[:, None] / (chances.sum(1, keepdim=True) + 1e-20))
-            chances = chances / chances.sum(2, keepdim=True)
-        return chances
+            probs = probs * (hand_sizes[:, None] / (probs.sum(1, keepdim=True) + 1e-20))
+            probs = probs / probs.sum(2, keepdim=True)
+        return probs
 
 
 def deal(rules: Rules, seeds: Array) -> tuple[States, Array]:

@@ -6,12 +6,11 @@ import torch
 from scopa_env import BatchEnv
 from scopa_env.network_inputs import history_features, move_features, state_features
 from scopa_train import TrainConfig
-from scopa_train.advantages import minibatches
 from scopa_train.networks import BUILT_IN
 from scopa_train.opponents import Opponents
 from scopa_train.playouts import Playouts
-from scopa_train.ppo import loss_of
-from scopa_train.selfplay import SelfPlay
+from scopa_train.ppo import minibatches, ppo_loss
+from scopa_train.rollout import SelfPlay
 
 # Together they run every kernel of the trainer.
 WAYS_TO_TRAIN = [
@@ -62,4 +61,4 @@ def loss_of_a_batch(config, network):
     else:
         league, contested = Opponents(config, None).for_shard(0, 8, 1)
         batch = minibatches(SelfPlay(config, network, 8, 1, league, contested).run(), config)[0]
-    return batch, loss_of(network, batch, 0.2, 0.01)[0]
+    return batch, ppo_loss(network, batch, 0.2, 0.01)[0]

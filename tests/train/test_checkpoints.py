@@ -263,8 +263,8 @@ def test_a_run_of_format_1_plays_as_it_did_and_resumes(tmp_path):
     folder = shutil.copytree(STORED, tmp_path / "run")
     expected = json.loads((folder / "probabilities.json").read_text())
     agent = scopa_agents.load(folder)
-    for moves, chances in enumerate(expected):
+    for moves, probs in enumerate(expected):
         found = agent.move_probabilities(played(seed=moves, moves=moves).view())
-        assert {str(move): p for move, p in found.items()} == pytest.approx(chances, abs=1e-4)
+        assert {str(move): p for move, p in found.items()} == pytest.approx(probs, abs=1e-4)
     before = Run.open(folder).read().progress["steps"]
     assert train(out=folder, resume=True, steps=before + BATCH).steps == before + BATCH

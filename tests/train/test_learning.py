@@ -17,11 +17,10 @@ from scopa_agents.networks.shipped import WEIGHTS
 from scopa_env import Rules, ScopaError
 from scopa_env.rules import changed_fields
 from scopa_train import TrainConfig, exploit, train
-from scopa_train.advantages import minibatches
 from scopa_train.networks import MoveNetwork
 from scopa_train.optimizers import Optimizer
-from scopa_train.ppo import DIAGNOSTICS
-from scopa_train.selfplay import SelfPlay
+from scopa_train.ppo import DIAGNOSTICS, minibatches
+from scopa_train.rollout import SelfPlay
 from tests.support.arena import unruly
 from tests.support.games import played
 from tests.support.setups import random_rules
@@ -63,8 +62,8 @@ def test_compiled_inference_gives_torchs_probabilities(run, version):
         view = played(seed=moves, moves=moves).view()
         seen = scopa_agents.move_features(view, version)
         logits = network.policy(*map(torch.tensor, (seen.position, seen.moves, seen.owner)))
-        chances = list(agent.move_probabilities(view).values())
-        assert chances == pytest.approx(logits.softmax(0).tolist(), abs=1e-4)
+        probs = list(agent.move_probabilities(view).values())
+        assert probs == pytest.approx(logits.softmax(0).tolist(), abs=1e-4)
 
 
 def test_three_individuals_learn_to_win_cards_and_not_just_scope(tmp_path):
@@ -217,18 +216,18 @@ def test_with_lambda_one_credit_is_the_final_margin_less_the_estimate(rules):
     network = MoveNetwork(scopa_agents.feature_sizes(rules), (8,))
     rounds = SelfPlay(config, network, 5, 1, None, 0).run()
     (batch,) = minibatches(rounds, config)
-    margins, estimates = rounds.margins.numpy(), rounds.to_come.numpy()
+    margins, estimates = rounds.rewards_so_far.numpy(), rounds.values.numpy()
     final = margins[-1]
     assert final.sum(axis=1) == pytest.approx(0, abs=1e-5)
     assert final.any()
-    for turn in rounds.turns:
-        seat = turn.play % rules.players
-        rows = turn.rows.numpy()
-        to_come = (final - margins[turn.play])[rows, seat]
-        expected = to_come - estimates[turn.play, rows, 0]
-        assert turn.decisions.advantages[turn.chosen].numpy() == pytest.approx(expected, abs=1e-5)
-        assert batch.returns[5 * turn.play + turn.rows, 0].numpy() == pytest.approx(
-            to_come, abs=1e-5
+    for step in rounds.steps:
+        seat = step.play % rules.players
+        rows = step.rows.numpy()
+        returns = (final - margins[step.play])[rows, seat]
+        expected = returns - estimates[step.play, rows, 0]
+        assert step.decisions.advantages[step.chosen].numpy() == pytest.approx(expected, abs=1e-5)
+        assert batch.returns[5 * step.play + step.rows, 0].numpy() == pytest.approx(
+            returns, abs=1e-5
         )
 
 

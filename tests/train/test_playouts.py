@@ -64,7 +64,7 @@ def test_the_last_cards_are_solved_for_each_way_to_deal_them():
     assert set(values[0].tolist()) == exact
 
 
-def test_the_shipped_critic_foretells_the_targets_of_its_lessons():
+def test_the_shipped_critic_foretells_its_value_targets():
     config = TrainConfig(playouts=True, features=2, value_lambda=1, minibatches=1)
     network = network_in(WEIGHTS / "scopa_large")
     (batch,) = playouts.Playouts(config, network, 600, 1).run()
@@ -78,7 +78,7 @@ def test_trying_unlikely_moves_seldom_leaves_advantages_right_on_average(monkeyp
     torch.manual_seed(0)
     network, found = MoveNetwork(feature_sizes(), (8,)), []
     for always_tried in (1e-6, 1.0):
-        monkeypatch.setattr(playouts, "_ALWAYS_TRIED", always_tried)
+        monkeypatch.setattr(playouts, "_ALWAYS_BRANCH", always_tried)
         (batch,) = playouts.Playouts(config, network, 1500, 1).run()
         found.append(batch.decisions.advantages.numpy())
     every, sampled = found
@@ -120,9 +120,9 @@ def test_branches_are_played_in_pieces_and_their_features_dropped(monkeypatch):
     torch.manual_seed(0)
     network, found = MoveNetwork(config.sizes, (8,)), []
     for lines in (10**6, 50):
-        monkeypatch.setitem(playouts.LINES_AT_A_TIME, "cpu", lines)
+        monkeypatch.setitem(playouts.BRANCHES_AT_A_TIME, "cpu", lines)
         rounds = playouts.Playouts(config, network, 4, 1)
         found.append(rounds.run()[0].decisions.advantages.tolist())
-        for turn in rounds._turns:
-            assert all(each.untyped_storage().nbytes() == each.nbytes for each in turn.decisions)
+        for step in rounds._steps:
+            assert all(each.untyped_storage().nbytes() == each.nbytes for each in step.decisions)
     assert found[0] == pytest.approx(found[1], abs=1e-4)

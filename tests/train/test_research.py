@@ -12,10 +12,9 @@ from scopa_agents import arena
 from scopa_agents.networks.runs import Run
 from scopa_env import Rules, ScopaError, view_from_position
 from scopa_env.tensors import to_host
-from scopa_train import TrainConfig, memory, train
-from scopa_train.collector import stake_of
+from scopa_train import TrainConfig, learner, train
 from scopa_train.networks import MoveNetwork
-from scopa_train.selfplay import SelfPlay
+from scopa_train.rollout import SelfPlay, win_reward
 from tests.support.games import played
 from tests.support.one_seat import Tracing
 from tests.support.setups import random_rules
@@ -40,14 +39,14 @@ def test_a_won_game_pays_its_stake_and_an_open_one_is_judged_at_its_next_round()
     network = MoveNetwork(config.sizes, (8,))
     network.value = lambda state: state[:, -7:-4]  # each side's total, from the mover's on
     batch = SelfPlay(config, network, 60, 1, None, 0)
-    margins = batch.run().margins.numpy()
+    margins = batch.run().rewards_so_far.numpy()
     states = to_host(batch._states)
     totals, over = states["totals"][:, :3], states["over"] == 1
     assert 10 < over.sum() < 50
     assert margins[0].sum(axis=1) == pytest.approx(0, abs=1e-4)
     is_winner = totals == totals.max(axis=1, keepdims=True)
-    assert margins[-1, over] == pytest.approx(stake_of(7) * np.where(is_winner, 1, -0.5)[over])
-    guessed = batch._made(batch._states).numpy()
+    assert margins[-1, over] == pytest.approx(win_reward(7) * np.where(is_winner, 1, -0.5)[over])
+    guessed = batch._rewards_so_far(batch._states).numpy()
     assert np.array_equal(guessed.argmax(axis=1), totals.argmax(axis=1))
     assert (margins[-1] - guessed)[~over] == pytest.approx(totals[~over] / 10, abs=1e-5)
 
@@ -56,14 +55,14 @@ def test_a_network_that_plays_to_win_wins_and_sees_the_score(tmp_path):
     settings = TINY | {"games": 64, "hidden": (32, 16), "rules": {"target": 5}, "reward": "win"}
     train(out=tmp_path, steps=150_000, **settings)
     assert arena.match(tmp_path, "random", Rules(target=5), 500, seed=7).win_rate > 0.7
-    network, agent, chances = network_in(tmp_path), scopa_agents.load(tmp_path), []
+    network, agent, probs = network_in(tmp_path), scopa_agents.load(tmp_path), []
     for totals in ("4/0", "0/4"):
         view = view_from_position(f"target=5 hand=7d,3c,1s table=4s,3b,9c,10d totals={totals}")
         seen = scopa_agents.move_features(view, score=True)
         logits = network.policy(*map(torch.tensor, (seen.position, seen.moves, seen.owner)))
-        chances.append(list(agent.move_probabilities(view).values()))
-        assert chances[-1] == pytest.approx(logits.softmax(0).tolist(), abs=1e-4)
-    assert chances[0] != chances[1]
+        probs.append(list(agent.move_probabilities(view).values()))
+        assert probs[-1] == pytest.approx(logits.softmax(0).tolist(), abs=1e-4)
+    assert probs[0] != probs[1]
     with pytest.raises(ScopaError, match="a search needs margins"):
         scopa_agents.load(f"champion:run={tmp_path}")
 
@@ -176,7 +175,7 @@ def test_a_callback_stops_a_run_by_its_answer_or_by_raising_and_nothing_is_lost(
 
 
 def test_a_batch_that_cannot_fit_is_refused_at_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "free_bytes", lambda _device: 2 * 10**9)
+    monkeypatch.setattr(learner, "free_bytes", lambda _device: 2 * 10**9)
     settings = TINY | {"variant": "scopetta", "playouts": True, "games": 60_000}
     with pytest.raises(ScopaError, match=r"needs about \d+.* 2.0 GB are free: add --set games=\d+"):
         train(out=tmp_path / "run", steps=1, **settings)

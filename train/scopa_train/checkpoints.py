@@ -1,20 +1,31 @@
-"""Saving a run's state in its folder, and taking it up again."""
+"""Saving a run's state and restoring it, and starting from another run's weights."""
 
 import warnings
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
+from scopa_agents.config import check_arguments
 from scopa_agents.networks.runs import NETWORK_PREFIX, Checkpoint, Run
-from scopa_env import ScopaError
+from scopa_agents.networks.shipped import shipped_run
+from scopa_agents.specs import parse_spec
+from scopa_env import Rules, ScopaError
+from scopa_env.checks import check_path, show
+from scopa_env.engine.state import Array
+from scopa_env.network_inputs import feature_sizes
+from scopa_train.config import TrainConfig
 from scopa_train.learner import Learner
+from scopa_train.networks import load_weights, weights_of
 from scopa_train.opponents import Opponents
-from scopa_train.weights import load_weights, weights_of
+
+_FIRST_LAYERS = {"position.weight": "position", "move.weight": "move", "critic.0.weight": "state"}
 
 
 @dataclass
-class Progress:
+class TrainState:
     iteration: int = 0
     steps: int = 0
     seconds: float = 0.0
@@ -30,8 +41,8 @@ class Checkpoints:
         self._run, self._learner, self._opponents = run, learner, opponents
         self.saved_steps: int | None = None
 
-    def save(self, name: str | int, state: Progress) -> None:
-        if not self._learner.cluster.is_leader:
+    def save(self, name: str | int, state: TrainState) -> None:
+        if not self._learner.group.is_main:
             return
         parts = {NETWORK_PREFIX: weights_of(self._learner.network)}
         if name == "latest":
@@ -43,12 +54,12 @@ class Checkpoints:
         try:
             self._run.write(name, Checkpoint(tensors, asdict(state)))
         except PermissionError:
-            self._set_aside(name, Checkpoint(tensors, asdict(state)))
+            self._save_by_step(name, Checkpoint(tensors, asdict(state)))
             return
         if name == "latest":
             self.saved_steps = state.steps
 
-    def _set_aside(self, name: str | int, checkpoint: Checkpoint) -> None:
+    def _save_by_step(self, name: str | int, checkpoint: Checkpoint) -> None:
         """Windows will not replace a file that is open elsewhere, but it takes a new one."""
         steps = checkpoint.progress["steps"]
         aside = self._run.checkpoint_path(steps)
@@ -62,16 +73,16 @@ class Checkpoints:
         held = self._run.checkpoint_path(name)
         warnings.warn(f"another program holds {held} open, so step {steps} {outcome}", stacklevel=1)
 
-    def restore(self) -> Progress:
+    def restore(self) -> TrainState:
         checkpoint, path = self._newest()
         load_weights(self._learner.network, checkpoint.part(NETWORK_PREFIX), path)
-        state, moments = Progress(**checkpoint.progress), checkpoint.part("optimizer.")
+        state, moments = TrainState(**checkpoint.progress), checkpoint.part("optimizer.")
         if state.steps and not moments:
             raise ScopaError(f"{path} holds weights only: start a new run from it with --init")
         self._learner.optimizer.restore({key: torch.tensor(each) for key, each in moments.items()})
         for index in range(self._learner.config.pool_size):
             if snapshot := checkpoint.part(f"pool.{index}."):
-                self._opponents.remember(snapshot)
+                self._opponents.add_snapshot(snapshot)
         self.saved_steps = state.steps
         return state
 
@@ -90,3 +101,55 @@ class Checkpoints:
             return "No checkpoint has been saved"
         path = self._run.checkpoint_path("latest")
         return f"{path} holds the last good checkpoint, from step {self.saved_steps:,}"
+
+
+def find_checkpoint(spec: str, rules: Rules, features: int | None) -> tuple[Run, str | int]:
+    """The run and the checkpoint that `runs/a`, `runs/a:checkpoint=best` or `ppo` names."""
+    if spec == "ppo":
+        return shipped_run(rules, features)[0], "latest"
+    if "=" not in spec or check_path("the run", spec).is_dir():
+        return Run.open(spec), "latest"
+    parsed = parse_spec(spec)
+    if parsed.kind != "run":
+        raise ScopaError(f"{show(spec)} is not a training run")
+    return _checkpoint_of(
+        parsed.target, **check_arguments(_checkpoint_of, parsed.options, "option")
+    )
+
+
+def _checkpoint_of(folder: str, /, checkpoint: str | int = "latest") -> tuple[Run, str | int]:
+    return Run.open(folder), checkpoint
+
+
+def initial_run(config: TrainConfig) -> tuple[Run, str | int]:
+    """What the setting `init` names."""
+    return find_checkpoint(config.init or "", config.game_rules, config.features or 1)
+
+
+def start_from(network: Any, config: TrainConfig) -> None:
+    run, checkpoint = initial_run(config)
+    weights = run.read(checkpoint).part(NETWORK_PREFIX)
+    if config.network != run.info.network and weights.keys() != network.state_dict().keys():
+        raise ScopaError(
+            f"init = {config.init!r} has the network {run.info.network!r}, "
+            f"whose weights do not fit {config.network!r}"
+        )
+    own, wanted = run.info.features_version, config.features or 1
+    if config.network == run.info.network == "moves" and own <= wanted:
+        _add_inputs(weights, run, wanted, config.reward == "win")
+    elif network.sees != "observation" and own != wanted:
+        raise ScopaError(
+            f"init = {config.init!r} gives a network with features = {own}, not {wanted}"
+        )
+    load_weights(network, weights, run.checkpoint_path(checkpoint))
+
+
+def _add_inputs(weights: dict[str, Array], run: Run, features: int, sees_score: bool) -> None:
+    """Make room for later features, and after them for the score. Both count for nothing yet."""
+    own, later = (feature_sizes(run.rules, each) for each in (run.info.features_version, features))
+    whole = feature_sizes(run.rules, features, sees_score)
+    for name, part in _FIRST_LAYERS.items():
+        end = getattr(own, part)
+        widened = np.insert(weights[name], [end] * (getattr(later, part) - end), 0, axis=1)
+        score = max(getattr(whole, part) - widened.shape[1], 0)
+        weights[name] = np.pad(widened, ((0, 0), (0, score)))

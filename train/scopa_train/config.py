@@ -1,13 +1,16 @@
 """Every setting of a training run."""
 
 import math
-from collections.abc import Iterable
+import os
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
 from scopa_agents.config import check_type, read_toml
 from scopa_agents.networks.dense import MAX_WIDTH
+from scopa_agents.partnerships import PAIR_SIGN
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_choice, check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError
@@ -15,8 +18,9 @@ from scopa_env.features.encode import FEATURES_VERSIONS
 from scopa_env.network_inputs import Sizes, feature_sizes
 from scopa_env.rules import PRESETS, resolve_rules
 from scopa_env.spelling import meant, meant_unless_path
-from scopa_train.leagues import SELF, as_stored, with_absolute_paths
 
+SELF, POOL = "self", "pool"
+OBJECT_MARK = "<object"
 DEFAULT_MINUTES = 5.0
 DEFAULT_HIDDEN = (96, 64)
 DEFAULT_GAMES, DEFAULT_GAMES_ON_CUDA = 1024, 16_384
@@ -30,7 +34,7 @@ ADJUSTABLE = (
     "checkpoint_seconds",
     "keep_checkpoints",
 )
-JUDGES_OF_EVERY_MOVE = ("lookahead", "playouts")
+ALL_MOVES_METHODS = ("lookahead", "playouts")
 
 _BY_DEVICE: Any = None
 _AT_LEAST_ONE = ("steps", "games", "minibatches", "epochs", "threads", "pool_size", "pool_every")
@@ -169,16 +173,16 @@ class TrainConfig:
             raise ScopaError("opponent_share needs an opponent: pool, or an agent")
         if self.features is not None and self.features not in FEATURES_VERSIONS:
             raise ScopaError(unknown("features version", self.features, FEATURES_VERSIONS))
-        self._check_judges()
+        self._check_all_moves_methods()
         check_int("eval_deals", self.eval_deals, 2)
         check_int("evaluations", self.evaluations, 1)
 
-    def _check_judges(self) -> None:
+    def _check_all_moves_methods(self) -> None:
         if self.lookahead and self.playouts:
             raise ScopaError("give lookahead or playouts, not both")
         if self.playouts and self.reward == "win":
             raise ScopaError("playouts needs reward = 'margin': it judges one hand at a time")
-        for name in JUDGES_OF_EVERY_MOVE:
+        for name in ALL_MOVES_METHODS:
             if getattr(self, name) and self.game_rules.sides > 2:
                 raise ScopaError(
                     f"{name} needs two sides: among more, the critic judges the mover only"
@@ -207,7 +211,7 @@ class TrainConfig:
     def settings(self) -> dict[str, Any]:
         """As JSON holds them. Where the folder lies is no part of a run."""
         values = vars(self) | {"hidden": self.hidden and list(self.hidden)}
-        values |= {"rules": dict(self.rules), "opponent": as_stored(self.opponent)}
+        values |= {"rules": dict(self.rules), "opponent": _as_stored(self.opponent)}
         del values["out"]
         return values
 
@@ -226,8 +230,8 @@ def read_settings(path: Path | str, overrides: dict[str, Any]) -> dict[str, Any]
     if not isinstance(in_file.get("rules", {}), dict):
         raise ScopaError(f"{path}: rules must be a table; a preset is named by variant")
     settings = merge_settings(in_file, overrides)
-    if error := _fault_of(settings):
-        is_the_files = str(_fault_of(in_file)) == str(error)
+    if error := _error_of(settings):
+        is_the_files = str(_error_of(in_file)) == str(error)
         raise type(error)(f"{path}: {error}") if is_the_files else error
     return settings
 
@@ -241,7 +245,7 @@ def merge_settings(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str,
     return merged | overrides | {"rules": base.get("rules", {}) | rules}
 
 
-def _fault_of(settings: dict[str, Any]) -> ScopaError | None:
+def _error_of(settings: dict[str, Any]) -> ScopaError | None:
     try:
         TrainConfig(**settings)
     except ScopaError as error:
@@ -259,7 +263,7 @@ def _plain(name: str, value: Any) -> Any:
         return meant(value, PRESETS)
     if name in ("init", "opponent", "network", "device") and isinstance(value, str):
         return meant_unless_path(value, _OWN_NAMES)
-    return with_absolute_paths(value) if name == "opponent" else value
+    return _with_absolute_paths(value) if name == "opponent" else value
 
 
 def _check_number(name: str, value: float) -> None:
@@ -273,3 +277,33 @@ def _check_number(name: str, value: float) -> None:
         raise ScopaError(
             f"{name} must be {'above 0' if name in _POSITIVE else '0 or more'}, not {value}"
         )
+
+
+def _with_absolute_paths(opponent: Any) -> Any:
+    """A run's folder given as a `Path` stays a folder, even if it is named ppo."""
+    return _mapped(
+        opponent, lambda agent: str(agent.absolute()) if isinstance(agent, Path) else agent
+    )
+
+
+def _as_stored(opponent: Any) -> Any:
+    """As JSON holds it. Of an object only its place and its class are kept."""
+    numbers = count(1)
+
+    def name(agent: Any) -> str:
+        is_spec = isinstance(agent, str | os.PathLike)
+        return str(agent) if is_spec else f"{OBJECT_MARK} {next(numbers)}: {type(agent).__name__}>"
+
+    return _mapped(opponent, name, PAIR_SIGN.join)
+
+
+def _mapped(opponent: Any, change: Callable[[Any], Any], pair: Callable[[Any], Any] = tuple) -> Any:
+    def entry(given: Any) -> Any:
+        return pair(map(change, given)) if isinstance(given, tuple) else change(given)
+
+    if isinstance(opponent, Mapping):
+        return {
+            entry(given): weight.item() if hasattr(weight, "item") else weight
+            for given, weight in opponent.items()
+        }
+    return list(map(entry, opponent)) if isinstance(opponent, list) else entry(opponent)

@@ -28,25 +28,29 @@ def set_totals(row: int, states: States, totals: Array) -> None:
 
 
 @kernel
-def _reward_made(state: State, seat: int, stake: float) -> Any:
+def _reward_so_far(state: State, seat: int, win_reward: float) -> Any:
     """What the score so far says of a seat's reward. The critic estimates the rest.
 
-    Without a stake on the game, that is the margin from scope. With one, it is a rough guess.
+    If a win pays nothing, that is the margin from scope. Otherwise it is a rough guess.
     """
-    if stake == 0:
+    if win_reward == 0:
         return scope_margin(state, seat)
     scored = local_record(state)
     copy_record(scored, state)
     for side in range(state.sides):
         scored.totals[side] += state.scope[side]
-    return stake * (state.sides * win_chance(scored, side_of(state, seat)) - 1) / (state.sides - 1)
+    return (
+        win_reward
+        * (state.sides * win_chance(scored, side_of(state, seat)) - 1)
+        / (state.sides - 1)
+    )
 
 
 @over_rows
-def write_rewards_made(row: int, states: States, stake: float, made: Array) -> None:
+def write_rewards_so_far(row: int, states: States, win_reward: float, so_far: Array) -> None:
     """[B, P] by seat."""
-    for seat in range(made.shape[1]):
-        made[row, seat] = _reward_made(states[row], seat, stake)
+    for seat in range(so_far.shape[1]):
+        so_far[row, seat] = _reward_so_far(states[row], seat, win_reward)
 
 
 @over_rows
@@ -63,17 +67,17 @@ def describe_outcomes(
     codes: Array,
     owner: Array,
     states: States,
-    stake: float,
+    win_reward: float,
     features: Array,
-    made: Array,
+    so_far: Array,
 ) -> None:
-    """For each move [M]: the critic's input after it, and the mover's reward made by then."""
+    """For each move [M]: the critic's input after it, and the mover's reward so far."""
     state: State = states[owner[index]]
     after = local_record(state)
     copy_record(after, state)
     make_move(after, codes[index])
     describe_state(after, features[index])
-    made[index] = _reward_made(after, state.seat, stake)
+    so_far[index] = _reward_so_far(after, state.seat, win_reward)
 
 
 @over_rows

@@ -5,6 +5,7 @@ are too small for torch's own threads to pay. Gradients are added in a fixed ord
 The network is in training mode for its gradient steps alone.
 """
 
+import os
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -15,24 +16,25 @@ import torch
 from torch import Tensor
 
 from scopa_agents.networks.torch_networks import load_state
+from scopa_agents.outside.shortage import spare_bytes
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.chance import derive
-from scopa_env.engine.state import Array
-from scopa_train.advantages import minibatches
-from scopa_train.cluster import Cluster
-from scopa_train.config import JUDGES_OF_EVERY_MOVE, TrainConfig
-from scopa_train.experience import Minibatch, precision
-from scopa_train.memory import check_memory
+from scopa_env.engine.state import STATE, Array
+from scopa_train.config import ALL_MOVES_METHODS, TrainConfig
+from scopa_train.distributed import ProcessGroup
+from scopa_train.networks import precision, weights_of
 from scopa_train.opponents import League, Opponents
 from scopa_train.optimizers import Optimizer
 from scopa_train.playouts import Playouts
-from scopa_train.ppo import DIAGNOSTICS, loss_of
-from scopa_train.selfplay import SelfPlay
-from scopa_train.weights import weights_of
+from scopa_train.ppo import DIAGNOSTICS, minibatches, ppo_loss
+from scopa_train.rollout import Minibatch, SelfPlay
 
 # No margin is wider than 35, so a squared error beyond this is no estimate at all.
-_WORST_VALUE_LOSS = 1e4
+_MAX_VALUE_LOSS = 1e4
+# As it is collected, as minibatches, and as the last iteration's, which are kept to check a step.
+_BATCH_COPIES = 2.5
+_ACTIVATION_BYTES = 12  # a float before and after its ReLU, and its gradient
 
 
 class DivergedError(ScopaError):
@@ -40,98 +42,128 @@ class DivergedError(ScopaError):
 
 
 class Learner:
-    def __init__(self, config: TrainConfig, network: Any, cluster: Cluster, pool: Executor) -> None:
-        self.config, self.network, self.cluster, self._pool = config, network, cluster, pool
+    def __init__(
+        self, config: TrainConfig, network: Any, group: ProcessGroup, pool: Executor
+    ) -> None:
+        self.config, self.network, self.group, self._pool = config, network, group, pool
         self.optimizer = Optimizer(
             network, config.muon_rate > 0, config.weight_decay, config.bfloat16
         )
         self._parameters = list(self.optimizer.parameters.values())
         self._games = np.diff(np.linspace(0, config.games, (config.threads or 1) + 1, dtype=int))
         self._last_batches: list[Minibatch] = []
-        self._takes_turns = False
+        self._runs_serially = False
         self.is_mid_update = False  # then the weights are those of no finished iteration
         network.eval()
 
     def iterate(self, iteration: int, done: float, opponents: Opponents) -> dict[str, float]:
         """`done` is the share of the budget that is spent. Returns the mean diagnostics."""
         config = self.config
-        seed = derive(derive(seed_bits(config.seed or 0), iteration), self.cluster.rank)
+        seed = derive(derive(seed_bits(config.seed or 0), iteration), self.group.rank)
         torch.manual_seed(public_seed(seed))  # for users' networks that draw numbers
         play = partial(self._play, seed, opponents)
         shards = list(self._pool.map(play, range(len(self._games))))
-        pace = 1 - done
-        entropy = config.final_entropy + pace * (config.entropy - config.final_entropy)
+        frac = 1 - done
+        entropy_coef = config.final_entropy + frac * (config.entropy - config.final_entropy)
         steps = []
         self.network.train()
         for _ in range(config.epochs):
             for batches in zip(*shards, strict=True):
                 self._last_batches = list(batches)
-                steps.append(self._find_gradient(self._last_batches, entropy))
+                steps.append(self._compute_gradient(self._last_batches, entropy_coef))
                 self.is_mid_update = True
                 self.optimizer.step(
-                    pace * config.learning_rate, pace * config.muon_rate, self._pool
+                    frac * config.learning_rate, frac * config.muon_rate, self._pool
                 )
         self.network.eval()
-        self.cluster.follow_leader(self.network.buffers())  # a checkpoint holds only the leader's
+        self.group.broadcast_tensors(self.network.buffers())  # a checkpoint holds only one set
         self.is_mid_update = False
         means = dict(zip((*DIAGNOSTICS, "grad_norm"), np.mean(steps, axis=0).tolist(), strict=True))
-        return means | {"learning_rate": pace * config.learning_rate}
+        return means | {"learning_rate": frac * config.learning_rate}
 
     def check_last_step(self) -> None:
-        """Each step is vetted by the loss of the next. Before saving, vet the last one too."""
+        """Each step is checked by the loss of the next. Before saving, check the last one too."""
         if self._last_batches:
-            self._find_gradient(self._last_batches, 0.0)
+            self._compute_gradient(self._last_batches, 0.0)
 
     def warm_up(self, opponents: Opponents) -> None:
         """Compile, and try the network and an opponent before a file is written."""
-        for name in JUDGES_OF_EVERY_MOVE:
+        for name in ALL_MOVES_METHODS:
             if getattr(self.config, name) and self.network.sees == "observation":
                 raise ScopaError(f"{name} needs a network that sees moves")
         config = replace(self.config, minibatches=1)
-        (batch,) = self._gather(config, 2, 0, *opponents.for_shard(0, 2, 0))
+        (batch,) = self._collect(config, 2, 0, *opponents.for_shard(0, 2, 0))
         check_memory(self.config, batch, 2)
-        weights, chance = weights_of(self.network), torch.get_rng_state()
+        weights, rng_state = weights_of(self.network), torch.get_rng_state()
         self.network.train()
         self._pool.submit(self._shard_gradient, 0.0, batch).result()
         load_state(self.network.eval(), weights)
         # Threads would race for dropout's draws and for running statistics.
-        draws_numbers = not torch.equal(chance, torch.get_rng_state())
-        self._takes_turns = draws_numbers or bool(list(self.network.buffers()))
+        draws_numbers = not torch.equal(rng_state, torch.get_rng_state())
+        self._runs_serially = draws_numbers or bool(list(self.network.buffers()))
 
     def _play(self, seed: int, opponents: Opponents, shard: int) -> list[Minibatch]:
         games, own_seed = int(self._games[shard]), derive(seed, shard)
-        league, contested = opponents.for_shard(shard, games, derive(own_seed, -1))
-        return self._gather(self.config, games, own_seed, league, contested)
+        league, league_games = opponents.for_shard(shard, games, derive(own_seed, -1))
+        return self._collect(self.config, games, own_seed, league, league_games)
 
-    def _gather(
-        self, config: TrainConfig, games: int, seed: int, league: League | None, contested: int
+    def _collect(
+        self, config: TrainConfig, games: int, seed: int, league: League | None, league_games: int
     ) -> list[Minibatch]:
         if config.playouts:
             return Playouts(config, self.network, games, seed).run()
-        rounds = SelfPlay(config, self.network, games, seed, league, contested).run()
+        rounds = SelfPlay(config, self.network, games, seed, league, league_games).run()
         return minibatches(rounds, config)
 
-    def _shard_gradient(self, entropy: float, batch: Minibatch) -> Tensor:
-        with precision(self.config, self.cluster.device):
-            loss, diagnostics = loss_of(self.network, batch, self.config.clip, entropy)
+    def _shard_gradient(self, entropy_coef: float, batch: Minibatch) -> Tensor:
+        with precision(self.config, self.group.device):
+            loss, diagnostics = ppo_loss(self.network, batch, self.config.clip, entropy_coef)
         gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
         return torch.cat([diagnostics, *(each.reshape(-1) for each in gradients)])
 
-    def _find_gradient(self, batches: list[Minibatch], entropy: float) -> Array:
-        of_shard = partial(self._shard_gradient, entropy)
-        if self._takes_turns:
+    def _compute_gradient(self, batches: list[Minibatch], entropy_coef: float) -> Array:
+        of_shard = partial(self._shard_gradient, entropy_coef)
+        if self._runs_serially:
             first, *others = (self._pool.submit(of_shard, batch).result() for batch in batches)
         else:
             first, *others = self._pool.map(of_shard, batches)
-        mean = self.cluster.average(sum(others, first) / len(batches))
+        mean = self.group.average(sum(others, first) / len(batches))
         diagnostics, gradient = mean[: len(DIAGNOSTICS)], mean[len(DIAGNOSTICS) :]
         norm = float(gradient.norm())
         figures = np.array([*diagnostics.tolist(), norm])
         value_loss = figures[DIAGNOSTICS.index("value_loss")]
-        if not np.isfinite(figures).all() or value_loss > _WORST_VALUE_LOSS:
+        if not np.isfinite(figures).all() or value_loss > _MAX_VALUE_LOSS:
             raise DivergedError(f"value loss {value_loss:.3g}, gradient norm {norm:.3g}")
         gradient *= self.config.max_grad_norm / max(norm, self.config.max_grad_norm)
         parts = torch.split(gradient, [parameter.numel() for parameter in self._parameters])
         for parameter, part in zip(self._parameters, parts, strict=True):
             parameter.grad = part.view(parameter.shape)
         return figures
+
+
+def bytes_per_game(config: TrainConfig, sample: Minibatch, games: int) -> float:
+    """Worked out from a batch of a few games. A user's network counts as its `hidden` layers."""
+    stored = sum(each.nbytes for each in (sample.critic_inputs, *(sample.decisions or ())))
+    options = len(sample.decisions.probs) if sample.decisions else 0
+    rows = (options + len(sample.critic_inputs)) / config.minibatches
+    branches = 2 * options * STATE.itemsize if config.playouts else 0
+    return (
+        _BATCH_COPIES * stored + branches + rows * sum(config.hidden or ()) * _ACTIVATION_BYTES
+    ) / games
+
+
+def free_bytes(device: torch.device) -> int:
+    """This process's share, within its container's limit."""
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[0]
+    return spare_bytes() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+
+
+def check_memory(config: TrainConfig, sample: Minibatch, games: int) -> None:
+    each, free = bytes_per_game(config, sample, games), free_bytes(sample.returns.device)
+    if each * config.games > free:
+        raise ScopaError(
+            f"a batch of {config.games:,} games needs about {each * config.games / 1e9:.1f} GB, "
+            f"and {free / 1e9:.1f} GB are free: "
+            f"add --set games={max(1, int(0.8 * free / each))}, or fewer"
+        )

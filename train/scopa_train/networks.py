@@ -1,18 +1,27 @@
-"""The two built-in networks. A user's own has the same constructor, `sees`, `policy` and `value`.
+"""The two built-in networks, and running any network.
 
-N decisions have M legal moves in all; B is a number of positions, and P of players.
+A user's own has the same constructor, `sees`, `policy` and `value`. N decisions have M legal moves
+in all; B is a number of positions, and P of players.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from itertools import pairwise
-from typing import cast
+from pathlib import Path
+from typing import Any, NamedTuple, cast
 
 import torch
 from torch import Tensor, nn
 
+from scopa_agents.networks.runs import Run
+from scopa_agents.networks.torch_networks import ask, load_state, own_network_maker
+from scopa_agents.networks.trained import reading
 from scopa_env import Layout
 from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.state import Array
 from scopa_env.network_inputs import Sizes
+from scopa_train.config import TrainConfig
 
 _ROWS_AT_A_TIME = 256
 
@@ -100,3 +109,47 @@ class MlpNetwork(nn.Module):
 
 
 BUILT_IN = {"moves": MoveNetwork, "mlp": MlpNetwork}
+
+
+class Inputs(NamedTuple):
+    """What a policy is shown."""
+
+    context: Tensor  # [N, size]: the position's features, or the observation
+    history: Tensor  # [N, T, size] int8 for a network that sees it, else [N, 0]
+    options: Tensor  # [M, size] features of moves, or [M] actions
+
+
+def network_maker(run: Run) -> Callable[[], Any]:
+    if run.info.network in BUILT_IN:
+        return partial(BUILT_IN[run.info.network], run.sizes, run.info.hidden)
+    return own_network_maker(run)
+
+
+def precision(config: TrainConfig, device: torch.device) -> AbstractContextManager[Any]:
+    """For the learner's network alone: an opponent's must play as it always does."""
+    return torch.autocast(device.type, torch.bfloat16) if config.bfloat16 else nullcontext()
+
+
+def option_logits(network: Any, inputs: Inputs, owner: Tensor) -> Tensor:
+    """[M], from a network of any kind, which is on the device of `owner`."""
+    context, history, options = (each.to(owner.device) for each in inputs)
+    if network.sees == "observation":
+        by_action: Tensor = ask(network, "policy", (len(context), DECK_SIZE), context.float())
+        return by_action[owner, options].float()
+    plays = [history.float()] if network.sees == "history" else []
+    by_move: Tensor = ask(network, "policy", (len(owner),), context, options, owner, *plays)
+    return by_move.float()
+
+
+def get_values(network: Any, inputs: Tensor, players: int) -> Tensor:
+    values: Tensor = ask(network, "value", (len(inputs), players), inputs)
+    return values.float()
+
+
+def weights_of(network: Any) -> dict[str, Array]:
+    return {name: values.cpu().numpy().copy() for name, values in network.state_dict().items()}
+
+
+def load_weights(network: Any, weights: dict[str, Array], source: Path) -> None:
+    with reading(source):
+        load_state(network, weights)

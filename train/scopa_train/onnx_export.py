@@ -16,7 +16,8 @@ from scopa_env.engine.state import Array
 from scopa_env.files import replacing
 from scopa_env.network_inputs import history_features, move_features
 from scopa_env.rules import changed_fields, resolve_rules
-from scopa_train.weights import find_checkpoint, load_weights, network_maker
+from scopa_train.checkpoints import find_checkpoint
+from scopa_train.networks import load_weights, network_maker
 
 _TRACED_GAMES, _CHECKED_GAMES = 5, (1, 2, 64)
 _BY_MOVE = ("moves", "owner")
@@ -57,7 +58,7 @@ class _Policy(torch.nn.Module):
 
 def _inputs(run: Run, sees: str, games: int) -> dict[str, Array]:
     """Real positions, from a little way into a round."""
-    batch = BatchEnv(games, run.rules, seed=games)
+    batch = BatchEnv(games, run.rules, seed=games, observation="compact")
     out = batch.reset()
     for _ in range(run.rules.players):
         out = batch.step(batch.sample_actions())

@@ -14,12 +14,11 @@ from scopa_agents.one_seat.pools import Pool, weighted_entries
 from scopa_agents.outside.errors import describe_exception
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import Array, States
-from scopa_train.config import TrainConfig
-from scopa_train.leagues import OBJECT_MARK, POOL, SELF
-from scopa_train.weights import weights_of
+from scopa_train.config import OBJECT_MARK, POOL, SELF, TrainConfig
+from scopa_train.networks import weights_of
 
 Weights = dict[str, Array]
-_MOST_PROCESSES = 64
+_MAX_PROCESSES = 64
 
 
 class League:
@@ -33,7 +32,7 @@ class League:
         given = [(self.past if entry == POOL else entry, weight) for entry, weight in entries]
         self._pool = Pool("opponent", given, rules, games * rules.players)
         self._players = rules.players
-        self._occupants = np.empty((0, rules.players), np.int64)
+        self._agent_of_seat = np.empty((0, rules.players), np.int64)
 
     def programs(self) -> int:
         """How many of its agents take a process for each seat."""
@@ -43,16 +42,16 @@ class League:
         """New games start, with a seed for each seat of each."""
         fractions = (seeds[:: self._players] >> 11 & (1 << 53) - 1) / 2**53
         pairs = self._pool.pairs[self._pool.draw(fractions)]
-        self._occupants = pairs[:, np.arange(self._players) // 2]
-        with _blaming_the_opponent():
+        self._agent_of_seat = pairs[:, np.arange(self._players) // 2]
+        with _opponent_errors():
             for number, agent in enumerate(self._pool.agents):
-                slots = np.flatnonzero(self._occupants == number)
+                slots = np.flatnonzero(self._agent_of_seat == number)
                 agent.begin(slots, seeds[slots])
 
     def moves(self, states: States, games: Array, seat: int) -> Array:
         """A move's code [N] for a seat of each of these games [N], whose states [N] these are."""
-        numbers, codes = self._occupants[games, seat], np.empty(len(games), np.int64)
-        with _blaming_the_opponent():
+        numbers, codes = self._agent_of_seat[games, seat], np.empty(len(games), np.int64)
+        with _opponent_errors():
             for number in np.unique(numbers).tolist():
                 rows = np.flatnonzero(numbers == number)
                 slots = games[rows] * self._players + seat
@@ -102,14 +101,14 @@ class Opponents:
         """Add the network to the pool when that is due. An iteration that fails leaves no trace."""
         before = self._pool.copy()
         if self._has_pool and iteration % self._config.pool_every == 0:
-            self.remember(weights_of(network))
+            self.add_snapshot(weights_of(network))
         try:
             yield
         except BaseException:
             self._pool = before
             raise
 
-    def remember(self, weights: Weights) -> None:
+    def add_snapshot(self, weights: Weights) -> None:
         self._pool.append((weights, self._as_agent(weights, 1.0)))
 
     def snapshots(self) -> list[Weights]:
@@ -122,10 +121,10 @@ class Opponents:
     def _limit_processes(self) -> None:
         config, programs = self._config, sum(league.programs() for league in self._leagues[:1])
         per_game = programs * self._share * config.game_rules.players
-        if per_game * config.games > _MOST_PROCESSES:
+        if per_game * config.games > _MAX_PROCESSES:
             raise ScopaError(
                 f"an exec: opponent takes a process for each seat of each of {config.games} "
-                f"games: add --set games={int(_MOST_PROCESSES / per_game)}, or fewer"
+                f"games: add --set games={int(_MAX_PROCESSES / per_game)}, or fewer"
             )
 
 
@@ -142,7 +141,7 @@ class _PastVersion(BatchAgent):
 
 
 @contextmanager
-def _blaming_the_opponent() -> Iterator[None]:
+def _opponent_errors() -> Iterator[None]:
     try:
         yield
     except ScopaError as error:

@@ -1,11 +1,12 @@
 """A training run from start to end: iterations, evaluations and checkpoints."""
 
 import errno
+import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,24 +21,31 @@ from scopa_agents.networks.trained import agent_of
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits, wrong_type
 from scopa_env.engine.chance import derive
-from scopa_train.checkpoints import Checkpoints, Progress
-from scopa_train.cluster import Cluster, join_cluster
+from scopa_train.checkpoints import Checkpoints, TrainState, start_from
 from scopa_train.config import TrainConfig, merge_settings
-from scopa_train.folder import occupy, plan_run, requested_config
+from scopa_train.distributed import ProcessGroup, join_process_group
 from scopa_train.learner import DivergedError, Learner
 from scopa_train.logs import Logs
+from scopa_train.networks import network_maker, weights_of
 from scopa_train.opponents import Opponents
-from scopa_train.stopping import Interrupted, stop_requests
-from scopa_train.weights import network_maker, start_from, weights_of
+from scopa_train.run_folder import lock_folder, plan_run, requested_config
 
 Report = Callable[[dict[str, float]], object]
 
 # A signal for the whole job may reach an outside bot this much sooner than it reaches us.
 _SIGNAL_LAG_SECONDS = 0.5
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+# Schedulers warn by these before they kill. Each is left alone if the program has a use for it.
+_STOP_SIGNALS = ("SIGHUP", "SIGUSR1", "SIGUSR2", "SIGXCPU")
+# torchrun passes on a Ctrl-C that has already reached its workers.
+_ECHO_SECONDS = 1.0
 
 
-class NoRoomError(ScopaError, OSError):
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C or a signal stopped a run, and its checkpoint has been saved."""
+
+
+class DiskFullError(ScopaError, OSError):
     """The disk of a run's folder is full."""
 
 
@@ -72,41 +80,43 @@ def train(
         raise wrong_type("config", "a TrainConfig", config)
     settings = merge_settings(vars(config) if config else {}, settings)
     requested = requested_config(settings, resume)
-    with join_cluster(requested.device) as cluster, ExitStack() as stack:
-        config, run = cluster.on_leader(partial(plan_run, requested, resume, cluster.size))
-        return _Training(config, run, cluster, stack).complete(resume, progress, callback)
+    with join_process_group(requested.device) as group, ExitStack() as stack:
+        config, run = group.on_main(partial(plan_run, requested, resume, group.size))
+        return _Training(config, run, group, stack).complete(resume, progress, callback)
 
 
 class _Training:
-    def __init__(self, config: TrainConfig, run: Run, cluster: Cluster, stack: ExitStack) -> None:
-        self.config, self.run, self.cluster, self.stack = config, run, cluster, stack
+    def __init__(
+        self, config: TrainConfig, run: Run, group: ProcessGroup, stack: ExitStack
+    ) -> None:
+        self.config, self.run, self.group, self.stack = config, run, group, stack
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
         stack.enter_context(torch.random.fork_rng(devices=[]))
         make_network = network_maker(run)  # once, since a user may edit its file meanwhile
         self.as_agent = partial(agent_of, run, make_network=make_network)
         torch.manual_seed(public_seed(seed_bits(config.seed or 0)))
-        network = make_network().to(cluster.device)
-        cluster.follow_leader([*network.parameters(), *network.buffers()])
+        network = make_network().to(group.device)
+        group.broadcast_tensors([*network.parameters(), *network.buffers()])
         self.opponents = stack.enter_context(closing(Opponents(config, self.as_agent)))
         pool = stack.enter_context(ThreadPoolExecutor(config.threads, initializer=_prepare_thread))
-        self.learner = Learner(config, network, cluster, pool)
-        self.logs: Logs | None = None  # the leader's
+        self.learner = Learner(config, network, group, pool)
+        self.logs: Logs | None = None  # the main process's
         self.checkpoints = Checkpoints(run, self.learner, self.opponents)
-        self.state = Progress()
+        self.state = TrainState()
 
     def complete(self, resume: bool, report: Report | None, callback: Report | None) -> TrainResult:
         folder = self.run.folder
         if resume:  # before the checkpoint is read, which another trainer might still replace
-            self.cluster.on_leader(lambda: self.stack.enter_context(occupy(self.run, resume)))
+            self.group.on_main(lambda: self.stack.enter_context(lock_folder(self.run, resume)))
         self._prepare(resume)
         try:
             with stop_requests() as stop:
-                self.cluster.on_leader(partial(self._open_folder, resume))
+                self.group.on_main(partial(self._open_folder, resume))
                 try:
                     stopped = self._loop(report, callback, stop)
                 except Exception as error:
-                    self._rescue(error, stop)
+                    self._save_after_error(error, stop)
                     raise
         except DivergedError as error:
             raise DivergedError(
@@ -115,26 +125,26 @@ class _Training:
                 "learning_rate and muon_rate"
             ) from None
         except OSError as error:
-            if error.errno not in _NO_ROOM:
+            if error.errno not in _DISK_FULL:
                 raise
-            no_room = NoRoomError(
+            disk_full = DiskFullError(
                 f"cannot write in {folder}: {error.strerror}. {self.checkpoints.last_good()}; "
                 f"make room, and go on with --resume --out {folder}"
             )
-            no_room.errno = error.errno
-            raise no_room from None
-        # The others wait here for the leader's last evaluation and checkpoint.
-        state = self.cluster.leaders(self.state)
+            disk_full.errno = error.errno
+            raise disk_full from None
+        # The others wait here for the main process's last evaluation and checkpoint.
+        state = self.group.broadcast(self.state)
         interval = state.interval and (state.interval[0], state.interval[1])  # JSON made a list
         return TrainResult(folder, state.steps, state.seconds, state.margin, interval, stopped)
 
-    def _rescue(self, error: Exception, stop: threading.Event) -> None:
+    def _save_after_error(self, error: Exception, stop: threading.Event) -> None:
         """Save the last finished iteration. A failure that came with a signal is that signal's."""
-        is_lost = isinstance(error, DivergedError) or getattr(error, "errno", None) in _NO_ROOM
+        is_lost = isinstance(error, DivergedError) or getattr(error, "errno", None) in _DISK_FULL
         if is_lost or self.learner.is_mid_update:
             return
         if self.checkpoints.saved_steps != self.state.steps:
-            if self.cluster.size == 1:  # the other processes may be gone
+            if self.group.size == 1:  # the other processes may be gone
                 self.learner.check_last_step()
             self.checkpoints.save("latest", self.state)
         if isinstance(error, ScopaError | RuntimeError) and stop.wait(_SIGNAL_LAG_SECONDS):
@@ -165,7 +175,7 @@ class _Training:
 
     def _open_folder(self, resume: bool) -> None:
         if not resume:
-            self.stack.enter_context(occupy(self.run, resume))
+            self.stack.enter_context(lock_folder(self.run, resume))
         self.run.save()
         logs = Logs(self.run.folder, self.state.steps, self.config.eval_opponent)
         self.logs = self.stack.enter_context(closing(logs))
@@ -175,7 +185,7 @@ class _Training:
         config, state, logs = self.config, self.state, self.logs
         if state.iteration == 0:
             self.checkpoints.save("latest", state)
-        batch = config.games * config.game_rules.plays_per_round * self.cluster.size
+        batch = config.games * config.game_rules.plays_per_round * self.group.size
         clock_zero, saved_at = time.monotonic() - state.seconds, state.seconds
         while (done := self._done()) < 1:
             started = time.monotonic()
@@ -185,14 +195,14 @@ class _Training:
             state.iteration += 1
             state.steps += batch
             clock = time.monotonic() - clock_zero, stop.is_set()
-            state.seconds, must_stop = self.cluster.leaders(clock)
+            state.seconds, must_stop = self.group.broadcast(clock)
             row |= {"steps": state.steps, "seconds": state.seconds}
             is_due = int(self._done() * config.evaluations) > int(done * config.evaluations)
             must_save = is_due or must_stop or state.seconds - saved_at >= config.checkpoint_seconds
             if must_save:
                 self.learner.check_last_step()
             if logs:
-                row |= self._review() if is_due else {}
+                row |= self._evaluate_and_save() if is_due else {}
                 logs.add(row)
             if must_save:
                 self.checkpoints.save("latest", state)
@@ -202,15 +212,15 @@ class _Training:
                 report(dict(row))
             if must_stop:
                 raise self._interrupted()
-            if callback and self._is_told_to_stop(callback, row):
+            if callback and self._callback_stops(callback, row):
                 self.learner.check_last_step()
                 self.checkpoints.save("latest", state)
                 return True
         return False
 
-    def _is_told_to_stop(self, callback: Report, row: dict[str, float]) -> bool:
-        answer = callback(row) if self.cluster.is_leader else None
-        return self.cluster.leaders(isinstance(answer, bool | np.bool_) and bool(answer))
+    def _callback_stops(self, callback: Report, row: dict[str, float]) -> bool:
+        answer = callback(row) if self.group.is_main else None
+        return self.group.broadcast(isinstance(answer, bool | np.bool_) and bool(answer))
 
     def _done(self) -> float:
         if self.config.steps:
@@ -223,7 +233,7 @@ class _Training:
         seed = public_seed(derive(seed_bits(config.seed or 0), -1))
         return arena.match(agent, config.eval_opponent, config.game_rules, deals, seed)
 
-    def _review(self) -> dict[str, float]:
+    def _evaluate_and_save(self) -> dict[str, float]:
         state, result = self.state, self._evaluate(self.config.eval_deals)
         low, high = result.interval
         state.margin, state.interval = result.margin, (low, high)
@@ -243,3 +253,28 @@ class _Training:
 def _prepare_thread() -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # the gradients of hopeless moves would crawl otherwise
+
+
+@contextmanager
+def stop_requests() -> Iterator[threading.Event]:
+    """Turn signals to stop, however many, into a flag. Only a later Ctrl-C stops at once."""
+    requested, first_time = threading.Event(), 0.0
+    warnings = [getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)]
+    unused = [each for each in warnings if signal.getsignal(each) == signal.SIG_DFL]
+    is_main = threading.current_thread() is threading.main_thread()
+    numbers = [signal.SIGINT, signal.SIGTERM, *unused] if is_main else []
+
+    def request(number: int, _frame: object) -> None:
+        nonlocal first_time
+        if not first_time:
+            first_time = time.monotonic()
+            requested.set()
+        elif number == signal.SIGINT and time.monotonic() - first_time > _ECHO_SECONDS:
+            raise KeyboardInterrupt
+
+    usual = {number: signal.signal(number, request) for number in numbers}
+    try:
+        yield requested
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)

@@ -13,7 +13,7 @@ from scopa_agents.locking import LOCK_FILE, claim
 from scopa_agents.networks.runs import RUN_FILE, Run, RunInfo
 from scopa_env import ScopaError
 from scopa_env.checks import check_path, check_seed
-from scopa_train.cluster import default_threads
+from scopa_train.checkpoints import initial_run
 from scopa_train.config import (
     ADJUSTABLE,
     DEFAULT_HIDDEN,
@@ -21,7 +21,7 @@ from scopa_train.config import (
     TrainConfig,
     merge_settings,
 )
-from scopa_train.weights import initial_run
+from scopa_train.distributed import default_threads
 
 
 def requested_config(settings: dict[str, Any], resume: bool) -> TrainConfig:
@@ -55,7 +55,7 @@ def plan_run(config: TrainConfig, resume: bool, processes: int) -> tuple[TrainCo
 
 
 @contextmanager
-def occupy(run: Run, resume: bool) -> Iterator[None]:
+def lock_folder(run: Run, resume: bool) -> Iterator[None]:
     """Keep any other trainer out of the folder meanwhile."""
     with claim(run.folder, f"another process is training in {run.folder}"):
         if not resume:

@@ -21,14 +21,14 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Cluster:
+class ProcessGroup:
     rank: int
     size: int
     device: torch.device
 
     @property
-    def is_leader(self) -> bool:
-        """Only the leader writes files, evaluates and reads the clock."""
+    def is_main(self) -> bool:
+        """Only the main process writes files, evaluates and reads the clock."""
         return self.rank == 0
 
     def average(self, values: Tensor) -> Tensor:
@@ -36,45 +36,45 @@ class Cluster:
             torch.distributed.all_reduce(values)
         return values / self.size
 
-    def leaders(self, value: Value) -> Value:
-        """The value that the leader passed."""
+    def broadcast(self, value: Value) -> Value:
+        """The value that the main process passed."""
         box = [value]
         if self.size > 1:
             torch.distributed.broadcast_object_list(box, src=0)
         return box[0]
 
-    def on_leader(self, task: Callable[[], Value]) -> Value:
-        """Only the leader runs the task. All get its result, or the mistake that it met."""
+    def on_main(self, task: Callable[[], Value]) -> Value:
+        """Only the main process runs the task. All get its result, or the mistake that it met."""
         outcome: Any = None
-        if self.is_leader:
+        if self.is_main:
             try:
                 outcome = task()
             except (ScopaError, OSError) as error:
-                self.leaders(error)
+                self.broadcast(error)
                 raise
-        shared: Value = self.leaders(outcome)
+        shared: Value = self.broadcast(outcome)
         if isinstance(shared, Exception):
             raise shared
         return shared
 
-    def follow_leader(self, tensors: Iterable[Tensor]) -> None:
-        """Overwrite each tensor with the leader's."""
+    def broadcast_tensors(self, tensors: Iterable[Tensor]) -> None:
+        """Overwrite each tensor with the main process's."""
         if self.size > 1:
             for values in tensors:
                 torch.distributed.broadcast(values.detach(), src=0)
 
 
 @contextmanager
-def join_cluster(device_name: str) -> Iterator[Cluster]:
+def join_process_group(device_name: str) -> Iterator[ProcessGroup]:
     device = _usable_device(device_name)
     if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        yield Cluster(0, 1, device)
+        yield ProcessGroup(0, 1, device)
         return
     is_ours = not torch.distributed.is_initialized()
     if is_ours:
         torch.distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        yield Cluster(torch.distributed.get_rank(), torch.distributed.get_world_size(), device)
+        yield ProcessGroup(torch.distributed.get_rank(), torch.distributed.get_world_size(), device)
     finally:
         if is_ours:
             torch.distributed.destroy_process_group()
