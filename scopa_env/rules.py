@@ -1,14 +1,15 @@
 """The rules of a table, and the named variants."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cache
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field
 
 from scopa_env.cards import CARDS, Card, to_bits
-from scopa_env.checks import check_bool, check_int, unknown, wrong_type
+from scopa_env.checks import check_int, wrong_type
 from scopa_env.engine.alignment import aligned_empty
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD, NO_MOVE
 from scopa_env.engine.state import (
@@ -20,7 +21,8 @@ from scopa_env.engine.state import (
     STATE,
     States,
 )
-from scopa_env.errors import ScopaError, WrongTypeError
+from scopa_env.errors import ScopaError
+from scopa_env.settings import check_keys, field_types, one_of, validate_all, validate_fields
 from scopa_env.spelling import check_name
 
 _SCOPONE = {"players": 4, "hand_size": 10, "table_size": 0}
@@ -70,18 +72,18 @@ class Rules:
     `dataclasses.replace` would carry the old `teams` along.
     """
 
-    players: int = 2
+    players: Annotated[int, Field(ge=2, le=MAX_PLAYERS)] = 2
     """2, 3 or 4."""
     teams: bool | None = None
     """Whether four players form two partnerships. By default they do."""
-    hand_size: int = 3
+    hand_size: Annotated[int, Field(ge=1, le=DECK_SIZE // 2)] = 3
     """The cards dealt to a seat at a time. The deals must use up the deck evenly."""
-    table_size: int = 4
+    table_size: Annotated[int, Field(ge=0, le=10)] = 4
     """The cards dealt face up at the start of a round, from 0 to 10."""
-    redeal: str = "four_of_a_kind"
+    redeal: Annotated[str, one_of(REDEAL_RULES)] = "four_of_a_kind"
     """Which opening tables are shuffled again: `four_of_a_kind` (all four cards of a rank),
     `three_kings` (three or more, as in the Scopone federation's rules) or `never`."""
-    capture: str = "match"
+    capture: Annotated[str, one_of(CAPTURE_RULES)] = "match"
     """Under `match` a card takes its own rank, or cards that sum to it. Under `fifteen` it takes
     one or more cards that sum to 15 with it."""
     single_first: bool = True
@@ -103,11 +105,11 @@ class Rules:
     """The king of coins scores a point."""
     misere: bool = False
     """Points count against you: the side with the fewest is ahead."""
-    target: int | None = None
+    target: Annotated[int, Field(ge=1, le=100)] | None = None
     """The score that wins the game, 1 to 100 and usually 11 or 21. The default is one round."""
-    suits: int = 4
+    suits: Annotated[int, Field(ge=2, le=4)] = 4
     """The deck has the first 2, 3 or 4 of the suits coins, cups, swords and batons."""
-    ranks: int = 10
+    ranks: Annotated[int, Field(ge=3, le=10)] = 10
     """The deck has the ranks from 1 up to this, which is 3 to 10."""
     opening_sweeps: bool = False
     """Under `fifteen`, an opening table that sums to 15 or 30 goes to the dealer's side, for one
@@ -119,27 +121,13 @@ class Rules:
     """Of a card's captures, only those that take the fewest cards are allowed."""
 
     def __new__(cls, /, **given: Any) -> Self:
-        for name in given:
-            if name not in cls.__dataclass_fields__:
-                raise WrongTypeError(unknown("rule", name, cls.__dataclass_fields__))
+        check_keys(given, cls.__dataclass_fields__, "rule")
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
-        checked: dict[str, Any] = {
-            "players": check_int("players", self.players, 2, MAX_PLAYERS),
-            "hand_size": check_int("hand_size", self.hand_size, 1, DECK_SIZE // 2),
-            "table_size": check_int("table_size", self.table_size, 0, 10),
-            "redeal": check_name("redeal", self.redeal, REDEAL_RULES),
-            "capture": check_name("capture", self.capture, CAPTURE_RULES),
-            "target": None if self.target is None else check_int("target", self.target, 1, 100),
-            "suits": check_int("suits", self.suits, 2, 4),
-            "ranks": check_int("ranks", self.ranks, 3, 10),
-        }
+        validate_fields(self, "strict")
         if self.teams is None:
-            checked["teams"] = checked["players"] == 4
-        for name in (each.name for each in fields(self)):
-            value = checked[name] if name in checked else check_bool(name, getattr(self, name))
-            object.__setattr__(self, name, value)
+            object.__setattr__(self, "teams", self.players == 4)
         if self.teams and self.players != 4:
             raise ScopaError(f"teams need four players, not {self.players}")
         self._check_deal()
@@ -229,6 +217,11 @@ def changed_fields(rules: Rules) -> dict[str, Any]:
     """The fewest fields that build these rules."""
     defaults = {each.name: each.default for each in fields(Rules)} | {"teams": rules.players == 4}
     return {name: value for name, value in asdict(rules).items() if value != defaults[name]}
+
+
+def parse_rule_fields(texts: Mapping[str, Any]) -> dict[str, Any]:
+    """Fields of `Rules` from the text of a flag or a position."""
+    return validate_all(texts, field_types(Rules), "rule", "text")
 
 
 def resolve_rules(variant: str | Rules | None, /, **overrides: Any) -> Rules:
