@@ -11,7 +11,7 @@ import numpy as np
 
 from scopa_agents import arena, load
 from scopa_agents.arena.bounds import widest_margin
-from scopa_agents.arena.sequential import SequentialTest
+from scopa_agents.arena.sprt import SequentialTest
 from scopa_env import Card, Game, Move, Rules, View
 
 RUNS = 1000

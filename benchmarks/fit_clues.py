@@ -10,7 +10,7 @@ import numpy as np
 import scopa_agents
 from scopa_env import Game
 from scopa_env.features import belief
-from scopa_env.snapshot import state_of
+from scopa_env.view import state_of
 
 GAMES, ROUNDS_OF_FITTING = 400, 25
 

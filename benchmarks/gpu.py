@@ -10,8 +10,8 @@ import time
 
 import torch
 
+from scopa_cli.benchmark import Workload, measure, spell_rate
 from scopa_env import BatchEnv
-from scopa_env.benchmark import Workload, measure, spell_rate
 from scopa_train import train
 
 STEPS = 40  # about a round, so that dealing and scoring have their share

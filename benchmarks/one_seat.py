@@ -6,8 +6,8 @@ A step is one action of the caller's, with the replies. A step that only resets 
 import gymnasium
 import numpy as np
 
+from scopa_cli.benchmark import Workload, batch_steps, measure, spell_rate
 from scopa_env import Rules
-from scopa_env.benchmark import Workload, batch_steps, measure, spell_rate
 
 ID = "scopa_agents:Scopa-v0"
 

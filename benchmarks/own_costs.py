@@ -10,8 +10,8 @@ from statistics import median
 
 import numpy as np
 
+from scopa_cli.benchmark import GAMES_PER_BATCH, Rate, batch_steps, measure
 from scopa_env import BatchEnv, Rules
-from scopa_env.benchmark import GAMES_PER_BATCH, Rate, batch_steps, measure
 
 SCOPA = [sys.executable, "-m", "scopa_cli"]
 FIRST_STEP = """
@@ -61,7 +61,7 @@ def parts_of_a_step(seconds: float) -> dict[str, Rate]:
 
     def show() -> int:
         nonlocal out
-        out = batch._advance(batch._started(), no_actions)
+        out = batch._advance(batch.started_states(), no_actions)
         return GAMES_PER_BATCH
 
     def fill() -> int:

@@ -18,8 +18,8 @@ from pathlib import Path
 import own_costs
 import report
 
+from scopa_cli.benchmark import GAMES_PER_BATCH, Workload, aec_steps, interfaces, measure
 from scopa_env import Layout, Rules
-from scopa_env.benchmark import GAMES_PER_BATCH, Workload, aec_steps, interfaces, measure
 
 STEPS_PER_SCAN = 16
 PEERS = ("pgx", "jax", "open_spiel", "rlcard")

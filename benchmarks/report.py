@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from scopa_env.benchmark import (
+from scopa_cli.benchmark import (
     FORMAT_VERSION,
     GAMES_FOR_THREADS,
     GAMES_PER_BATCH,

@@ -1,1 +1,1 @@
-"""The `scopa` command. Heavy imports wait inside the subcommands, so that --help is quick."""
+"""The `scopa` command."""

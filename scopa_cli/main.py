@@ -8,19 +8,11 @@ from typing import Annotated
 
 import typer
 
-from scopa_cli.bench import bench
-from scopa_cli.check import check
-from scopa_cli.compare import compare
-from scopa_cli.exploit import exploit
-from scopa_cli.export import export
-from scopa_cli.match import match
-from scopa_cli.play import play
-from scopa_cli.replay import replay
-from scopa_cli.serve import serve
-from scopa_cli.solve import solve
-from scopa_cli.terminal import printable
-from scopa_cli.tournament import tournament
-from scopa_cli.train import train
+from scopa_cli.commands.arena import check, compare, match, tournament
+from scopa_cli.commands.bench import bench
+from scopa_cli.commands.play import play, replay, serve
+from scopa_cli.commands.train import exploit, export, solve, train
+from scopa_cli.output import printable
 
 USER_MISTAKE = 2
 INTERRUPTED = 130

@@ -10,7 +10,7 @@ from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from scopa_cli.terminal import printable
+from scopa_cli.output import printable
 
 LOG_EVERY_SECONDS = 10
 

@@ -1,5 +1,7 @@
 """Scopa: the game, its PettingZoo environment, and many games at once."""
 
+import io
+
 import pettingzoo
 
 from scopa_env import records
@@ -53,6 +55,18 @@ __all__ = [
 
 # PettingZoo's two conventional names. No wrapper is needed, so they are the same.
 env = raw_env = ScopaEnv
+
+
+def _table_png(source: Game | View | Round) -> bytes:
+    from scopa_env.drawing import draw_table  # loads Pillow and matplotlib
+
+    draw_table(source).save(data := io.BytesIO(), "PNG")
+    return data.getvalue()
+
+
+# What notebooks show. It is attached here, since the drawing is built on these classes.
+for _kind in (Game, View, Round):
+    setattr(_kind, "_repr_png_", _table_png)  # noqa: B010 - mypy knows no such attribute
 
 if hasattr(pettingzoo, "register"):  # PettingZoo 1.25 has no registry
     pettingzoo.register("aec", "scopa/scopa-v0", entry_point="scopa_env:env", kwargs={"version": 0})

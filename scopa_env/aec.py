@@ -14,12 +14,12 @@ from scopa_env.engine import core, single
 from scopa_env.engine.state import Array
 from scopa_env.errors import IllegalMove, ResetNeededError, ScopaError
 from scopa_env.game import Game
-from scopa_env.narration import DECKS
 from scopa_env.observations import MOVERS, observe_row
 from scopa_env.options import Options
 from scopa_env.referee import Referee
 from scopa_env.rendering import check_render_seat, render_frame, render_text
 from scopa_env.rules import Rules
+from scopa_env.text import DECKS
 from scopa_env.view import View
 
 Observation = dict[str, Array]
@@ -135,7 +135,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
-        game = self._game or self._started()
+        game = self._game or self.started_states()
         if game._over:
             self._retire(action)
             return
@@ -168,7 +168,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def observe(self, agent: str) -> Observation:
-        game = self._game or self._started()
+        game = self._game or self.started_states()
         return observe_row(game._state, self._seat_of(agent), self.layout)
 
     def last(
@@ -186,7 +186,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
-        self._started()
+        self.started_states()
         return self._turns(max_iter)
 
     def _turns(self, remaining: int) -> Iterator[str]:
@@ -197,22 +197,22 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
     def state(self) -> Array:
         """Everything, hidden cards too, as `state_layout` describes it."""
         values = np.empty((1, self.state_layout.size), np.int8)
-        core.show_states(self._started()._state, MOVERS, values)
+        core.show_states(self.started_states()._state, MOVERS, values)
         return values.reshape(-1)
 
     def view(self, agent: str) -> View:
         """What an agent knows. In mid-move, its `legal_moves` are those that are still open."""
-        return self._started().view(self._seat_of(agent))
+        return self.started_states().view(self._seat_of(agent))
 
     def actions_for(self, move: Move) -> list[int]:
         """The actions, from here on, by which the agent to move makes a legal move."""
         encode_move(move)
-        return moves.actions_for(self._started()._state, move, self.layout.slots)
+        return moves.actions_for(self.started_states()._state, move, self.layout.slots)
 
     @property
     def game(self) -> Game:
         """A copy of the game as it stands, before any move that is being chosen."""
-        game = self._started().copy()
+        game = self.started_states().copy()
         game._attach(moves.before_the_move(game._state))
         return game
 
@@ -220,7 +220,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         """The table as text, returned (`ansi`) or printed (`human`), or as a picture."""
         if self.render_mode is None:
             raise ScopaError("render() needs a render_mode, such as env(render_mode='ansi')")
-        game = self._started()
+        game = self.started_states()
         seat = game.seat if isinstance(self.render_seat, str) else self.render_seat
         if self.render_mode == "rgb_array":
             return render_frame(game, seat, self.render_deck)
@@ -232,7 +232,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
     def close(self) -> None:
         """Nothing is held open."""
 
-    def _started(self) -> Game:
+    def started_states(self) -> Game:
         if self._game is None:
             raise self._reset_needed()
         return self._game

@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from scopa_env.checks import check_bool, check_int, check_seed, public_seed, seed_bits
 from scopa_env.engine import core
-from scopa_env.engine.chance import advance_seeds
+from scopa_env.engine.core_cpu import step_games
+from scopa_env.engine.rng import advance_seeds
 from scopa_env.engine.state import Array, States
-from scopa_env.engine.stepping import step_games
-from scopa_env.engine.stored import load_states, store_states
 from scopa_env.errors import ResetNeededError
+from scopa_env.migrations import load_states, store_states
 from scopa_env.observations import MOVERS, show_kernel
 from scopa_env.options import Options
 from scopa_env.recycling import Recycler
@@ -123,7 +123,7 @@ class BatchEnv:
     @property
     def seeds(self) -> list[int]:
         """The seed of each row's present game: `Game(rules, seed)` has the same decks."""
-        return [public_seed(bits) for bits in to_host(self._started())["seed"]]
+        return [public_seed(bits) for bits in to_host(self.started_states())["seed"]]
 
     def reset(self, seed: int | None = None) -> BatchStep:
         """Start new games: from `seed`, at first from the constructor's, later the next ones."""
@@ -144,7 +144,7 @@ class BatchEnv:
     def step(self, actions: ArrayLike) -> BatchStep:
         """Take one action in every game. If any is refused, no game moves."""
         with self._moving:
-            states = self._started()
+            states = self.started_states()
             if self.device is None:
                 own = read_actions(actions, self._num_envs, self.layout)
             else:
@@ -155,7 +155,7 @@ class BatchEnv:
 
     def sample_actions(self) -> NDArray[np.int64]:
         """[B]: an action for each game, uniform over its mask. The batch's seed fixes them."""
-        self._started()
+        self.started_states()
         self._samples_drawn += 1
         legal: Any = self._legal
         actions: Array = legal.copy() if self.device is None else legal.clone()
@@ -164,7 +164,7 @@ class BatchEnv:
 
     def state(self) -> NDArray[np.int8]:
         """[B, size]: everything about every game, as `state_layout` describes it."""
-        states = self._started()
+        states = self.started_states()
         values: Array = self._state_values.empty(self.device)
         core.show_states(states, self._movers, values)
         return values
@@ -172,7 +172,7 @@ class BatchEnv:
     def view(self, row: int, seat: int | None = None) -> View:
         """What a seat knows in one game; by default the seat to move."""
         row = check_int("row", row, 0, self._num_envs - 1)
-        game = to_host(self._started()[row : row + 1])
+        game = to_host(self.started_states()[row : row + 1])
         return view_of(self.rules, game, game["seat"][0] if seat is None else seat)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -193,7 +193,7 @@ class BatchEnv:
         self._movers: Array = to_device(MOVERS, self.device)
         self._moving = threading.Lock()  # kernels drop the GIL, and must not meet in one game
 
-    def _started(self) -> States:
+    def started_states(self) -> States:
         if self._states is None:
             raise ResetNeededError("no games have been started: call reset() first")
         return self._states

@@ -11,12 +11,11 @@ from scopa_env.cards import CARDS, Card, Move, decode_move, distinct_cards, enco
 from scopa_env.checks import check_list, check_seed, seed_bits
 from scopa_env.engine import single
 from scopa_env.engine.state import States
-from scopa_env.engine.stored import load_states, store_states
 from scopa_env.errors import ScopaError
+from scopa_env.migrations import load_states, store_states
 from scopa_env.rules import Rules, blank_states, check_in_deck, copy_states, resolve_rules
 from scopa_env.scoring import Score, score_of, side_ahead
-from scopa_env.snapshot import Pictured, Snapshot, state_of
-from scopa_env.view import View, view_of
+from scopa_env.view import Snapshot, View, state_of, view_of
 
 Deck = tuple[Card, ...]
 
@@ -50,7 +49,7 @@ class Round(Snapshot):
         return f"<Round led by seat {self.leader}: points {self.score.points}>"
 
 
-class Game(Pictured):
+class Game:
     """A game of Scopa: one round, or rounds up to `rules.target`.
 
     Args:

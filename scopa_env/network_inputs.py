@@ -10,10 +10,10 @@ import numpy as np
 from scopa_env.batch import BatchEnv
 from scopa_env.cards import Move, decode_move
 from scopa_env.checks import check_bool, check_list, unknown, wrong_type
-from scopa_env.engine.listing import count_moves, list_all_moves, next_actions, next_slots
+from scopa_env.engine.core import count_moves, list_all_moves, next_actions, next_slots
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import ScopaError
-from scopa_env.features import encode, history, v1, v2, writers
+from scopa_env.features import encode, v1, v2, writers
 from scopa_env.layouts import Layout
 from scopa_env.rules import Rules, resolve_rules
 from scopa_env.tensors import Values, library_of
@@ -34,7 +34,7 @@ class Sizes(NamedTuple):
     @property
     def play(self) -> int:
         """One play of the round's history."""
-        return history.play_size(self.players)
+        return encode.play_size(self.players)
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def state_features(batch: BatchEnv, version: int = 1, score: bool = False) -> Va
     """[B, sizes.state] float32: each position with all hands open, as the critic sees it."""
     if not isinstance(batch, BatchEnv):
         raise wrong_type("batch", "a BatchEnv", batch)
-    return describe_states(feature_sizes(batch.rules, version, score), batch._started())
+    return describe_states(feature_sizes(batch.rules, version, score), batch.started_states())
 
 
 def history_features(games: Games) -> Array:
@@ -135,26 +135,26 @@ def owners(starts: Array) -> Array:
 
 
 def describe(sizes: Sizes, states: Values, starts: Values, codes: Values) -> tuple[Values, Values]:
-    position, moves = _room(states, sizes.position), _room(codes, sizes.move)
+    position, moves = _empty_rows(states, sizes.position), _empty_rows(codes, sizes.move)
     encode.describe_moves(states, starts, codes, position, moves)
     return position, moves
 
 
 def describe_states(sizes: Sizes, states: Values) -> Values:
-    values = _room(states, sizes.state)
+    values = _empty_rows(states, sizes.state)
     encode.describe_states(states, values)
     return values
 
 
 def describe_histories(rules: Rules, states: Values) -> Values:
     """As `history_features`, in int8."""
-    library, shape = library_of(states), (rules.plays_per_round, history.play_size(rules.players))
+    library, shape = library_of(states), (rules.plays_per_round, encode.play_size(rules.players))
     plays: Values = library.empty((len(states), *shape), dtype=library.int8, device=states.device)
-    history.describe_histories(states, plays)
+    encode.describe_histories(states, plays)
     return plays
 
 
-def _room(rows: Values, size: int) -> Values:
+def _empty_rows(rows: Values, size: int) -> Values:
     library = library_of(rows)
     values: Values = library.empty((len(rows), size), dtype=library.float32, device=rows.device)
     return values
@@ -162,7 +162,7 @@ def _room(rows: Values, size: int) -> Values:
 
 def _rules_and_states(games: Games) -> tuple[Rules, States]:
     if isinstance(games, BatchEnv):
-        return games.rules, games._started()
+        return games.rules, games.started_states()
     views = [games] if isinstance(games, View) else check_list("games", games)
     states = [state_on_turn(view) for view in views]
     if len({view.rules.players for view in views}) != 1:

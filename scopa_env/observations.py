@@ -9,8 +9,7 @@ from scopa_env.engine.state import Array, States
 from scopa_env.errors import ScopaError
 from scopa_env.features import slots as slot_features
 from scopa_env.layouts import OBSERVATIONS, Layout, check_slots, check_version, layout_for
-from scopa_env.snapshot import state_of
-from scopa_env.view import View
+from scopa_env.view import View, state_of
 
 MOVERS = np.empty(0, np.int64)  # in place of seats: show each game to the seat that is to move
 

@@ -1,7 +1,5 @@
 """What an environment's `render()` gives."""
 
-import pkgutil
-
 import numpy as np
 
 from scopa_env.cards import Card, Move, from_bits, spell
@@ -10,7 +8,7 @@ from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
-from scopa_env.narration import card_name, tell_opening
+from scopa_env.text import as_text, card_name, tell_opening
 
 OWN_SEAT = "own"
 
@@ -35,7 +33,8 @@ def render_text(game: Game, seat: int | None) -> str:
 
 def render_frame(game: Game, seat: int | None, deck: str) -> Array:
     """[height, width, 3] uint8."""
-    draw_table = pkgutil.resolve_name("scopa_env.drawing:draw_table")  # loads Pillow and matplotlib
+    from scopa_env.drawing import draw_table  # loads Pillow and matplotlib
+
     begun, caption = _move_begun(game, seat), None
     if _was_forfeited(game):
         caption = f"Seat {game.seat} forfeits"
@@ -66,7 +65,7 @@ def _describe(game: Game, viewer: int | None) -> str:
         lines.append("Last move: seat {} played {}".format(*view.history[-1]))
     elif view.opening_sweep:
         names = [f"Seat {seat}" for seat in range(rules.players)]
-        lines.append(tell_opening(names, view, "italian"))
+        lines.append(as_text(tell_opening(view, names)))
     if game.over:
         lines.append("A tie" if game.winner is None else f"Side {game.winner} wins")
     return "\n".join(lines)

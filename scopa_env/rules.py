@@ -10,7 +10,6 @@ from pydantic import Field
 
 from scopa_env.cards import CARDS, Card, to_bits
 from scopa_env.checks import check_int, wrong_type
-from scopa_env.engine.alignment import aligned_empty
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD, NO_MOVE
 from scopa_env.engine.state import (
     CAPTURE_RULES,
@@ -20,6 +19,7 @@ from scopa_env.engine.state import (
     RULE_FIELDS,
     STATE,
     States,
+    aligned_empty,
 )
 from scopa_env.errors import ScopaError
 from scopa_env.settings import check_keys, field_types, one_of, validate_all, validate_fields

@@ -14,16 +14,16 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from scopa_agents.networks.belief import MAX_LOGIT, SHAPES
-from scopa_agents.networks.shipped import shipped_run
+from scopa_agents.networks.pretrained import pretrained_run
 from scopa_agents.seats import Seats
 from scopa_env import Rules
 from scopa_env.engine import core
 from scopa_env.engine.cards import DECK_SIZE
-from scopa_env.engine.hidden import conceal_rows
+from scopa_env.engine.determinize import conceal_rows
 from scopa_env.engine.state import Array, States
-from scopa_env.features import evidence
+from scopa_env.features import belief_inputs
 from scopa_env.features.belief import SCALING_ROUNDS
-from scopa_env.features.evidence import OTHERS
+from scopa_env.features.belief_inputs import OTHERS
 from scopa_env.rules import blank_states
 from scopa_train.optimizers import Optimizer
 
@@ -83,7 +83,7 @@ def play_rounds(
         for turn in range(rules.players):
             specs, seeds = np.roll(table, turn), rng.integers(2**63, size=count // rules.players)
             states, rows = deal(rules, seeds)
-            own = shipped_run(rules)[0].folder
+            own = pretrained_run(rules)[0].folder
             seats = [
                 Seats(own if spec == NETWORK else str(spec), rules, len(rows)) for spec in specs
             ]
@@ -111,11 +111,11 @@ def examples(states: States) -> tuple[tuple[Tensor, ...], Tensor]:
     held = held[held.any(axis=2)].reshape(count, -1, OTHERS).astype(np.float32)
     plays, unseen = done - done // (OTHERS + 1), held.shape[1]
     inputs = [
-        torch.empty(count, plays, evidence.PLAY_SIZE),
-        torch.empty(count, plays, unseen, evidence.OPTION_SIZE),
-        torch.empty(count, unseen, evidence.CARD_SIZE),
+        torch.empty(count, plays, belief_inputs.PLAY_SIZE),
+        torch.empty(count, plays, unseen, belief_inputs.OPTION_SIZE),
+        torch.empty(count, unseen, belief_inputs.CARD_SIZE),
     ]
-    evidence.describe_all_evidence(views, *(each.flatten(1).numpy() for each in inputs))
+    belief_inputs.describe_all_evidence(views, *(each.flatten(1).numpy() for each in inputs))
     return (*inputs, torch.from_numpy(held.sum(axis=1))), torch.from_numpy(held)
 
 

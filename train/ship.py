@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
+from scopa_agents.networks.pretrained import WEIGHTS
 from scopa_agents.networks.runs import NETWORK_PREFIX, Checkpoint, Run
-from scopa_agents.networks.shipped import WEIGHTS
 
 
 def ship(folder: Path) -> None:

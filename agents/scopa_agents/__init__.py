@@ -5,9 +5,8 @@ from typing import TYPE_CHECKING
 
 import gymnasium
 
-from scopa_agents.base import Agent
+from scopa_agents.agent import Agent
 from scopa_agents.loading import load
-from scopa_agents.moved import keep_earlier_names
 from scopa_agents.policy import PolicyAgent
 from scopa_env.network_inputs import (
     MoveFeatures,
@@ -40,8 +39,6 @@ __all__ = [
     "solving",
     "state_features",
 ]
-
-keep_earlier_names()
 
 # Without wrappers, `action_masks()` is at hand. The environment checks order and actions itself.
 gymnasium.register(

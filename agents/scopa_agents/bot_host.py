@@ -18,12 +18,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from scopa_agents.base import Agent, BatchAgent
+from scopa_agents.agent import Agent, BatchAgent
+from scopa_agents.external.agent import PROTOCOL_VERSION, rules_from_json
+from scopa_agents.external.errors import MAX_OUTPUT, describe_exception
+from scopa_agents.external.process import take_streams
+from scopa_agents.external.python_bots import build_bot, find_class
 from scopa_agents.loading import load, load_spec
-from scopa_agents.outside import protocol
-from scopa_agents.outside.errors import MAX_OUTPUT, describe_exception
-from scopa_agents.outside.lifetime import take_streams
-from scopa_agents.outside.python import build_bot, find_class
 from scopa_agents.specs import Spec
 from scopa_env import Game, Move, ScopaError, View, score_round
 from scopa_env.checks import show
@@ -58,10 +58,10 @@ class _Host:
         _seed_generators(0)
         self._build = _builder(pickle.loads(base64.b64decode(message["agent"])))
         self.agent = self._build()
-        if isinstance(self.agent, BatchAgent) and self.agent._plays_batches():
+        if isinstance(self.agent, BatchAgent) and self.agent.plays_batches():
             with contextlib.suppress(Exception):  # it may be made for other rules
                 self.agent.act(Game(seed=0).view())  # compiles it, if need be
-        return {"protocol": protocol.VERSION}
+        return {"protocol": PROTOCOL_VERSION}
 
     def new_game(self, message: dict[str, Any]) -> dict[str, Any]:
         """No game may depend on those that this process happened to play before it."""
@@ -73,7 +73,7 @@ class _Host:
         return {"ready": True}
 
     def move(self, message: dict[str, Any]) -> dict[str, Any]:
-        rules = protocol.rules_from_json(tuple(message["rules"].items()))
+        rules = rules_from_json(tuple(message["rules"].items()))
         move: object = self.agent.act(View(rules, bytes.fromhex(message["state"])))
         if isinstance(move, Move):
             return {"move": str(move)}

@@ -1,19 +1,27 @@
-"""Building an agent from its spec."""
+"""Building an agent from its spec, and a side from one agent or a pair."""
 
 import pkgutil
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from scopa_agents.base import Agent
+from scopa_agents.agent import Agent
 from scopa_agents.config import check_arguments
-from scopa_agents.outside.agent import load_exec
-from scopa_agents.outside.python import load_python
+from scopa_agents.external.agent import load_exec
+from scopa_agents.external.python_bots import load_python
 from scopa_agents.specs import BUILT_IN, Spec, parse_spec
+from scopa_env import Rules, ScopaError
 from scopa_env.checks import wrong_type
 
 AgentOrSpec: TypeAlias = Agent | str | Path
+
+Team: TypeAlias = AgentOrSpec | tuple[AgentOrSpec, AgentOrSpec] | list[AgentOrSpec]
+
+PAIR_SIGN = " + "
+# Within quotes it belongs to a command's argument.
+_UNQUOTED_PAIR_SIGN = re.compile(r""" \+ (?=(?:[^"']|"[^"]*"|'[^']*')*$)""")
 
 
 def load(spec: AgentOrSpec) -> Agent:
@@ -51,3 +59,16 @@ _LOADERS: dict[str, Callable[[Spec], Agent]] = {
     "exec": load_exec,
     "sb3": partial(_load_from_path, "scopa_agents.sb3:load_model", "sb3"),
 }
+
+
+def members_of(team: Team, rules: Rules) -> tuple[AgentOrSpec, ...]:
+    """One agent, or two. In text, a pair is written `a + b`, with the spaces."""
+    if isinstance(team, str) and _UNQUOTED_PAIR_SIGN.search(team):
+        team = _UNQUOTED_PAIR_SIGN.split(team)
+    if not isinstance(team, tuple | list):
+        return (team,)
+    if len(team) != 2:
+        raise ScopaError(f"a mixed partnership is a pair of agents, not {len(team)}")
+    if not rules.teams:
+        raise ScopaError("a pair of agents needs rules with partnerships, such as scopone")
+    return tuple(team)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.loading import AgentOrSpec, load
-from scopa_agents.solving.asking import Questioner
+from scopa_agents.solving.best_response import PolicyQuery
 from scopa_env import Move, View
 from scopa_env.checks import check_int, require
 from scopa_env.network_inputs import list_moves
@@ -34,12 +34,12 @@ class BotAgent:
         self.reset(seed)
 
     def reset(self, seed: int) -> None:
-        self._chance = np.random.RandomState(np.random.MT19937(check_int("seed", seed, 0)))
+        self._rng = np.random.RandomState(np.random.MT19937(check_int("seed", seed, 0)))
 
     def act(self, view: View) -> Move:
         state_on_turn(view)
-        state = state_from_view(view, int(self._chance.randint(2**31)))
-        bot = self._make_bot(state.get_game(), self._chance)
+        state = state_from_view(view, int(self._rng.randint(2**31)))
+        bot = self._make_bot(state.get_game(), self._rng)
         state.apply_action(bot.step(state))
         while state.node.begun:
             state.apply_action(bot.step(state))
@@ -69,7 +69,7 @@ class AgentPolicy(_policy.Policy):  # type: ignore[misc, name-defined]
 
     def __init__(self, game: Any, agent: AgentOrSpec, samples: int = 1, seed: int = 0) -> None:
         super().__init__(game, list(range(game.num_players())))
-        self._ask = Questioner(load(agent), game.rules, samples, seed)
+        self._ask = PolicyQuery(load(agent), game.rules, samples, seed)
         self._answers: dict[View, list[float]] = {}
 
     def action_probabilities(self, state: Any, player_id: int | None = None) -> dict[int, float]:

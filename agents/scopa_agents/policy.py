@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.base import BatchAgent, reset_agent
+from scopa_agents.agent import BatchAgent, reset_agent
 from scopa_agents.sampling import draw_actions
 from scopa_env import IllegalMove, Layout, Rules, ScopaError
 from scopa_env.checks import check_bool, check_choice, wrong_type
@@ -62,11 +62,11 @@ class PolicyAgent(BatchAgent):
         if not self.batched:
             reset_agent(self.fn, seed)
 
-    def _plays_batches(self) -> bool:
+    def plays_batches(self) -> bool:
         kind = type(self)
         return self.batched and kind.act is PolicyAgent.act and kind.reset is PolicyAgent.reset
 
-    def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
+    def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
         layout = layout_for(rules, self.observation, self.version, self.slots)
         check_showable(views, layout)
         views, streams = copy_states(views), seeds.copy()

@@ -1,21 +1,70 @@
-"""Going over a recorded game with an agent, to find the moves that cost the most."""
+"""Advice on a move, an agent's belief about the hidden hands, and a game's costliest moves."""
 
 import copy
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Protocol, Self, runtime_checkable
 
-from scopa_agents.base import Agent, reset_agent
-from scopa_agents.beliefs import Belief, belief_of
+import numpy as np
+
+from scopa_agents.agent import Agent, ScoringAgent, reset_agent
 from scopa_agents.loading import AgentOrSpec, load
+from scopa_agents.networks.pretrained import PpoAgent, learned_belief
+from scopa_agents.scripted.agents import HeuristicAgent
+from scopa_agents.search.champion import ChampionAgent
 from scopa_agents.seats import check_answer
-from scopa_env import Move, View
+from scopa_env import Card, Move, View
 from scopa_env.checks import check_int, check_list, wrong_type
+from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.state import Array
+from scopa_env.features.belief import CLUE_COUNT, ODDS_COUNT, believe
 from scopa_env.records import Record
+from scopa_env.view import state_on_turn
 
 __all__ = ["Reviewer", "Verdict"]
 
 APPRAISER = "ismcts:iterations=10000"
+
+
+@dataclass(frozen=True)
+class Belief:
+    """For each other seat, the chance that it holds each unseen card.
+
+    `source` is `guesses` for the deals that `champion` searches, `learned` for the belief network
+    of `ppo`, `clues` for the odds that `heuristic` and the other networks are given, and `counting`
+    where all deals are equally likely.
+    """
+
+    source: str
+    chances: dict[int, dict[Card, float]]
+
+
+def belief_of(agent: Agent, view: View) -> Belief:
+    if isinstance(agent, ChampionAgent):
+        source, held = "guesses", agent.hand_probs(view)
+    elif isinstance(agent, PpoAgent) and (network := learned_belief(view.rules, agent.version)):
+        source, held = "learned", _by_seat(network(state_on_turn(view)), view)
+    elif isinstance(agent, HeuristicAgent | ScoringAgent):
+        source, held = "clues", _by_seat(_by_clues(view), view)
+    else:
+        source, held = "counting", np.outer(view.hand_counts, np.ones(DECK_SIZE))
+        held /= max(len(view.unseen), 1)
+    others = (seat for seat in range(view.rules.players) if seat != view.seat)
+    return Belief(
+        source, {seat: {card: float(held[seat, card]) for card in view.unseen} for seat in others}
+    )
+
+
+def _by_clues(view: View) -> Array:
+    state = state_on_turn(view)[0]
+    clues, chances = np.empty(CLUE_COUNT, np.int64), np.zeros(ODDS_COUNT, np.float32)
+    believe(state, int(state["plays"]), clues, chances)
+    return chances
+
+
+def _by_seat(chances: Array, view: View) -> Array:
+    from_the_viewer = chances.reshape(-1, DECK_SIZE)[: view.rules.players]
+    return np.roll(from_the_viewer, view.seat, axis=0)
 
 
 @runtime_checkable

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.chance import draw_fraction
+from scopa_env.engine.intrinsics import local_array
 from scopa_env.engine.jit import kernel
-from scopa_env.engine.machine import local_array
+from scopa_env.engine.rng import draw_fraction
 from scopa_env.engine.rows import over_rows
 from scopa_env.engine.state import Array
 
@@ -21,28 +21,28 @@ def highest(values: Array) -> int:
 
 
 @kernel
-def softmax(logits: Array, temperature: float, chances: Array) -> None:
-    """At temperature 0 the highest logit is certain. `chances` may be `logits` itself."""
+def softmax(logits: Array, temperature: float, probs: Array) -> None:
+    """At temperature 0 the highest logit is certain. `probs` may be `logits` itself."""
     best = highest(logits)
     top, total = logits[best], 0.0
     for index in range(len(logits)):
         if temperature > 0:
-            chances[index] = math.exp((logits[index] - top) / temperature)
+            probs[index] = math.exp((logits[index] - top) / temperature)
         else:
-            chances[index] = index == best
-        total += chances[index]
+            probs[index] = index == best
+        total += probs[index]
     for index in range(len(logits)):
-        chances[index] /= total
+        probs[index] /= total
 
 
 @kernel
-def draw(chances: Array, stream: Array) -> Any:
+def draw(probs: Array, stream: Array) -> Any:
     remaining = draw_fraction(stream)
-    for index in range(len(chances)):
-        remaining -= chances[index]
+    for index in range(len(probs)):
+        remaining -= probs[index]
         if remaining < 0:
             return index
-    return highest(chances)  # rounding left a sliver
+    return highest(probs)  # rounding left a sliver
 
 
 @over_rows
@@ -52,15 +52,15 @@ def draw_options(
     logits: Array,
     starts: Array,
     temperature: float,
-    chances: Array,
+    probs: Array,
     chosen: Array,
 ) -> None:
-    """Fill `chances` [M], and `chosen` [N] with indices into it."""
+    """Fill `probs` [M], and `chosen` [N] with indices into it."""
     first, end = starts[row], starts[row + 1]
-    softmax(logits[first:end], temperature, chances[first:end])
+    softmax(logits[first:end], temperature, probs[first:end])
     stream = local_array(1, np.int64)
     stream[0] = seeds[row]
-    chosen[row] = first + draw(chances[first:end], stream)
+    chosen[row] = first + draw(probs[first:end], stream)
 
 
 @kernel

@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.base import Agent, BatchAgent, reset_agent
+from scopa_agents.agent import Agent, BatchAgent, reset_agent
+from scopa_agents.external.agent import ProcessAgent
 from scopa_agents.loading import AgentOrSpec, load
-from scopa_agents.outside.agent import ProcessAgent
 from scopa_env import IllegalMove, Move, Rules, View
 from scopa_env.cards import encode_move
 from scopa_env.checks import public_seed, show
 from scopa_env.engine.actions import is_open
-from scopa_env.engine.alignment import aligned_empty
-from scopa_env.engine.chance import advance_seeds
-from scopa_env.engine.hidden import conceal_rows
-from scopa_env.engine.state import STATE, Array, States
+from scopa_env.engine.determinize import conceal_rows
+from scopa_env.engine.rng import advance_seeds
+from scopa_env.engine.state import STATE, Array, States, aligned_empty
 from scopa_env.moves import refusal
-from scopa_env.snapshot import state_of
+from scopa_env.view import state_of
 
 
 class Seats:
@@ -28,7 +27,7 @@ class Seats:
     built, or deep-copied, once for each slot. Either way an agent is shown views only.
     """
 
-    _room: States = np.empty(0, STATE)  # for the views, which no agent keeps
+    _views: States = np.empty(0, STATE)  # for the views, which no agent keeps
 
     def __init__(self, agent: AgentOrSpec, rules: Rules, slots: int) -> None:
         self._source = agent
@@ -42,7 +41,7 @@ class Seats:
 
     @property
     def is_batched(self) -> bool:
-        return isinstance(self._prototype, BatchAgent) and self._prototype._plays_batches()
+        return isinstance(self._prototype, BatchAgent) and self._prototype.plays_batches()
 
     @property
     def is_program(self) -> bool:
@@ -60,15 +59,15 @@ class Seats:
 
     def moves(self, states: States, rows: Array, slots: Array) -> Array:
         """A legal move's code [N] for the seat to move in each of `rows` [N], played by `slots`."""
-        if len(self._room) < len(rows):
-            self._room = aligned_empty(len(rows), STATE)
-        views = self._room[: len(rows)]
+        if len(self._views) < len(rows):
+            self._views = aligned_empty(len(rows), STATE)
+        views = self._views[: len(rows)]
         conceal_rows(states, rows, views)
         if isinstance(self._prototype, BatchAgent) and self.is_batched:
             seeds = self._seeds[slots]
             advance_seeds(seeds)
             self._seeds[slots] = seeds
-            return self._prototype._choose(self._rules, views, seeds)
+            return self._prototype.choose_moves(self._rules, views, seeds)
         codes = np.empty(len(rows), np.int64)
         for index, slot in enumerate(slots.tolist()):
             view = View(self._rules, views[index].tobytes())

@@ -12,11 +12,11 @@ from scopa_env.spelling import meant_unless_path
 
 # Imported on demand, so that naming one agent does not load the others.
 BUILT_IN = {
-    "random": "scopa_agents.scripted.baselines:RandomAgent",
-    "greedy": "scopa_agents.scripted.baselines:GreedyAgent",
-    "heuristic": "scopa_agents.scripted.heuristic:HeuristicAgent",
+    "random": "scopa_agents.scripted.agents:RandomAgent",
+    "greedy": "scopa_agents.scripted.agents:GreedyAgent",
+    "heuristic": "scopa_agents.scripted.agents:HeuristicAgent",
     "ismcts": "scopa_agents.search.ismcts:IsmctsAgent",
-    "ppo": "scopa_agents.networks.shipped:PpoAgent",
+    "ppo": "scopa_agents.networks.pretrained:PpoAgent",
     "champion": "scopa_agents.search.champion:ChampionAgent",
 }
 

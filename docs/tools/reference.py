@@ -48,7 +48,7 @@ def tournament_settings() -> str:
     defaults = {
         name: each.default for name, each in signature(resolve_name(path)).parameters.items()
     }
-    keys = _find("scopa_agents.arena.tournaments.settings._Keys").members.keys() - {"rules"}
+    keys = _find("scopa_agents.arena.tournament_runner._Keys").members.keys() - {"rules"}
     rows = [
         (f"`{each.name}`", _default(defaults[each.name]), _one_line(each.description))
         for section in _find(path).docstring.parse("google")

@@ -12,8 +12,8 @@ from scopa_env.drawing.faces import sprite
 from scopa_env.drawing.table import draw_table
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
-from scopa_env.narration import final_view, side_names
-from scopa_env.records import Record
+from scopa_env.game_record import Record
+from scopa_env.text import final_view, side_names
 from scopa_env.view import View
 
 _MOVE_MS, _NOTE_MS, _SCORE_MS = 1400, 3500, 4000

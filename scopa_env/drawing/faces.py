@@ -8,7 +8,18 @@ from PIL import Image
 
 from scopa_env.cards import Card, as_card
 from scopa_env.checks import check_choice, check_int
-from scopa_env.drawing import figures
+from scopa_env.drawing.art import (
+    COLOURS,
+    HAND,
+    LEAF,
+    SIGNS,
+    holding,
+    is_long,
+    king,
+    knave,
+    knight,
+    queen,
+)
 from scopa_env.drawing.shapes import (
     BLUE,
     DARK_GOLD,
@@ -27,8 +38,7 @@ from scopa_env.drawing.shapes import (
     star,
     stroke,
 )
-from scopa_env.drawing.suits import COLOURS, LEAF, SIGNS, is_long
-from scopa_env.narration import DECKS, rank_name
+from scopa_env.text import DECKS, rank_name
 
 HEIGHT_PER_WIDTH = 1.6
 
@@ -95,11 +105,11 @@ def _centre(card: Card, deck: str) -> list[Shape]:
     if card.rank == 1:
         return [*_wreath(), *placed(sign, 0, -4, 2.2 if long else 1.9)]
     if card.rank >= 8:
-        middle = figures.knight if deck == "italian" else figures.queen
-        figure = (figures.knave, middle, figures.king)[card.rank - 8]
-        x, y = figures.HAND
+        middle = knight if deck == "italian" else queen
+        figure = (knave, middle, king)[card.rank - 8]
+        x, y = HAND
         held = placed(sign, x + 2, y - 19, 1, 6) if long else placed(sign, x + 1, y - 15, 0.95)
-        return figures.holding(figure(*_COSTUMES[deck][card.suit]), held)
+        return holding(figure(*_COSTUMES[deck][card.suit]), held)
     scale, places = (_LONG_SIGNS if long else _ROUND_SIGNS)[card.rank]
     signs = [shape for x, y in places for shape in placed(sign, x, y, scale)]
     is_settebello = card == Card.parse("7d")

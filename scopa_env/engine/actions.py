@@ -19,8 +19,8 @@ from scopa_env.engine.captures import (
     sole_capture,
 )
 from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE, NO_CARD, NO_MOVE, RANK, pack_move
+from scopa_env.engine.intrinsics import local_array
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import local_array
 from scopa_env.engine.state import Array, State
 
 ALLOWED, MASKED, NO_SUCH_ACTION = range(3)  # from best to worst

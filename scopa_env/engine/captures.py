@@ -17,8 +17,8 @@ from scopa_env.engine.cards import (
     ranks_in,
     taken_by,
 )
+from scopa_env.engine.intrinsics import count_cards, either, highest_card, lowest_card, unsigned
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import count_cards, either, highest_card, lowest_card, unsigned
 from scopa_env.engine.state import FIFTEEN, Array, State
 
 NOT_PLAIN = -1

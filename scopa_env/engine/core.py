@@ -8,15 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.actions import ALLOWED, is_mid_move, judge_action, legal_actions, name_move
-from scopa_env.engine.cards import ALL_CARDS, NO_MOVE
-from scopa_env.engine.chance import derive, draw_below, draw_card, next_seed, stream_after
+from scopa_env.engine.actions import (
+    ALLOWED,
+    FIRST,
+    count_open_moves,
+    is_mid_move,
+    judge_action,
+    legal_actions,
+    list_open_moves,
+    name_move,
+)
+from scopa_env.engine.cards import ALL_CARDS, NO_CARD, NO_MOVE, card_of, taken_by
 from scopa_env.engine.dealing import new_game, next_round
+from scopa_env.engine.intrinsics import local_array, lowest_card, write_plane
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import local_array, write_plane
 from scopa_env.engine.observing import write_observation, write_state
-from scopa_env.engine.rewards import forfeit_reward, round_reward
+from scopa_env.engine.rng import derive, draw_below, draw_card, next_seed, stream_after
 from scopa_env.engine.rows import over_rows
+from scopa_env.engine.scoring import forfeit_reward, round_reward
 from scopa_env.engine.state import Array, State, States
 from scopa_env.engine.turns import make_move
 
@@ -172,3 +181,31 @@ def draw_actions(row: int, legal: Array, slots: int, seed: int, turn: int) -> No
     stream = local_array(1, np.int64)
     stream[0] = stream_after(derive(derive(seed, -1), turn), row)
     legal[row] = draw_below(stream, legal[row]) if slots else draw_card(stream, legal[row])
+
+
+@over_rows
+def count_moves(row: int, states: States, counts: Array) -> None:
+    counts[row] = count_open_moves(states[row])
+
+
+@over_rows
+def list_all_moves(row: int, states: States, starts: Array, codes: Array) -> None:
+    list_open_moves(states[row], FIRST, codes[starts[row] : starts[row + 1]])
+
+
+@over_rows
+def next_actions(row: int, states: States, starts: Array, codes: Array, actions: Array) -> None:
+    """The next card to name toward each move."""
+    state: State = states[row]
+    for index in range(starts[row], starts[row + 1]):
+        if state.pending == NO_CARD:
+            actions[index] = card_of(codes[index])
+        else:
+            actions[index] = lowest_card(taken_by(codes[index]) & legal_actions(state))
+
+
+@over_rows
+def next_slots(row: int, states: States, starts: Array, slots: int, actions: Array) -> None:
+    """The next slot to name toward each move."""
+    for index in range(starts[row], starts[row + 1]):
+        actions[index] = min(index - starts[row], slots - 1)

@@ -6,9 +6,9 @@ import numpy as np
 
 from scopa_env.engine.captures import rank_sum
 from scopa_env.engine.cards import COINS, DECK_SIZE, KINGS, NO_CARD, NO_MOVE
-from scopa_env.engine.chance import derive, draw_below
+from scopa_env.engine.intrinsics import count_cards, local_array, unsigned
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import count_cards, local_array, unsigned
+from scopa_env.engine.rng import derive, draw_below
 from scopa_env.engine.state import (
     CATEGORY_COUNT,
     FIFTEEN,

@@ -6,8 +6,8 @@ import numpy as np
 
 from scopa_env.engine import layout
 from scopa_env.engine.cards import DECK_SIZE, NO_CARD, NO_MOVE, card_of, taken_by
+from scopa_env.engine.intrinsics import either, lowest_card, write_plane
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import either, lowest_card, write_plane
 from scopa_env.engine.state import MAX_PLAYERS, Array, State, share_of, stock_size
 
 _START = layout.START

@@ -6,10 +6,10 @@ import numpy as np
 
 from scopa_env.engine.captures import capturing_cards, list_moves, sole_capture
 from scopa_env.engine.cards import MAX_MOVES, pack_move
-from scopa_env.engine.chance import derive, draw_below, draw_card
 from scopa_env.engine.dealing import new_game, next_round
+from scopa_env.engine.intrinsics import local_array
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import local_array
+from scopa_env.engine.rng import derive, draw_below, draw_card
 from scopa_env.engine.state import Array, State, States
 from scopa_env.engine.turns import make_move
 

@@ -1,6 +1,5 @@
 """Running a function of one row over many: in a loop on the CPU, and a thread a row on CUDA."""
 
-import pkgutil
 from collections.abc import Callable
 from typing import Any
 
@@ -35,7 +34,9 @@ class RowKernel:
         if isinstance(first, np.ndarray):
             self._loop(0, len(first), *arguments)
         elif first.is_cuda:
-            pkgutil.resolve_name("scopa_env.engine.cuda:launch")(self.row_function, arguments)
+            from scopa_env.engine.cuda import launch
+
+            launch(self.row_function, arguments)
         else:
             self._loop(0, first.shape[0], *[shared_with_numpy(each) for each in arguments])
 

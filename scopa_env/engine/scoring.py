@@ -1,12 +1,12 @@
-"""The points of a round, and who is ahead in the game."""
+"""The points of a round, who is ahead in the game, and what each seat is paid."""
 
 from typing import Any
 
 import numpy as np
 
 from scopa_env.engine.cards import COINS, RE_BELLO, SEVENS
+from scopa_env.engine.intrinsics import count_cards, local_array, lowest_card
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import count_cards, local_array, lowest_card
 from scopa_env.engine.state import (
     CATEGORY_COUNT,
     FOR_CARDS,
@@ -21,6 +21,7 @@ from scopa_env.engine.state import (
     Array,
     State,
     settebello_of,
+    side_of,
 )
 
 PRIME_VALUES = (16, 12, 13, 14, 15, 18, 21, 10, 10, 10)  # by rank
@@ -29,6 +30,9 @@ NO_PRIME = 0
 SUIT_PRIME = (
     ((np.arange(1024)[:, None] >> np.arange(10) & 1) * PRIME_VALUES).max(axis=1).astype(np.int8)
 )
+
+# More than the widest margin of any round, so that forfeiting never pays.
+FORFEIT_MARGIN = 40.0
 
 
 @kernel
@@ -152,3 +156,20 @@ def settle_round(state: State) -> None:
         state.totals[side] += round_points(state, side)
         target_reached |= state.totals[side] >= state.target
     state.over = state.target == 0 or (target_reached and count_cards(sides_ahead(state)) == 1)
+
+
+@inlined
+def round_reward(state: State, seat: int, pay_wins: bool) -> Any:
+    """For a round that has just been scored."""
+    if not pay_wins:
+        return round_margin(state, side_of(state, seat))
+    return win_share(state, side_of(state, seat)) if state.over else 0.0
+
+
+@inlined
+def forfeit_reward(state: State, seat: int, pay_wins: bool) -> Any:
+    """When the seat to move forfeits the game."""
+    stake = 1.0 if pay_wins else FORFEIT_MARGIN
+    if side_of(state, seat) == side_of(state, state.seat):
+        return -stake
+    return stake / (state.sides - 1)

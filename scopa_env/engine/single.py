@@ -17,14 +17,20 @@ from scopa_env.engine.actions import (
     name_slot,
 )
 from scopa_env.engine.cards import NO_MOVE
-from scopa_env.engine.chance import next_seed
 from scopa_env.engine.dealing import deal_hands, new_game, next_round, open_round
-from scopa_env.engine.hidden import conceal_mid_move
+from scopa_env.engine.determinize import conceal_mid_move
+from scopa_env.engine.intrinsics import write_plane
 from scopa_env.engine.jit import direct, inlined, kernel
-from scopa_env.engine.machine import write_plane
 from scopa_env.engine.observing import write_observation
-from scopa_env.engine.rewards import forfeit_reward, round_reward
-from scopa_env.engine.scoring import game_margin, prime_of, score_piles, sides_ahead
+from scopa_env.engine.rng import next_seed
+from scopa_env.engine.scoring import (
+    forfeit_reward,
+    game_margin,
+    prime_of,
+    round_reward,
+    score_piles,
+    sides_ahead,
+)
 from scopa_env.engine.state import STATE, Array, State, States, hand_count
 from scopa_env.engine.turns import make_move
 

@@ -80,6 +80,8 @@ State: TypeAlias = Any  # one STATE record: numba gives its fields as attributes
 States: TypeAlias = NDArray[np.void]  # [B] STATE records
 Array: TypeAlias = NDArray[Any]
 
+CACHE_LINE = 64  # bytes that the processor's cache loads at once
+
 
 @inlined
 def wrap(value: int, modulus: int) -> int:
@@ -141,3 +143,10 @@ def hand_count(state: State, seat: int) -> Any:
 def unseen_by(state: State, seat: int) -> Any:
     captured = state.piles[0] | state.piles[1] | state.piles[2] | state.piles[3]
     return cards_in_deck(state) & ~(state.hands[seat] | state.table | captured)
+
+
+def aligned_empty(count: int, dtype: Any) -> NDArray[Any]:
+    size = count * np.dtype(dtype).itemsize
+    buffer = np.empty(size + CACHE_LINE, np.uint8)
+    start = -buffer.ctypes.data % CACHE_LINE
+    return np.frombuffer(buffer[start : start + size], dtype)

@@ -5,8 +5,8 @@ from typing import Any
 from scopa_env.engine.captures import ace_sweeps, rank_sum, sum_wanted
 from scopa_env.engine.cards import RANK, card_of, taken_by
 from scopa_env.engine.dealing import deal_hands
+from scopa_env.engine.intrinsics import either, unsigned
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import either, unsigned
 from scopa_env.engine.scoring import settle_round
 from scopa_env.engine.state import NOBODY, State, plays_left, side_of, stock_size, wrap
 

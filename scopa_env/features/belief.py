@@ -23,9 +23,9 @@ from scopa_env.engine.cards import (
     ranks_in,
     taken_by,
 )
-from scopa_env.engine.chance import draw_fraction
+from scopa_env.engine.intrinsics import local_array, lowest_card
 from scopa_env.engine.jit import inlined, kernel, vectorized
-from scopa_env.engine.machine import local_array, lowest_card
+from scopa_env.engine.rng import draw_fraction
 from scopa_env.engine.state import (
     MAX_PLAYERS,
     Array,
@@ -145,24 +145,24 @@ def gather_clues(state: State, until: int, clues: Array) -> None:
 
 
 @vectorized
-def weigh_clues(state: State, clues: Array, clue_odds: Array, chances: Array) -> None:
-    """Fill `chances` [row, card]: the chance that each unseen card is in each hand or the stock."""
+def weigh_clues(state: State, clues: Array, clue_odds: Array, probs: Array) -> None:
+    """Fill `probs` [row, card]: the chance that each unseen card is in each hand or the stock."""
     unseen = unseen_by(state, state.viewer)
     for row in range(state.players):
         at = row * DECK_SIZE
         for card in range(DECK_SIZE):
-            chances[at + card] = unseen >> card & 1
+            probs[at + card] = unseen >> card & 1
         # Under misere players want the opposite, and these clues would mislead.
         for kind in range(CLUE_KINDS if row and not state.misere else 0):
             cards = clues[row * CLUE_KINDS + kind] & unseen
             while cards:
-                chances[at + lowest_card(cards)] *= clue_odds[kind]
+                probs[at + lowest_card(cards)] *= clue_odds[kind]
                 cards &= cards - 1
-    scale_to_hands(state, chances)
+    scale_to_hands(state, probs)
 
 
 @vectorized
-def scale_to_hands(state: State, chances: Array) -> None:
+def scale_to_hands(state: State, probs: Array) -> None:
     """Turn odds [row, card] into chances that give each card one place and each hand its size."""
     sizes = local_array(MAX_PLAYERS, np.float32)
     for row in range(state.players):
@@ -173,7 +173,7 @@ def scale_to_hands(state: State, chances: Array) -> None:
         for card in range(DECK_SIZE):
             by_card[card] = 1e-20
         for row in range(state.players):
-            hand = chances[row * DECK_SIZE :]
+            hand = probs[row * DECK_SIZE :]
             total = np.float32(1e-20)
             for card in range(DECK_SIZE):
                 total += hand[card]
@@ -182,20 +182,20 @@ def scale_to_hands(state: State, chances: Array) -> None:
                 hand[card] *= scale
                 by_card[card] += hand[card]
         for row in range(state.players):
-            hand = chances[row * DECK_SIZE :]
+            hand = probs[row * DECK_SIZE :]
             for card in range(DECK_SIZE):
                 hand[card] /= by_card[card]
 
 
 @kernel
-def believe(state: State, until: int, clues: Array, chances: Array) -> None:
+def believe(state: State, until: int, clues: Array, probs: Array) -> None:
     """The clues of the plays before `until`, and the chances that follow, for a concealed state."""
     gather_clues(state, until, clues)
-    weigh_clues(state, clues, CLUE_ODDS[1 if state.hand_size > 4 else 0], chances)
+    weigh_clues(state, clues, CLUE_ODDS[1 if state.hand_size > 4 else 0], probs)
 
 
 @kernel
-def rank_chances(state: State, chances: Array, holds: Array) -> None:
+def rank_chances(state: State, probs: Array, holds: Array) -> None:
     """Fill `holds` [row, rank - 1]: the chance that a seat has that rank when next it plays."""
     for row in range(1, state.players):
         source, share = row, 1.0
@@ -204,7 +204,7 @@ def rank_chances(state: State, chances: Array, holds: Array) -> None:
         for rank in range(10):
             lacks = 1.0
             for suit in range(4):
-                lacks *= 1.0 - share * chances[source * DECK_SIZE + 10 * suit + rank]
+                lacks *= 1.0 - share * probs[source * DECK_SIZE + 10 * suit + rank]
             holds[10 * row + rank] = 1.0 - lacks
 
 
@@ -214,8 +214,8 @@ def clue_ranks(clues: Array, row: int, kind: int) -> Any:
 
 
 @kernel
-def deal_by_chances(world: State, chances: Array, stream: Array) -> None:
-    """Trade cards between the hidden hands and the stock of a full deal, toward `chances`.
+def deal_by_probs(world: State, probs: Array, stream: Array) -> None:
+    """Trade cards between the hidden hands and the stock of a full deal, toward `probs`.
 
     These are steps of a Markov chain, in whose limit each arrangement is as likely as the
     product of its cards' chances says.
@@ -236,8 +236,8 @@ def deal_by_chances(world: State, chances: Array, stream: Array) -> None:
     for _ in range(12 * in_hands):
         one, other = int(draw_fraction(stream) * in_hands), int(draw_fraction(stream) * count)
         here, there = rows[one] * DECK_SIZE, rows[other] * DECK_SIZE
-        now = chances[here + cards[one]] * chances[there + cards[other]]
-        traded = chances[here + cards[other]] * chances[there + cards[one]]
+        now = probs[here + cards[one]] * probs[there + cards[other]]
+        traded = probs[here + cards[other]] * probs[there + cards[one]]
         if draw_fraction(stream) * (now + traded) < traded:
             cards[one], cards[other] = cards[other], cards[one]
     for row in range(1, world.players):

@@ -1,17 +1,13 @@
-"""Writing a network's inputs in any version of the features.
-
-Each version begins with the one before it, and the score may follow any. So the length of
-`out` says what is wanted.
-"""
+"""Writing a network's inputs in any version of the features, and the round's plays."""
 
 import numpy as np
 
-from scopa_env.engine.cards import DECK_SIZE
-from scopa_env.engine.hidden import conceal
+from scopa_env.engine.cards import DECK_SIZE, NO_MOVE, card_of, taken_by
+from scopa_env.engine.determinize import conceal
+from scopa_env.engine.intrinsics import either, local_array, local_record, write_plane
 from scopa_env.engine.jit import inlined
-from scopa_env.engine.machine import local_array, local_record
 from scopa_env.engine.rows import over_rows
-from scopa_env.engine.state import Array, State, States
+from scopa_env.engine.state import Array, State, States, seat_of_play, wrap
 from scopa_env.features.belief import HOLDS_COUNT
 from scopa_env.features.v1 import write_move, write_position, write_state
 from scopa_env.features.v2 import (
@@ -69,3 +65,24 @@ def describe_moves(
 @over_rows
 def describe_states(row: int, states: States, out: Array) -> None:
     describe_state(states[row], out[row])
+
+
+def play_size(players: int) -> int:
+    return 2 * DECK_SIZE + players
+
+
+@over_rows
+def describe_histories(row: int, states: States, out: Array) -> None:
+    """Fill [N, plays, size] int8: the card, those that it took, and its seat from the mover on.
+
+    A play that is still to come, or is not known, is all zero.
+    """
+    state: State = states[row]
+    for play in range(out.shape[1]):
+        values, move = out[row, play], state.moves[play]
+        is_known = move != NO_MOVE
+        write_plane(values, 0, either(is_known, 1 << card_of(move), 0))
+        write_plane(values, DECK_SIZE, either(is_known, taken_by(move), 0))
+        seat = wrap(seat_of_play(state, play) - state.seat + state.players, state.players)
+        for other in range(state.players):
+            values[2 * DECK_SIZE + other] = is_known and other == seat

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from scopa_env.engine.cards import COINS, SETTEBELLO
+from scopa_env.engine.intrinsics import count_cards
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import count_cards
 from scopa_env.engine.scoring import PRIME_VALUES, SUIT_PRIME
 
 _SEVEN = 6  # its place in a suit

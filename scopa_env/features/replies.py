@@ -4,8 +4,8 @@ from typing import Any
 
 from scopa_env.engine.captures import capturing_cards, next_capture, sole_capture
 from scopa_env.engine.cards import ACES, COINS, SEVENS, of_rank
+from scopa_env.engine.intrinsics import count_cards, lowest_card
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import count_cards, lowest_card
 from scopa_env.engine.state import Array, State, plays_left, settebello_of
 from scopa_env.engine.turns import sweep_scores
 

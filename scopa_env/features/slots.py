@@ -8,9 +8,9 @@ from numba import float32, from_dtype, int8, int64
 
 from scopa_env.engine.actions import FIRST, list_open_moves
 from scopa_env.engine.core import observer_of
-from scopa_env.engine.hidden import conceal
+from scopa_env.engine.determinize import conceal
+from scopa_env.engine.intrinsics import local_array, local_record
 from scopa_env.engine.jit import direct, kernel
-from scopa_env.engine.machine import local_array, local_record
 from scopa_env.engine.rows import over_rows
 from scopa_env.engine.state import STATE, Array, State, States
 from scopa_env.features.belief import HOLDS_COUNT

@@ -20,14 +20,14 @@ from scopa_env.engine.cards import (
     ranks_in,
     taken_by,
 )
-from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import (
+from scopa_env.engine.intrinsics import (
     copy_record,
     count_cards,
     local_array,
     local_record,
     lowest_card,
 )
+from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.state import Array, State, settebello_of, side_of, unseen_by, wrap
 from scopa_env.engine.turns import lay_card
 from scopa_env.features.belief import (
@@ -78,29 +78,29 @@ def state_size(players: int) -> int:
 def write_position(view: State, holds: Array, out: Array) -> int:
     """Describe a concealed state, and fill `holds` (see `rank_chances`) for `write_move`."""
     clues = local_array(CLUE_COUNT, np.int64)
-    chances = local_array(ODDS_COUNT, np.float32)
-    believe(view, view.plays, clues, chances)
+    probs = local_array(ODDS_COUNT, np.float32)
+    believe(view, view.plays, clues, probs)
     at = put_cards(out, _START, view.hands[view.viewer])
     at = put_cards(out, at, unseen_by(view, view.viewer))
     at = put_clock(out, at, view, view.viewer)
     for row in range(view.players):
         at = put_ranks(out, at, clue_ranks(clues, row, LAID_RANK))
         at = put_ranks(out, at, clue_ranks(clues, row, PASSED_CAPTURE))
-    return write_belief(view, chances, holds, out)
+    return write_belief(view, probs, holds, out)
 
 
 @inlined
-def write_belief(view: State, chances: Array, holds: Array, out: Array) -> int:
+def write_belief(view: State, probs: Array, holds: Array, out: Array) -> int:
     """Write all that depends on who may hold which card: `holds`, and the position's end."""
-    rank_chances(view, chances, holds)
+    rank_chances(view, probs, holds)
     at: int = 40 + CLOCK_SIZE + 20 * view.players
     for row in range(1, view.players):
         coins = 0.0
         for index in range(10):
             at = put(out, at, holds[10 * row + index])
-            coins += chances[row * DECK_SIZE + index]
+            coins += probs[row * DECK_SIZE + index]
         at = put(out, at, coins / 2)
-        at = put(out, at, chances[row * DECK_SIZE + lowest_card(settebello_of(view))])
+        at = put(out, at, probs[row * DECK_SIZE + lowest_card(settebello_of(view))])
     return at
 
 

@@ -17,8 +17,7 @@ from scopa_env.engine.captures import (
     ranks_wanting,
 )
 from scopa_env.engine.cards import COINS, DECK_SIZE, RANK, card_of, of_rank, ranks_in
-from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import (
+from scopa_env.engine.intrinsics import (
     copy_record,
     count_cards,
     highest_card,
@@ -26,6 +25,7 @@ from scopa_env.engine.machine import (
     local_record,
     lowest_card,
 )
+from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.state import Array, State, plays_left, side_of, unseen_by, wrap
 from scopa_env.engine.turns import lay_card, sweep_scores
 from scopa_env.features.expected_score import expected_prime, expected_race, expected_score
@@ -236,10 +236,10 @@ def extend_move(view: State, holds: Array, worths: Array, move: int, out: Array,
 
     takes, priorities = local_array(10, np.int64), local_array(10, np.float32)
     gains, at = out[at:], _put_gains(out, at, after, unseen, (theirs, own, in_play), takes)
-    chances, threat = holds[10 * _NEXT_SEAT :], 0.0
+    probs, threat = holds[10 * _NEXT_SEAT :], 0.0
     for index in range(10):
-        priorities[index] = chances[index] * (gains[index] + (0.4 if takes[index] else 0.2))
-        threat += chances[index] * gains[index]
+        priorities[index] = probs[index] * (gains[index] + (0.4 if takes[index] else 0.2))
+        threat += probs[index] * gains[index]
     at = put(out, at, threat)
     # The replies that are likeliest and gain most come first.
     ranks = ranks_in(unseen)
@@ -255,7 +255,7 @@ def extend_move(view: State, holds: Array, worths: Array, move: int, out: Array,
         ranks ^= 1 << best
         cards = unseen & of_rank(best + 1)
         card = lowest_card(cards) if takes[best] else highest_card(cards)
-        at = put(out, at, chances[best])
+        at = put(out, at, probs[best])
         at = put(out, at, gains[best])
         at = _put_exchange(out, at, after, seat, (card, takes[best]), answers, holds, worths)
     return _put_zeros(out, at, (_REPLIES - replies) * _REPLY_SIZE)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from scopa_env.engine.cards import ACES, COINS, RE_BELLO, SEVENS
+from scopa_env.engine.intrinsics import count_cards, write_counts
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import count_cards
 from scopa_env.engine.scoring import SUIT_PRIME, napola_of
 from scopa_env.engine.state import (
     NOBODY,
@@ -21,7 +21,6 @@ from scopa_env.engine.state import (
     settebello_of,
     wrap,
 )
-from scopa_env.features.simd import write_counts
 
 STANDING_SIZE = 32
 CLOCK_SIZE = 13

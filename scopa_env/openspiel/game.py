@@ -9,15 +9,14 @@ import pyspiel
 
 from scopa_env.cards import CARDS, Card, Move
 from scopa_env.checks import check_int, wrong_type
-from scopa_env.engine.rewards import FORFEIT_MARGIN
+from scopa_env.engine.scoring import FORFEIT_MARGIN
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
 from scopa_env.layouts import Layout
 from scopa_env.observations import observe
-from scopa_env.openspiel.chance import in_dealing_order, next_card
-from scopa_env.openspiel.node import Node, most_rounds
+from scopa_env.openspiel.tree import Node, in_dealing_order, most_rounds, next_card
 from scopa_env.positions import information_state, sample_game
-from scopa_env.positions.reading import read_rule_fields
+from scopa_env.positions.notation import read_rule_fields
 from scopa_env.rules import Rules, changed_fields, resolve_rules
 from scopa_env.view import View
 

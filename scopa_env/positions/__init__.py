@@ -3,9 +3,8 @@
 docs/positions.md describes the notation.
 """
 
-from scopa_env.positions.sampling import sample_game
-from scopa_env.positions.setting_up import game_from_position, view_from_position
-from scopa_env.positions.writing import information_state, to_position
+from scopa_env.positions.notation import information_state, to_position
+from scopa_env.positions.setup import game_from_position, sample_game, view_from_position
 
 __all__ = [
     "game_from_position",

@@ -1,9 +1,17 @@
 """Game records: JSON Lines files of whole games. docs/formats.md describes the format."""
 
+from scopa_env.game_record import Forfeit, Record
 from scopa_env.records.arrays import Transitions, to_arrays
-from scopa_env.records.files import RecordError, RecordWarning, Writer, read, write
-from scopa_env.records.lines import VERSION, dumps, loads
-from scopa_env.records.record import Forfeit, Record
+from scopa_env.records.jsonl import (
+    VERSION,
+    RecordError,
+    RecordWarning,
+    Writer,
+    dumps,
+    loads,
+    read,
+    write,
+)
 
 __all__ = [
     "VERSION",

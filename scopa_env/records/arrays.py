@@ -9,7 +9,7 @@ from scopa_env.aec import ScopaEnv
 from scopa_env.checks import wrong_type
 from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
-from scopa_env.records.record import Record
+from scopa_env.game_record import Record
 
 
 @dataclass(frozen=True, eq=False)

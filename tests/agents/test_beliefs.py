@@ -1,7 +1,7 @@
 import pytest
 
 from scopa_agents import load
-from scopa_agents.beliefs import belief_of
+from scopa_agents.review import belief_of
 from scopa_env import Card, Game, Move, Rules
 from tests.support.games import played
 from tests.support.setups import deck_from

@@ -12,7 +12,7 @@ from scopa_env import BatchEnv, Card, Game, Rules, ScopaError, view_from_positio
 from scopa_env.engine.scoring import round_margin, score_piles
 from scopa_env.features import belief, v1, v2
 from scopa_env.features.expected_score import expected_score
-from scopa_env.snapshot import state_of
+from scopa_env.view import state_of
 from tests.support.games import played
 from tests.support.setups import first_rules, random_rules
 

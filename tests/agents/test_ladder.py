@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from scopa_agents import arena, load
+from scopa_agents.networks.pretrained import WEIGHTS, UntrainedRulesWarning, pretrained_run
 from scopa_agents.networks.runs import Run
-from scopa_agents.networks.shipped import WEIGHTS, UntrainedRulesWarning, shipped_run
 from scopa_env import (
     PRESETS,
     Game,
@@ -32,7 +32,7 @@ from tests.support.setups import random_rules
 QUICK = ["heuristic", "ismcts:iterations=30", "ppo", "champion:effort=50"]
 CONFIGS = Path(__file__).parents[2] / "train" / "configs"
 any_rules = pytest.mark.filterwarnings(
-    "ignore::scopa_agents.networks.shipped.UntrainedRulesWarning"
+    "ignore::scopa_agents.networks.pretrained.UntrainedRulesWarning"
 )
 
 
@@ -89,8 +89,8 @@ def test_a_shipped_network_outlives_the_adding_of_a_rule(tmp_path, monkeypatch):
     older = Run.open(shutil.copytree(WEIGHTS / "scopa", tmp_path / "scopa"))
     del older.info.rules["re_bello"]
     older.save()
-    monkeypatch.setattr("scopa_agents.networks.shipped.WEIGHTS", tmp_path)
-    assert shipped_run.__wrapped__(Rules()) == (older, True)
+    monkeypatch.setattr("scopa_agents.networks.pretrained.WEIGHTS", tmp_path)
+    assert pretrained_run.__wrapped__(Rules()) == (older, True)
 
 
 def test_shipped_networks_are_small_and_come_with_their_configs():
@@ -106,7 +106,7 @@ def test_shipped_networks_are_small_and_come_with_their_configs():
 @pytest.mark.parametrize("spec", ["ppo", "champion"])
 def test_under_untrained_rules_it_says_how_to_train(spec):
     rules = Rules.preset("scopone", napola=True)
-    assert shipped_run(rules)[0].folder.name == "scopone_v2"
+    assert pretrained_run(rules)[0].folder.name == "scopone_v2"
     with pytest.warns(UntrainedRulesWarning, match="scopa train .*hand_size=10 .*napola=true"):
         load(spec).act(Game(rules, seed=1).view())
 

@@ -6,10 +6,10 @@ import torch
 from safetensors.torch import load_file
 
 from scopa_agents import arena, load
-from scopa_agents.beliefs import belief_of
-from scopa_agents.networks.shipped import BELIEF, WEIGHTS, load_belief
+from scopa_agents.networks.pretrained import BELIEF, WEIGHTS, load_belief
+from scopa_agents.review import belief_of
 from scopa_env import Game, Rules, to_position, view_from_position
-from scopa_env.engine.hidden import conceal_rows
+from scopa_env.engine.determinize import conceal_rows
 from tests.support.arena import ROOT
 from tests.support.games import played
 

@@ -9,7 +9,7 @@ import pytest
 
 from scopa_env import Game, ScopaError
 from scopa_env.engine.state import STATE
-from scopa_env.engine.stored import STATE_VERSION
+from scopa_env.migrations import STATE_VERSION
 from tests.support import pickles
 
 STORED = [

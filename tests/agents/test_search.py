@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from scopa_agents import arena, load
-from scopa_agents.beliefs import belief_of
-from scopa_agents.search.tree import careful_move
+from scopa_agents.review import belief_of
+from scopa_agents.search.ismcts_kernels import careful_move
 from scopa_env import Game, view_from_position
 from scopa_env.cards import decode_move
 from scopa_env.engine.cards import MAX_MOVES

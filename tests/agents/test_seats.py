@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from scopa_agents import load
-from scopa_agents.scripted.baselines import GreedyAgent
+from scopa_agents.scripted.agents import GreedyAgent
 from scopa_agents.seats import Seats
 from scopa_env import Game, IllegalMove, Move, Rules
 from scopa_env.cards import decode_move

@@ -10,7 +10,7 @@ from collections import defaultdict
 import pytest
 
 from scopa_agents import arena, load, solving
-from scopa_agents.solving.dealing import openings
+from scopa_agents.solving.subgames import openings
 from scopa_env import (
     Game,
     IllegalMove,

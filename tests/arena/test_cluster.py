@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from scopa_agents import arena
-from scopa_agents.arena.tournaments import cluster
+from scopa_agents.arena import executors
 from scopa_env import ScopaError
 from tests.support.arena import ENVIRONMENT, is_running, pids_in, unruly, wait_until
 
@@ -68,7 +68,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(dask, tmp_path):
 
 
 def test_an_address_where_nothing_answers_is_named(monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 1)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from scopa_agents import arena, load
-from scopa_agents.arena.export import plain
+from scopa_agents.arena.results import plain
 from scopa_env import Rules, ScopaError, records
 from scopa_env.positions import view_from_position
 from tests.support.arena import FirstMove, unruly

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from scopa_agents import arena
+from scopa_agents.arena import tally
 from scopa_agents.arena.bounds import widest_margin
-from scopa_agents.arena.tournaments import totals
 from scopa_env import Rules, ScopaError, records
 from tests.support.arena import unruly
 
@@ -47,12 +47,12 @@ def test_giving_up_when_behind_improves_no_figure(rules, tmp_path):
 
 
 def test_one_forfeit_cannot_blur_a_defeat_into_doubt():
-    leads, tally = np.array([-2, 0, 0, 0, 0, 0, 0, 0] * 12 + [-24]), totals.Tally(2)
+    leads, games = np.array([-2, 0, 0, 0, 0, 0, 0, 0] * 12 + [-24]), tally.Tally(2)
     figures, is_clean = np.zeros((7, len(leads)), int), leads > -24
-    figures[[totals._LEAD, totals._CLEAN_LEAD]] = leads, leads * is_clean
-    figures[totals._GAMES], figures[totals._CLEAN_GAMES] = 2, 2 * is_clean
-    tally.add(figures)
-    assert tally.interval[1] < 0 < tally.margin.interval[1]
+    figures[[tally._LEAD, tally._CLEAN_LEAD]] = leads, leads * is_clean
+    figures[tally._GAMES], figures[tally._CLEAN_GAMES] = 2, 2 * is_clean
+    games.add(figures)
+    assert games.interval[1] < 0 < games.margin.interval[1]
 
 
 def test_a_group_does_not_gain_by_losing_its_weakest_run():

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from scopa_agents import arena
-from scopa_agents.arena.tournaments.entrants import read_entrants
+from scopa_agents.arena.entrants import read_entrants
 from scopa_env import Rules, ScopaError, records
 from tests.support.arena import ROOT, UNRULY_BOT, unruly
 

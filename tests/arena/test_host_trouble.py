@@ -16,9 +16,9 @@ import psutil
 import pytest
 
 from scopa_agents import arena, load
-from scopa_agents.arena.tournaments import room
-from scopa_agents.outside import agent, shortage
-from scopa_agents.outside.errors import BotError, HostError
+from scopa_agents.arena import worker
+from scopa_agents.external import agent, errors
+from scopa_agents.external.errors import BotError, HostError
 from scopa_env import Game, ScopaError
 from tests.support.arena import ENVIRONMENT, ROOT, SCOPA, pids_in, start_scopa, unruly, wait_until
 
@@ -64,7 +64,7 @@ def limited(kind, soft):
 def test_with_few_descriptors_fewer_bots_are_kept_waiting(looks_ahead, monkeypatch):
     expected = play(MANY, gauntlet=True)
     if not looks_ahead:
-        monkeypatch.setattr(room, "_SPARE_DESCRIPTORS", 0)
+        monkeypatch.setattr(worker, "_SPARE_DESCRIPTORS", 0)
     with limited(resource.RLIMIT_NOFILE, psutil.Process().num_fds() + 20):
         assert play(MANY, gauntlet=True) == expected
 
@@ -94,7 +94,7 @@ def test_python_that_cannot_start_is_not_the_bots_fault(monkeypatch):
 
 def test_a_bot_is_believed_about_the_machine_only_if_the_machine_agrees(tmp_path, monkeypatch):
     def lack(words):
-        return shortage.lack_behind_failure(BotError("crash", words), tmp_path)
+        return errors.shortage_behind_failure(BotError("crash", words), tmp_path)
 
     def refuse(_thread):
         raise RuntimeError("can't start new thread")
@@ -107,7 +107,7 @@ def test_a_bot_is_believed_about_the_machine_only_if_the_machine_agrees(tmp_path
         assert "open files" in lack(claims[1])
     monkeypatch.setattr(threading.Thread, "start", refuse)
     assert "processes" in lack(claims[2])
-    monkeypatch.setattr(shortage, "spare_bytes", lambda: 0)
+    monkeypatch.setattr(errors, "spare_bytes", lambda: 0)
     assert lack("ZeroDivisionError") is None
     with pytest.raises(HostError, match="ran out of memory for kill"):
         play([unruly("kill"), "greedy"], deals=2)

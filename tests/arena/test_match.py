@@ -8,10 +8,9 @@ import pytest
 from scipy import stats
 
 from scopa_agents import arena, load
-from scopa_agents.arena import playing
+from scopa_agents.arena import executors, scheduler
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
-from scopa_agents.arena.tournaments import director, workers
-from scopa_agents.scripted.baselines import GreedyAgent
+from scopa_agents.scripted.agents import GreedyAgent
 from scopa_env import Game, Rules, ScopaError, records
 from tests.support.arena import FirstMove, deals_stored, unruly
 
@@ -70,8 +69,8 @@ def test_batches_and_single_moves_play_the_same_games(rules, tmp_path):
 @pytest.mark.parametrize("sprt", [False, True])
 def test_results_do_not_depend_on_how_play_is_divided(sprt, monkeypatch):
     whole = arena.match("greedy", "random", deals=300, seed=3, sprt=sprt)
-    monkeypatch.setattr(director, "LONGEST_JOB", 7)
-    monkeypatch.setattr(playing, "BATCH", 3)
+    monkeypatch.setattr(scheduler, "LONGEST_JOB", 7)
+    monkeypatch.setattr("scopa_agents.arena.play.BATCH", 3)
     divided = arena.match("greedy", "random", deals=300, seed=3, sprt=sprt)
     assert divided == whole
     assert np.array_equal(divided.margins, whole.margins)
@@ -144,7 +143,7 @@ def test_any_number_of_workers_gives_the_same_match(sprt, tmp_path, monkeypatch)
     class OwnObject(GreedyAgent):
         pass
 
-    monkeypatch.setattr(workers, "WORTH_WORKERS_SECONDS", 1e-9)
+    monkeypatch.setattr(executors, "WORTH_WORKERS_SECONDS", 1e-9)
     results = [
         arena.match(
             OwnObject(), "heuristic", None, 400, 1, sprt=sprt, workers=n, record=tmp_path / str(n)
@@ -161,7 +160,7 @@ def test_a_failure_after_the_deal_that_decides_is_no_part_of_the_match(monkeypat
     sound = arena.match(unruly("behave"), "greedy", seed=1, sprt=True)
     late_seed = player_seeds(1, range(sound.deals, sound.deals + 1), Rules())[0, 0, 0]
     failing = unruly("exit", late_seed, name="behave")
-    monkeypatch.setattr(director, "_next_size", lambda deals, seconds: 1000)
+    monkeypatch.setattr(scheduler, "_next_size", lambda deals, seconds: 1000)
     assert arena.match(failing, "greedy", seed=1, sprt=True) == sound
     with pytest.raises(arena.BotError):
         arena.match(failing, "greedy", deals=sound.deals + 1, seed=1)
@@ -212,13 +211,13 @@ def test_equal_agents_cannot_be_told_apart():
 @pytest.mark.parametrize("rules", ["scopa", "scopone"])
 def test_getting_ready_is_no_part_of_the_time_a_move(rules, monkeypatch):
     class SlowAtFirst(GreedyAgent):
-        def _choose(self, rules, views, seeds):
+        def choose_moves(self, rules, views, seeds):
             if int(views["hands"][0].sum()).bit_count() <= 3:  # as a search that starts late
                 clock.now = 1000
-            return super()._choose(rules, views, seeds)
+            return super().choose_moves(rules, views, seeds)
 
     clock = SimpleNamespace(now=0, perf_counter=lambda: clock.now)
-    monkeypatch.setattr(playing, "time", clock)
+    monkeypatch.setattr("scopa_agents.arena.play.time", clock)
     assert arena.match(SlowAtFirst(), "random", rules, deals=2).seconds_per_move == (0, 0)
     assert clock.now == 1000
 

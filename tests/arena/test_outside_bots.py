@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from scopa_agents import arena, load
-from scopa_agents.outside.protocol import view_as_json
+from scopa_agents.external.agent import view_as_json
 from scopa_env import Game, Rules, ScopaError, View
 from tests.support.arena import ENVIRONMENT, ROOT, UNRULY_BOT, FirstMove, pids_in, unruly
 from tests.support.games import played

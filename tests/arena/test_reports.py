@@ -4,9 +4,9 @@ import json
 import pytest
 
 from scopa_agents import arena
-from scopa_agents.arena.export import plain
-from scopa_agents.arena.tournaments.reports import as_text
-from scopa_agents.arena.viewer import render_viewer, write_viewer
+from scopa_agents.arena.reports import as_text
+from scopa_agents.arena.results import plain
+from scopa_agents.viewer.page import render_viewer, write_viewer
 from scopa_env import ScopaError
 from scopa_env.records import Record
 from tests.support.arena import unruly

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from scopa_agents import arena
-from scopa_agents.arena.export import plain
-from scopa_agents.arena.tournaments.entrants import read_entrants
+from scopa_agents.arena.entrants import read_entrants
+from scopa_agents.arena.results import plain
 from scopa_agents.networks.runs import Checkpoint, Run
 from scopa_env import Rules, ScopaError
 from tests.support.arena import (
@@ -38,7 +38,7 @@ def blocks(folder):
 
 @pytest.fixture
 def frequent_progress(monkeypatch):
-    monkeypatch.setattr("scopa_agents.arena.tournaments.director.PROGRESS_EVERY_SECONDS", 0)
+    monkeypatch.setattr("scopa_agents.arena.scheduler.PROGRESS_EVERY_SECONDS", 0)
 
 
 def test_more_deals_and_another_bot_are_added_without_replaying(tmp_path):

@@ -9,10 +9,10 @@ import pytest
 from scipy import optimize, stats
 
 from scopa_agents import arena
+from scopa_agents.arena import ratings
 from scopa_agents.arena.bounds import widest_margin
-from scopa_agents.arena.sequential import SequentialTest, Sprt
-from scopa_agents.arena.statistics import Mean, deals_to_tell, interval_over_runs
-from scopa_agents.arena.tournaments import ratings
+from scopa_agents.arena.sprt import SequentialTest, Sprt
+from scopa_agents.arena.stats import Mean, deals_to_tell, interval_over_runs
 from scopa_env import Rules
 
 PAIRINGS = np.array([[0, 1], [0, 2], [1, 2]])

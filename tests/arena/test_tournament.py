@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from scopa_agents import arena
-from scopa_agents.arena.tournaments import totals
+from scopa_agents.arena import tally
 from scopa_env import Rules, ScopaError, records
 from tests.support.arena import ROOT, unruly
 
@@ -60,7 +60,7 @@ def test_results_depend_on_the_seed_alone(monkeypatch):
     result = play(deals=1100)
     assert play(deals=1100, workers=2) == result
     assert play(deals=1100, seed=2) != result
-    monkeypatch.setattr(totals, "WINDOW", totals.BUNDLES)
+    monkeypatch.setattr(tally, "WINDOW", tally.BUNDLES)
     assert play(THREE[::-1], deals=1100) == result
 
 

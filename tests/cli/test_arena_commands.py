@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 
 from scopa_agents import arena
-from scopa_agents.arena.export import plain
+from scopa_agents.arena.results import plain
 from scopa_env import Rules, records
 from tests.support.arena import ENVIRONMENT, SCOPA, start_scopa, unruly
 from tests.support.games import record_of_blunder

@@ -7,7 +7,8 @@ from itertools import count
 import pytest
 
 import scopa_env
-from scopa_env import PRESETS, benchmark
+from scopa_cli import benchmark
+from scopa_env import PRESETS
 from tests.support.terminal import call_scopa
 
 

@@ -4,11 +4,10 @@ import sys
 
 import pytest
 
-from scopa_cli.tabletop.choosing import moves_meant
-from scopa_cli.tabletop.commentary import Commentary
-from scopa_cli.tabletop.screen import Screen
+from scopa_cli.terminal.play import moves_meant
+from scopa_cli.terminal.screen import Commentary, Screen
 from scopa_env import Game, Move, Rules, ScopaError, records, score_round, view_from_position
-from scopa_env.story import settebello
+from scopa_env.text import settebello
 from tests.support.games import played
 from tests.support.setups import deck_from
 from tests.support.terminal import run_scopa

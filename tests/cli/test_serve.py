@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from scopa_agents.outside.lifetime import family
-from scopa_cli.browser import hall, shelf, sitting
-from scopa_cli.browser.rulebook import rulebook
-from scopa_cli.tabletop.session import Session
+from scopa_agents.external.process import tracker
+from scopa_cli.session import Session
+from scopa_cli.web import games as live_games
+from scopa_cli.web import storage
+from scopa_cli.web.rulebook import rulebook
 from scopa_env import PRESETS, Card, Rules, records
 from scopa_env.records import Record
 from tests.support.arena import start_scopa, unruly
@@ -54,7 +55,7 @@ def test_a_whole_game_is_played_scored_and_downloaded(served):
 
 
 def test_every_preset_is_offered_for_each_number_of_players_that_it_allows(served):
-    menu = served.ask("menu")
+    menu = served.ask("lobby")
     seatings = {game["name"]: game["seatings"] for game in menu["games"]}
     assert tuple(seatings) == PRESETS
     assert [each["players"] for each in seatings["escoba"]] == [2, 3, 4, 4]
@@ -121,13 +122,13 @@ def test_what_is_sent_depends_on_no_hidden_card_and_no_seed(served):
     twin = Record(record.rules, [deck], record.moves, record.players, seed=99)
     assert twin.game().view(1).hand != record.game().view(1).hand
     specs = (None, "greedy", "greedy", "greedy")
-    other = "games/" + served.hall.shelf.add(shelf.Kept(twin, specs, seed=3))
+    other = "games/" + served.registry.store.add(storage.SavedGame(twin, specs, seed=3))
     assert served.ask(other) == served.ask(game)
     for kind in ("hint", "belief"):
-        assert served.lesson(other, kind, "ismcts") == served.lesson(game, kind, "ismcts")
+        assert served.hint(other, kind, "ismcts") == served.hint(game, kind, "ismcts")
     assert "once the game is over" in served.ask(f"{game}/record", status=409)
     review = {"adviser": "greedy", "at": 4}
-    assert "once it is over" in served.ask(f"{game}/lessons/review", review, status=409)
+    assert "once it is over" in served.ask(f"{game}/hints/review", review, status=409)
     assert downloaded(served, "records") == []
     assert str(record.seed) not in json.dumps([served.ask("games"), served.ask(game)])
 
@@ -226,11 +227,11 @@ def test_a_bot_that_the_machine_cannot_start_is_tried_again(tmp_path, monkeypatc
     def fail(*_arguments):
         raise OSError(errno.EMFILE, "Too many open files")
 
-    monkeypatch.setattr(sitting, "_WAIT_FOR_THE_MACHINE", 0.01)
+    monkeypatch.setattr(live_games, "_WAIT_FOR_THE_MACHINE", 0.01)
     with Served(tmp_path, [unruly("behave")]) as served:
         game = served.deal(opponent="behave")
         with monkeypatch.context() as short_of_files:
-            short_of_files.setattr(family, "start", fail)
+            short_of_files.setattr(tracker, "start", fail)
             served.ask(f"{game}/move", {"at": 0, "move": "2d"})
             assert "ran out of open files" in patiently(lambda: served.ask(game)["trouble"])
         state = served.settled(game)
@@ -240,7 +241,7 @@ def test_a_bot_that_the_machine_cannot_start_is_tried_again(tmp_path, monkeypatc
 @pytest.mark.parametrize("adviser", ["ismcts", "greedy"])
 def test_a_hint_values_every_move(served, adviser):
     game = served.deal()
-    hint = served.lesson(game, "hint", adviser)
+    hint = served.hint(game, "hint", adviser)
     offered = {move["name"] for move in served.ask(game)["moves"]}
     assert {move["name"] for move in hint["moves"]} == offered
     assert hint["preferred"]["name"] == hint["moves"][0]["name"] == "8dx7s+1b"
@@ -248,11 +249,11 @@ def test_a_hint_values_every_move(served, adviser):
 
 
 def test_a_review_marks_the_blunder_of_a_game_that_was_given_up(served):
-    blunder = shelf.Kept(record_of_blunder(["You", "greedy"]), (None, "greedy"), seed=1)
-    game = "games/" + served.hall.shelf.add(blunder)
+    blunder = storage.SavedGame(record_of_blunder(["You", "greedy"]), (None, "greedy"), seed=1)
+    game = "games/" + served.registry.store.add(blunder)
     served.settled(game)
     served.ask(f"{game}/give-up", {})
-    (mark,) = served.lesson(game, "review", "ismcts")["marks"]
+    (mark,) = served.hint(game, "review", "ismcts")["marks"]
     assert (mark["played"]["name"], mark["better"]["name"]) == ("6c", "10cx7d+1c+1s+1b")
     assert downloaded(served, f"{game}/record")[0].winner == 1
 
@@ -279,14 +280,14 @@ def test_a_bad_line_of_a_file_is_named(served):
 
 
 def test_open_games_are_bounded_and_none_of_the_persons_is_dropped(served):
-    games = [served.deal() for _ in range(shelf.MOST_UNFINISHED)]
+    games = [served.deal() for _ in range(storage.MOST_UNFINISHED)]
     assert "finish or delete one" in served.ask("games", {"opponent": "greedy"}, status=429)
-    for _ in range(shelf.MOST_WATCHED + 2):
+    for _ in range(storage.MOST_WATCHED + 2):
         served.ask("games", {"record": records.dumps(record_of_blunder())})
-    assert len(list(served.folder.iterdir())) == shelf.MOST_UNFINISHED + shelf.MOST_WATCHED
+    assert len(list(served.folder.iterdir())) == storage.MOST_UNFINISHED + storage.MOST_WATCHED
     for game in games:
         served.play(game, turns=1)
-    assert len(served.hall._sittings) == hall.MOST_IN_MEMORY
+    assert len(served.registry._live_games) == live_games.MOST_IN_MEMORY
     assert served.ask(games[0])["at"] == 2
     served.send("DELETE", f"/api/{games[0]}")
     served.deal()
@@ -312,7 +313,7 @@ def test_the_page_can_choose_only_from_the_menu(served, choice, cause):
 
 def test_an_adviser_is_chosen_from_the_menu_too(served):
     body = {"adviser": "exec:touch ran", "at": 0}
-    assert "unknown agent" in served.ask(f"{served.deal()}/lessons/hint", body, status=400)
+    assert "unknown agent" in served.ask(f"{served.deal()}/hints/hint", body, status=400)
 
 
 def test_only_our_own_page_is_answered(served):
@@ -342,14 +343,14 @@ def test_requests_that_are_too_large_or_make_no_sense_are_refused(served):
     assert served.send("POST", "/api/files", iter([]))[0] == 411
     for body in ("[" * 60_000, "[]", "{", "9" * 60_000):
         assert served.send("POST", "/api/games", body, **as_json)[0] == 400
-    for path in ("/api/games/..", "/static/..%2Fshelf.py", "/static/viewer.html"):
+    for path in ("/api/games/..", "/static/..%2Fstore.py", "/static/viewer.html"):
         assert served.send("GET", path)[0] == 404
 
 
 def test_the_menu_opens_on_a_named_run_and_on_house_rules(tmp_path):
     run = f"mine={DATA / 'run-v1'}"
     with Served(tmp_path, [run], Rules(napola=True, re_bello=True)) as served:
-        menu = served.ask("menu")
+        menu = served.ask("lobby")
         assert menu["agents"][:2] == ["mine", "champion"]
         game = served.deal(opponent="mine", **menu["first"])
         assert served.kept(game).rules == Rules(napola=True, re_bello=True, target=11)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from scopa_cli.browser.shelf import Kept
+from scopa_cli.web.storage import SavedGame
 from scopa_env import Card, Move, records
 from scopa_env.records import Record
 from tests.support.arena import unruly
@@ -87,7 +87,7 @@ def visit(browser):
 def set_up(served, first_cards):
     """A game of one round against `greedy`, from a deck that starts so."""
     record = Record("scopa", [deck_from(first_cards)], [], ["You", "greedy"])
-    return "games/" + served.hall.shelf.add(Kept(record, (None, "greedy"), seed=1))
+    return "games/" + served.registry.store.add(SavedGame(record, (None, "greedy"), seed=1))
 
 
 def card(page, name):

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import scopa_env
-from scopa_agents.outside.protocol import view_as_json
+from scopa_agents.external.agent import view_as_json
 from scopa_env import (
     BatchEnv,
     Game,
@@ -24,8 +24,8 @@ from scopa_env import (
     to_position,
     view_from_position,
 )
-from scopa_env.narration import score_lines, tell_opening
 from scopa_env.rendering import render_text
+from scopa_env.text import as_text, score_lines, tell_opening
 from tests.support.setups import cards, deck_from, play_out
 
 ESCOBA = Rules.preset("escoba", target=None)
@@ -124,7 +124,7 @@ def test_fewest_cards_leaves_only_the_smallest_captures():
 def test_the_opening_sweep_is_told_drawn_scored_and_kept_in_records():
     game = opened(THIRTY)
     told = "Seat 1 dealt 6d + 8c + 8s + 8b and swept the table for 2 scope"
-    assert tell_opening(["Seat 0", "Seat 1"], game.view(), "italian") == told
+    assert as_text(tell_opening(game.view(), ["Seat 0", "Seat 1"])) == told
     assert told in render_text(game, 0)
     assert drawing.draw_table(game) == drawing.draw_table(game, caption=told)
     line = records.dumps(records.Record.from_game(play_out(game)))

@@ -8,9 +8,9 @@ import pytest
 from scopa_env import Game, Rules
 from scopa_env.cards import decode_move
 from scopa_env.engine.cards import MAX_MOVES
-from scopa_env.engine.chance import draw_below
 from scopa_env.engine.jit import kernel
 from scopa_env.engine.playouts import play_random_games, random_move
+from scopa_env.engine.rng import draw_below
 from scopa_env.rules import blank_states
 from tests.support.setups import random_rules
 

@@ -182,7 +182,7 @@ def test_the_wheel_holds_every_file_of_the_packages(from_wheel, repository):
     assert {f"{Path(package).name}/py.typed" for package in PACKAGES} <= files.keys()
     assert "scopa_agents/weights/scopa/latest.safetensors" in files
     assert "scopa_agents/weights/belief.safetensors" in files
-    assert "scopa_agents/arena/templates/report.html" in files
+    assert "scopa_agents/viewer/templates/report.html" in files
 
 
 def test_without_extras_there_is_no_torch_and_everything_is_pinned(from_wheel):

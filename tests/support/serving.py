@@ -6,10 +6,10 @@ from contextlib import ExitStack, closing
 from http.client import HTTPConnection
 from threading import Thread
 
-from scopa_cli.browser.hall import Hall
-from scopa_cli.browser.menu import Menu
-from scopa_cli.browser.server import HOST, listen, make_server
-from scopa_cli.browser.shelf import Shelf
+from scopa_cli.web.app import HOST, listen, make_server
+from scopa_cli.web.games import GameRegistry
+from scopa_cli.web.lobby import Lobby
+from scopa_cli.web.storage import GameStore
 
 WAITING_BOT = """
 import pathlib, time
@@ -58,17 +58,19 @@ class Client:
             states.append(self.settled(game))
         return states
 
-    def lesson(self, game, kind, adviser):
+    def hint(self, game, kind, adviser):
         body = {"adviser": adviser, "at": self.ask(game)["at"]}
-        return patiently(lambda: self.ask(f"{game}/lessons/{kind}", body)["lesson"])
+        return patiently(lambda: self.ask(f"{game}/hints/{kind}", body)["hint"])
 
 
 class Served(Client, ExitStack):
     def __init__(self, folder, agents=(), rules=None, seed=3, port=0):
         ExitStack.__init__(self)
         listening = self.enter_context(listen(port))
-        self.hall = self.enter_context(Hall(Menu(agents, rules), Shelf(folder), seed))
-        server = make_server(listening, self.hall)
+        self.registry = self.enter_context(
+            GameRegistry(Lobby(agents, rules), GameStore(folder), seed)
+        )
+        server = make_server(listening, self.registry)
         thread = Thread(target=server.serve_forever, args=[0.01])
         thread.start()
         self.callback(thread.join)
@@ -78,7 +80,7 @@ class Served(Client, ExitStack):
 
     def kept(self, game):
         """The whole record, as only the server knows it."""
-        return self.hall.shelf.read(game.removeprefix("games/")).record
+        return self.registry.store.read(game.removeprefix("games/")).record
 
 
 def patiently(attempt, seconds=300):

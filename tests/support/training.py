@@ -3,7 +3,7 @@
 import numpy as np
 
 from scopa_agents.networks.runs import Run
-from scopa_agents.networks.torch_networks import load_state
+from scopa_agents.networks.trained import load_state
 from scopa_train.networks import MoveNetwork
 
 TINY = {

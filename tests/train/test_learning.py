@@ -13,7 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import scopa_agents
 from scopa_agents import arena
-from scopa_agents.networks.shipped import WEIGHTS
+from scopa_agents.networks.pretrained import WEIGHTS
 from scopa_env import Rules, ScopaError
 from scopa_env.rules import changed_fields
 from scopa_train import TrainConfig, exploit, train

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from scopa_agents import arena, feature_sizes
-from scopa_agents.networks.shipped import WEIGHTS
+from scopa_agents.networks.pretrained import WEIGHTS
 from scopa_env import Rules, game_from_position, to_position
 from scopa_env.network_inputs import list_moves
 from scopa_env.rules import changed_fields

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import torch
 
+from scopa_agents.networks.pretrained import WEIGHTS
 from scopa_agents.networks.runs import Run
-from scopa_agents.networks.shipped import WEIGHTS
 from scopa_env import Rules, ScopaError
 from scopa_train import TrainConfig, train
 from tests.support.terminal import run_scopa

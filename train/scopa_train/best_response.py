@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from scopa_agents import arena
-from scopa_agents.arena.tournaments.plan import MAX_DEALS
+from scopa_agents.arena.plan import MAX_DEALS
+from scopa_agents.networks.pretrained import pretrained_run
 from scopa_agents.networks.runs import Run
-from scopa_agents.networks.shipped import shipped_run
 from scopa_agents.specs import parse_spec
 from scopa_env.checks import public_seed, seed_bits
-from scopa_env.engine.chance import derive
+from scopa_env.engine.rng import derive
 from scopa_env.spelling import check_count
 from scopa_train.config import TrainConfig, merge_settings
 from scopa_train.trainer import Report, train
@@ -47,7 +47,7 @@ def exploit(
     defaults: dict[str, Any] = {"opponent": agent, "eval_opponent": agent}
     if not resume and not settings.keys() & {"init", "network", "hidden"}:
         rules = TrainConfig(**merge_settings(defaults, settings)).game_rules
-        features = shipped_run(rules)[0].info.features_version
+        features = pretrained_run(rules)[0].info.features_version
         defaults |= {"init": "ppo", "features": features, "muon_rate": 0.005}
     settings = merge_settings(defaults, settings)
     trained = train(resume=resume, progress=progress, callback=callback, **settings)

@@ -9,8 +9,8 @@ import numpy as np
 import torch
 
 from scopa_agents.config import check_arguments
+from scopa_agents.networks.pretrained import pretrained_run
 from scopa_agents.networks.runs import NETWORK_PREFIX, Checkpoint, Run
-from scopa_agents.networks.shipped import shipped_run
 from scopa_agents.specs import parse_spec
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_path, show
@@ -106,7 +106,7 @@ class Checkpoints:
 def find_checkpoint(spec: str, rules: Rules, features: int | None) -> tuple[Run, str | int]:
     """The run and the checkpoint that `runs/a`, `runs/a:checkpoint=best` or `ppo` names."""
     if spec == "ppo":
-        return shipped_run(rules, features)[0], "latest"
+        return pretrained_run(rules, features)[0], "latest"
     if "=" not in spec or check_path("the run", spec).is_dir():
         return Run.open(spec), "latest"
     parsed = parse_spec(spec)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from scopa_agents.config import check_type, read_toml
-from scopa_agents.networks.dense import MAX_WIDTH
-from scopa_agents.partnerships import PAIR_SIGN
+from scopa_agents.loading import PAIR_SIGN
+from scopa_agents.networks.kernels import MAX_WIDTH
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_choice, check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError

@@ -4,16 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.networks.inference import scope_margin
-from scopa_agents.search.endgame import STACK_DEPTH, solve, win_chance
+from scopa_agents.networks.kernels import scope_margin
+from scopa_agents.search.endgame import STACK_DEPTH, solve, win_prob
 from scopa_env.engine.actions import FIRST, list_open_moves
 from scopa_env.engine.dealing import deal_hands
-from scopa_env.engine.hidden import redraw_hidden
+from scopa_env.engine.determinize import redraw_hidden
+from scopa_env.engine.intrinsics import copy_record, local_array, local_record
 from scopa_env.engine.jit import kernel
-from scopa_env.engine.machine import copy_record, local_array, local_record
-from scopa_env.engine.rewards import round_reward
 from scopa_env.engine.rows import over_rows
-from scopa_env.engine.scoring import round_margin, settle_round
+from scopa_env.engine.scoring import round_margin, round_reward, settle_round
 from scopa_env.engine.state import STATE, Array, State, States, plays_left, side_of
 from scopa_env.engine.turns import lay_card, make_move
 from scopa_env.features.encode import describe_state
@@ -40,9 +39,7 @@ def _reward_so_far(state: State, seat: int, win_reward: float) -> Any:
     for side in range(state.sides):
         scored.totals[side] += state.scope[side]
     return (
-        win_reward
-        * (state.sides * win_chance(scored, side_of(state, seat)) - 1)
-        / (state.sides - 1)
+        win_reward * (state.sides * win_prob(scored, side_of(state, seat)) - 1) / (state.sides - 1)
     )
 
 

@@ -15,11 +15,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scopa_agents.networks.torch_networks import load_state
-from scopa_agents.outside.shortage import spare_bytes
+from scopa_agents.external.errors import spare_bytes
+from scopa_agents.networks.trained import load_state
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
-from scopa_env.engine.chance import derive
+from scopa_env.engine.rng import derive
 from scopa_env.engine.state import STATE, Array
 from scopa_train.config import ALL_MOVES_METHODS, TrainConfig
 from scopa_train.distributed import ProcessGroup

@@ -15,8 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from scopa_agents.networks.runs import Run
-from scopa_agents.networks.torch_networks import ask, load_state, own_network_maker
-from scopa_agents.networks.trained import reading
+from scopa_agents.networks.trained import ask, load_state, own_network_maker, reading
 from scopa_env import Layout
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from scopa_agents import Agent, load
-from scopa_agents.base import BatchAgent
+from scopa_agents.agent import BatchAgent
+from scopa_agents.external.errors import describe_exception
 from scopa_agents.one_seat.pools import Pool, weighted_entries
-from scopa_agents.outside.errors import describe_exception
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import Array, States
 from scopa_train.config import OBJECT_MARK, POOL, SELF, TrainConfig
@@ -135,8 +135,8 @@ class _PastVersion(BatchAgent):
         super().__init__()
         self.agent: Any = load("random")
 
-    def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
-        codes: Array = self.agent._choose(rules, views, seeds)
+    def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
+        codes: Array = self.agent.choose_moves(rules, views, seeds)
         return codes
 
 

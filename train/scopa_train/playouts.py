@@ -73,7 +73,7 @@ class Playouts(Collector):
         forks: list[tuple[RolloutStep, Tensor]] = []
         for play in range(hand * self._hand_plays, (hand + 1) * self._hand_plays):
             self._add_value_targets(self._target_games(play), play, hand)
-            moves, step, codes = self._choose(play, lines, games)
+            moves, step, codes = self.choose_moves(play, lines, games)
             if step:
                 branch_of, others = step.rows[step.owner], self._options_to_branch(step)
                 parents, first = branch_of[others], len(lines)
@@ -105,7 +105,7 @@ class Playouts(Collector):
         kernels.solve_last_deals(states, self._seeds(len(states)), solved)
         for play in range(plays - self._hand_plays, plays):
             self._add_value_targets(self._target_games(play), play, self._hands)
-            moves, step, codes = self._choose(play, states, self._games)
+            moves, step, codes = self.choose_moves(play, states, self._games)
             if step:
                 values = self._empty(len(codes))
                 kernels.solve_moves(codes, step.rows[step.owner], states, values)
@@ -113,7 +113,7 @@ class Playouts(Collector):
             kernels.lay_cards(states, moves)
         return solved.mean(dim=1)
 
-    def _choose(
+    def choose_moves(
         self, play: int, lines: Any, games: Tensor
     ) -> tuple[Tensor, RolloutStep | None, Tensor]:
         """A move for each line; and the main lines' decisions, with their options' codes."""

@@ -16,8 +16,8 @@ from scopa_agents.sampling import draw_options
 from scopa_env import network_inputs
 from scopa_env.engine import core
 from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
-from scopa_env.engine.chance import derive
-from scopa_env.engine.listing import list_all_moves
+from scopa_env.engine.core import list_all_moves
+from scopa_env.engine.rng import derive
 from scopa_env.features.encode import describe_states
 from scopa_env.rules import blank_states
 from scopa_env.tensors import to_device, to_host

@@ -20,7 +20,7 @@ from scopa_agents.networks.runs import Run
 from scopa_agents.networks.trained import agent_of
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits, wrong_type
-from scopa_env.engine.chance import derive
+from scopa_env.engine.rng import derive
 from scopa_train.checkpoints import Checkpoints, TrainState, start_from
 from scopa_train.config import TrainConfig, merge_settings
 from scopa_train.distributed import ProcessGroup, join_process_group

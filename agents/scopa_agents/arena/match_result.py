@@ -9,11 +9,11 @@ from typing import IO
 
 import numpy as np
 
-from scopa_agents.arena.export import plain
-from scopa_agents.arena.statistics import Interval, verdict
-from scopa_agents.arena.tournaments.plan import Pair, Plan
-from scopa_agents.arena.tournaments.store import Store
-from scopa_agents.arena.tournaments.totals import Totals
+from scopa_agents.arena.plan import Pair, Plan
+from scopa_agents.arena.results import plain
+from scopa_agents.arena.stats import Interval, verdict
+from scopa_agents.arena.store import Store
+from scopa_agents.arena.tally import Totals
 from scopa_agents.versions import version_notes
 from scopa_env import Rules
 from scopa_env.engine.state import CATEGORIES, Array
@@ -75,7 +75,7 @@ class MatchResult:
 def summarise_match(plan: Plan, store: Store, names: Pair, decision: str | None) -> MatchResult:
     (fixture,), rules = plan.fixtures, plan.rules
     totals, others = Totals(plan, store, [fixture]), rules.sides - 1
-    tally, (own, opposing) = totals.pairs[fixture], (totals.habits[name] for name in fixture)
+    tally, (own, opposing) = totals.pairs[fixture], (totals.player_stats[name] for name in fixture)
     deals, games = tally.margin.deals, tally.margin.count
     points = own.points.sum(axis=0) / games, opposing.points.sum(axis=0) / others / games
     leads, lead_by_side = [], np.zeros(rules.sides, np.int64)

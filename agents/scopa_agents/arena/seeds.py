@@ -9,7 +9,7 @@ import hashlib
 import numpy as np
 
 from scopa_env import Rules
-from scopa_env.engine.chance import derive_many
+from scopa_env.engine.rng import derive_many
 from scopa_env.engine.state import Array
 
 # Every language's generators take a seed of this size.

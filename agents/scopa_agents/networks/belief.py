@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.networks.dense import apply_hidden, apply_layer
+from scopa_agents.networks.kernels import apply_hidden, apply_layer
 from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.intrinsics import BLOCK, count_cards, local_array, lowest_card
 from scopa_env.engine.jit import kernel
-from scopa_env.engine.machine import count_cards, local_array, lowest_card
 from scopa_env.engine.state import Array, State, States, unseen_by
 from scopa_env.features.belief import (
     CLUE_COUNT,
@@ -21,7 +21,7 @@ from scopa_env.features.belief import (
     first_play_of_hand,
     scale_to_hands,
 )
-from scopa_env.features.evidence import (
+from scopa_env.features.belief_inputs import (
     CARD_SIZE,
     MAX_CARDS,
     MAX_OPTIONS,
@@ -30,7 +30,6 @@ from scopa_env.features.evidence import (
     PLAY_SIZE,
     describe_evidence,
 )
-from scopa_env.features.simd import BLOCK
 
 EVIDENCE_SIZE = 32
 _SUMMARY_SIZE = OTHERS * EVIDENCE_SIZE + CARD_SIZE
@@ -58,9 +57,9 @@ class BeliefNetwork:
 
     def __call__(self, views: States) -> Array:
         """[N, row * card] chances, for the movers' views of four-player games with no stock."""
-        chances = np.zeros((len(views), ODDS_COUNT), np.float32)
-        _believe_all(views, self.weights, self.layers, chances)
-        return chances
+        probs = np.zeros((len(views), ODDS_COUNT), np.float32)
+        _believe_all(views, self.weights, self.layers, probs)
+        return probs
 
 
 @kernel
@@ -91,13 +90,13 @@ def _summarize(view: State, weights: Array, layers: Array, summaries: Array) -> 
 
 
 @kernel
-def _believe_all(views: States, weights: Array, layers: Array, chances: Array) -> None:
+def _believe_all(views: States, weights: Array, layers: Array, probs: Array) -> None:
     summaries, clues = local_array(_SUMMARIES_ROOM, np.float32), local_array(CLUE_COUNT, np.int64)
     values = local_array(_HEAD_WIDTH, np.float32)
     for index in range(len(views)):
         view: State = views[index]
         if first_play_of_hand(view):  # it was trained on whole rounds, and some plays are unknown
-            believe(view, view.plays, clues, chances[index])
+            believe(view, view.plays, clues, probs[index])
             continue
         _summarize(view, weights, layers, summaries)
         cards, summary = unseen_by(view, view.viewer), summaries
@@ -109,6 +108,6 @@ def _believe_all(views: States, weights: Array, layers: Array, chances: Array) -
                 values[row] = np.exp(max(-MAX_LOGIT, min(values[row], MAX_LOGIT)))
                 total += values[row]
             for row in range(OTHERS):
-                chances[index, (row + 1) * DECK_SIZE + lowest_card(cards)] = values[row] / total
+                probs[index, (row + 1) * DECK_SIZE + lowest_card(cards)] = values[row] / total
             cards, summary = cards & cards - 1, summary[_SUMMARY_SIZE:]
-        scale_to_hands(view, chances[index])
+        scale_to_hands(view, probs[index])

@@ -1,22 +1,170 @@
 """The agent that a training run made. The two built-in networks play without torch."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from scopa_agents.base import Agent
-from scopa_agents.networks.packing import PackedNetwork, checked_tensor
+from scopa_agents.agent import Agent, ScoringAgent, check_temperature
+from scopa_agents.external.errors import describe_exception
+from scopa_agents.external.python_bots import find_class
+from scopa_agents.networks.kernels import MAX_WIDTH, score_batch
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
-from scopa_agents.networks.torch_networks import OwnNetwork, own_network_maker
 from scopa_agents.policy import PolicyAgent
-from scopa_agents.scorers import ScoringAgent, check_temperature
+from scopa_agents.specs import parse_spec
 from scopa_env import Rules, ScopaError
+from scopa_env.checks import require, unknown
 from scopa_env.engine.cards import DECK_SIZE
-from scopa_env.engine.state import Array, States
+from scopa_env.engine.intrinsics import BLOCK
+from scopa_env.engine.state import Array, States, aligned_empty
+from scopa_env.network_inputs import Sizes, describe, describe_histories, owners
+
+NO_BELIEF = np.empty((0, 0), np.float32)
+
+
+@dataclass(frozen=True)
+class PackedNetwork:
+    weights: Array
+    layers: Array
+
+    @classmethod
+    def pack(cls, tensors: dict[str, Array], sizes: Sizes, hidden: list[int]) -> Self:
+        """Kernels trust these shapes, so every one is checked."""
+        if not hidden or not all(0 < width <= MAX_WIDTH for width in hidden):
+            raise ScopaError(f"hidden layers must be from 1 to {MAX_WIDTH} wide, not {hidden}")
+        shapes = {"position": (sizes.position, hidden[0]), "move": (sizes.move, hidden[0])}
+        for part, widths in (
+            ("scorer", [*hidden, 1]),
+            ("critic", [sizes.state, *hidden, sizes.players]),
+        ):
+            shapes |= {f"{part}.{index}": pair for index, pair in enumerate(pairwise(widths))}
+        return cls(*pack_layers(tensors, shapes))
+
+    def __call__(
+        self, views: States, starts: Array, codes: Array, probs: Array = NO_BELIEF
+    ) -> Array:
+        """`probs` are a learned belief's, to be used in place of the clues'."""
+        logits = np.zeros(len(codes), np.float32)
+        score_batch(views, probs, starts, codes, self.weights, self.layers, logits)
+        return logits
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+
+def pack_layers(
+    tensors: dict[str, Array], shapes: dict[str, tuple[int, int]]
+) -> tuple[Array, Array]:
+    """The `weights` and `layers` of the named linear layers, each with its inputs and outputs."""
+    blocks: list[Array] = []
+    layers = []
+    for name, (inputs, outputs) in shapes.items():
+        block = np.zeros((inputs + 1, -(-outputs // BLOCK) * BLOCK), np.float32)
+        block[0, :outputs] = checked_tensor(tensors, f"{name}.bias", (outputs,))
+        block[1:, :outputs] = checked_tensor(tensors, f"{name}.weight", (outputs, inputs)).T
+        layers.append((sum(map(len, blocks)), inputs, block.shape[1]))
+        blocks.append(block.ravel())
+    weights = np.concatenate(blocks, out=aligned_empty(sum(map(len, blocks)), np.float32))
+    return weights, np.array(layers, np.int64)
+
+
+def checked_tensor(
+    tensors: dict[str, Array], name: str, shape: tuple[int, ...], finite: bool = True
+) -> Array:
+    if name not in tensors:
+        raise ScopaError(f"it has no tensor {name!r}")
+    if tensors[name].shape != shape:
+        raise ScopaError(f"{name!r} has the shape {tensors[name].shape}, not {shape}")
+    if finite and not np.isfinite(tensors[name]).all():
+        raise ScopaError(f"{name!r} holds values that are not finite")
+    return tensors[name]
+
+
+def own_network_maker(run: Run) -> Callable[[], Any]:
+    """Makes untrained networks of the class that the run names, as its file has it now."""
+    torch: Any = require("torch", "train")
+    name = run.info.network
+    spec = parse_spec(name) if ":" in name else None
+    if spec is None or spec.kind not in ("file", "module"):
+        raise ScopaError(f"{unknown('network', name, ['moves', 'mlp'])} (or write net.py:MyNet)")
+    kind, options = find_class(spec), spec.options
+
+    def make() -> Any:
+        try:
+            network = kind(run.sizes, tuple(run.info.hidden), **options)
+        except Exception as error:
+            raise ScopaError(f"cannot build {name}: {_describe(error, kind)}") from error
+        has_methods = all(callable(getattr(network, each, None)) for each in ("policy", "value"))
+        if not isinstance(network, torch.nn.Module) or not has_methods:
+            raise ScopaError(f"{name} must be a torch.nn.Module with the methods policy and value")
+        if getattr(network, "sees", None) not in ("moves", "history", "observation"):
+            raise ScopaError(f"{name} must set sees = 'moves', 'history' or 'observation'")
+        if not any(parameter.requires_grad for parameter in network.parameters()):
+            raise ScopaError(f"{name} has no parameters to train")
+        return network
+
+    return make
+
+
+def load_state(network: Any, tensors: dict[str, Array]) -> None:
+    torch: Any = require("torch", "train")
+    shapes = {name: tuple(values.shape) for name, values in network.state_dict().items()}
+    buffers = dict(network.named_buffers(remove_duplicate=False))  # a mask may hold -inf
+    checked = {
+        name: checked_tensor(tensors, name, shape, finite=name not in buffers)
+        for name, shape in shapes.items()
+    }
+    if extra := tensors.keys() - shapes.keys():
+        raise ScopaError(f"the network has no tensor {min(extra)!r}")
+    network.load_state_dict({name: torch.tensor(values) for name, values in checked.items()})
+
+
+def ask(network: Any, method: str, shape: tuple[int, ...], *inputs: Any) -> Any:
+    """What `policy` or `value` returns, if it has this shape."""
+    try:
+        values = getattr(network, method)(*inputs)
+    except Exception as error:
+        cause = _describe(error, type(network))
+        raise ScopaError(f"the network's {method}() failed: {cause}") from error
+    if not hasattr(values, "detach"):
+        raise ScopaError(f"the network's {method}() returned {type(values).__name__}, no tensor")
+    if values.shape != shape:
+        found = tuple(values.shape)
+        raise ScopaError(f"the network's {method}() returned the shape {found}, not {shape}")
+    return values
+
+
+def _describe(error: Exception, kind: Any) -> str:
+    module = sys.modules.get(getattr(kind, "__module__", ""))
+    return describe_exception(error, Path(getattr(module, "__file__", None) or ".").parent)
+
+
+class OwnNetwork:
+    def __init__(self, run: Run, network: Any, tensors: dict[str, Array]) -> None:
+        self._sizes, self._rules = run.sizes, run.rules
+        self._network = network.eval().requires_grad_(False)
+        load_state(network, tensors)
+        self.sees: str = network.sees
+
+    def score_moves(self, views: States, starts: Array, codes: Array) -> Array:
+        position, moves = describe(self._sizes, views, starts, codes)
+        plays = []
+        if self.sees == "history":
+            plays.append(describe_histories(self._rules, views).astype(np.float32))
+        return self._policy(codes.shape, position, moves, owners(starts), *plays)
+
+    def score_actions(self, observation: Array) -> Array:
+        return self._policy((len(observation), DECK_SIZE), observation.astype(np.float32))
+
+    def _policy(self, shape: tuple[int, ...], *inputs: Array) -> Array:
+        torch: Any = require("torch", "train")
+        logits = ask(self._network, "policy", shape, *map(torch.from_numpy, inputs))
+        return np.array(logits.detach().numpy(), np.float32)
 
 
 def load_run(
@@ -73,7 +221,7 @@ class _MoveAgent(ScoringAgent):
         super().__init__(temperature)
         self._run, self._score = run, score
 
-    def _logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
+    def move_logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
         check_players(self._run, rules)
         return self._score(views, starts, codes)
 
@@ -91,9 +239,9 @@ class _ActionAgent(PolicyAgent):
             answer = np.exp((logits - logits.max(axis=1, keepdims=True)) / self._temperature)
         return answer
 
-    def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
+    def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
         check_players(self._run, rules)
-        return super()._choose(rules, views, seeds)
+        return super().choose_moves(rules, views, seeds)
 
 
 class _Mlp:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from scopa_env.engine.chance import derive, draw_fraction
+from scopa_env.engine.intrinsics import local_array
 from scopa_env.engine.jit import kernel
-from scopa_env.engine.machine import local_array
+from scopa_env.engine.rng import derive, draw_fraction
 from scopa_env.engine.state import Array, State, States
 
 # Indices for `derive` that neither a round's deck nor the next game uses.

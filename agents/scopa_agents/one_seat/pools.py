@@ -7,8 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from scopa_agents.loading import AgentOrSpec
-from scopa_agents.partnerships import members_of
+from scopa_agents.loading import AgentOrSpec, members_of
 from scopa_agents.seats import Seats
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import show, wrong_type

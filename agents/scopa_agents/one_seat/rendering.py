@@ -6,8 +6,8 @@ from scopa_env import Game
 from scopa_env.checks import check_choice
 from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
-from scopa_env.narration import DECKS
 from scopa_env.rendering import check_render_seat, render_frame, render_text
+from scopa_env.text import DECKS
 
 
 class Renderer:

@@ -97,7 +97,9 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         self._table.reset(seed, options)
         super().reset(seed=seed)
         self._halted = "an agent has failed"
-        self._lineup.begin(_ONLY_ROW, np.array([seed_bits(self._table._started().seed)], np.int64))
+        self._lineup.begin(
+            _ONLY_ROW, np.array([seed_bits(self._table.started_states().seed)], np.int64)
+        )
         self._agent = self._table.possible_agents[self._lineup.seats[0]]
         self._play_others()
         return self._show()
@@ -127,7 +129,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
     def state(self) -> NDArray[np.int8]:
         """Everything, hidden cards too, as in `state_layout` but counted from the caller's seat."""
         values = np.empty((1, self.state_layout.size), np.int8)
-        core.show_states(self._table._started()._state, self._lineup.seats, values)
+        core.show_states(self._table.started_states()._state, self._lineup.seats, values)
         return values.reshape(-1)
 
     def view(self) -> View:
@@ -145,7 +147,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
 
     def render(self) -> Any:
         """The table as text, returned (`ansi`) or printed (`human`), or as a picture."""
-        return self._renderer.render(self._table._started(), int(self._lineup.seats[0]))
+        return self._renderer.render(self._table.started_states(), int(self._lineup.seats[0]))
 
     def close(self) -> None:
         """End the processes of outside bots."""
@@ -155,7 +157,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         table, reward = self._table, 0.0
         self._halted = "an agent has failed"
         while table.agent_selection != self._agent and not table.terminations[self._agent]:
-            code = self._lineup.moves(table._started()._state, _ONLY_ROW)[0]
+            code = self._lineup.moves(table.started_states()._state, _ONLY_ROW)[0]
             for action in table.actions_for(decode_move(int(code))):
                 table.step(action)
                 reward += table.rewards[self._agent]

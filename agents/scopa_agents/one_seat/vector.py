@@ -18,13 +18,13 @@ from scopa_env import Rules, ScopaEnv, ScopaError, View
 from scopa_env.batch import MAX_ENVS
 from scopa_env.checks import check_int, check_seed, public_seed, seed_bits, unknown, wrong_type
 from scopa_env.engine import core
-from scopa_env.engine.chance import advance_seeds
+from scopa_env.engine.rng import advance_seeds
 from scopa_env.engine.state import Array, States
-from scopa_env.engine.stored import load_states, store_states
 from scopa_env.errors import ResetNeededError
+from scopa_env.migrations import load_states, store_states
 from scopa_env.observations import masks_of, show_kernel
 from scopa_env.options import Options
-from scopa_env.positions.sampling import game_in
+from scopa_env.positions.setup import game_in
 from scopa_env.recycling import Recycler
 from scopa_env.referee import Referee, read_actions
 from scopa_env.rules import blank_states
@@ -127,7 +127,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, Info]:
         """Act in every game, and let the others play. If any action is refused, no game moves."""
-        states = self._started()
+        states = self.started_states()
         checked = read_actions(actions, len(states), self.layout)
         ended = states["over"].nonzero()[0]
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
@@ -151,7 +151,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     def action_masks(self) -> NDArray[np.int8]:
         """[B, actions]: 1 for each legal action. Where a game is over, all are 1."""
-        self._started()
+        self.started_states()
         return masks_of(self._legal, self.layout)
 
     def set_opponent(self, opponent: Entries) -> None:
@@ -164,20 +164,20 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     def state(self) -> NDArray[np.int8]:
         """[B, size]: everything, as in `state_layout` but counted from the caller's seat."""
-        states = self._started()
+        states = self.started_states()
         values = np.empty((len(states), self.state_layout.size), np.int8)
         core.show_states(states, self._lineup.seats, values)
         return values
 
     def view(self, row: int) -> View:
         """What the caller's seat knows in one game."""
-        states = self._started()
+        states = self.started_states()
         row = check_int("row", row, 0, len(states) - 1)
         return view_of(self.rules, states[row : row + 1], self._lineup.seats[row])
 
     def render(self) -> tuple[Any, ...]:
         """A frame of every game."""
-        states, seats = self._started(), self._lineup.seats.tolist()
+        states, seats = self.started_states(), self._lineup.seats.tolist()
         return tuple(
             self._renderer.render(game_in(states[row : row + 1], self.rules, seed), seats[row])
             for row, seed in enumerate(self.seeds)
@@ -191,7 +191,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     @property
     def seeds(self) -> list[int]:
         """The seed of each row's present game, from which `OneSeatEnv` plays it too."""
-        return [public_seed(bits) for bits in self._started()["seed"]]
+        return [public_seed(bits) for bits in self.started_states()["seed"]]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_states": store_states(self._states)}
@@ -199,7 +199,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved, _states=load_states(saved["_states"]))
 
-    def _started(self) -> States:
+    def started_states(self) -> States:
         if self._halted:
             raise ResetNeededError(f"{self._halted}: call reset() first, without a reset_mask")
         return self._states
@@ -216,7 +216,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         if mask.dtype != np.bool_ or mask.shape != self._rows.shape:
             raise wrong_type("reset_mask", f"an array of {len(self._rows)} bools", mask)
         if not mask.all():
-            self._started()
+            self.started_states()
         return np.flatnonzero(mask)
 
     def _spread(self, seed: Any) -> Sequence[Any]:

@@ -4,26 +4,99 @@ from pathlib import Path
 
 import numpy as np
 
-from scopa_agents.base import BatchAgent
-from scopa_agents.networks.shipped import NetworkChoice
-from scopa_agents.search.clock import Clock, check_seconds
-from scopa_agents.search.trial import Trial
-from scopa_agents.versions import LATEST, Versioned, check_version
+from scopa_agents.agent import BatchAgent
+from scopa_agents.networks.pretrained import NetworkChoice
+from scopa_agents.search.champion_kernels import (
+    MEMO,
+    MEMO_SIZE,
+    SEARCH,
+    tally_determinizations,
+    try_moves,
+)
+from scopa_agents.search.deadline import Deadline, check_seconds
+from scopa_agents.search.endgame import EXACT_PLAYS
+from scopa_agents.versions import FIRST, LATEST, Versioned, check_version
 from scopa_env import Move, Rules, View
 from scopa_env.checks import check_int
-from scopa_env.engine.state import Array, States
+from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.state import STATE, Array, States
 from scopa_env.network_inputs import list_moves
 from scopa_env.view import state_on_turn
 
-_GUESSES_AT_A_TIME = 16
+_DETERMINIZATIONS_FOR_A_BELIEF = 4000
+# From so many plays before the end, every move is a candidate and is played to the last card.
+_LATE = 16
+# With partners, neither the critic, nor best play with open hands, nor the network's own ending
+# foretells a real round as well as their blend does.
+_CRITIC_SHARE, _OPEN_SHARE, _OPEN_PLAYS = 0.15, 0.55, 10
+
+_DETERMINIZATIONS_AT_A_TIME = 16
 _CANDIDATES = 4
 # With more cards in hand, too much is hidden for this search to better the network.
 _LONGEST_HAND = 7
 # With partners, most is to be gained in the last four cards, and reading the partner costs most.
 _LATE_EFFORTS = 3
 # The network's opinion, in points for each unit of its logits. It counts for more under noise.
-_TRUST, _TRUST_PER_VARIANCE, _DEEPEST_LOGIT = 0.004, 1.0, -12
+_PRIOR_WEIGHT, _PRIOR_WEIGHT_PER_VARIANCE, _DEEPEST_LOGIT = 0.004, 1.0, -12
 _STANDARD_ERRORS = 2.0
+
+
+def reads_partner(version: str, rules: Rules) -> bool:
+    """Whether the champion has its search for partnerships."""
+    return bool(rules.teams) and version != FIRST
+
+
+class Search:
+    def __init__(
+        self, networks: NetworkChoice, rules: Rules, view: np.void, seed: int, for_the_game: bool
+    ) -> None:
+        network = networks.packed(rules)
+        left = rules.plays_per_round - int(view["plays"])
+        self.is_late = left <= _LATE
+        self.reads_partner = reads_partner(networks.version, rules)
+        in_stock = rules.deck_size - int(view["dealt"])
+        # Nothing is left to guess, and moves differ by whole points or not at all.
+        is_open = rules.players == 2 and not in_stock
+        self.is_exact = is_open and left <= EXACT_PLAYS and not for_the_game
+        self._view, self._network = view, (network.weights, network.layers)
+        search = self._search = np.zeros(1, SEARCH)[0]
+        # Among more than two sides the critic can judge only the seat that is to move.
+        depth = rules.players + (rules.sides == 2)
+        search["horizon"] = 0 if self.is_late else left - depth
+        if networks.judges_undealt(rules) and not self.is_late and in_stock:
+            search["horizon"], search["before_the_deal"] = in_stock, True
+        search["for_the_game"] = for_the_game and self.is_late
+        if rules.players == 2:
+            search["open_plays"], search["open_share"] = EXACT_PLAYS, 1
+        elif self.reads_partner:
+            search["open_plays"], search["open_share"] = _OPEN_PLAYS, _OPEN_SHARE
+            search["critic_share"], search["reads_each_seat"] = _CRITIC_SHARE, True
+        memo, stack = np.zeros(MEMO_SIZE, MEMO), np.empty(search["open_plays"] + 1, STATE)
+        self._working = search, memo, stack, np.array([seed], np.int64)
+
+    def play_out(self, codes: Array, determinizations: int, sums: Array) -> None:
+        try_moves(self._view, codes, determinizations, self._network, *self._working, sums)
+
+    def tally(self) -> Array:
+        search, memo, _, stream = self._working
+        held = np.zeros((self._view["players"], DECK_SIZE))
+        tally_determinizations(
+            self._view, _DETERMINIZATIONS_FOR_A_BELIEF, self._network, search, memo, stream, held
+        )
+        return held / float(search["likelihood"])
+
+    @property
+    def cost(self) -> int:
+        return int(self._search["scored"])
+
+    @property
+    def weight(self) -> float:
+        return float(self._search["weight"])
+
+    @property
+    def determinizations(self) -> float:
+        """As many equal guesses as the weighted ones are worth."""
+        return self.weight**2 / float(self._search["squared_weight"])
 
 
 class ChampionAgent(BatchAgent, Versioned):
@@ -50,20 +123,20 @@ class ChampionAgent(BatchAgent, Versioned):
 
     def move_values(self, view: View) -> dict[Move, float]:
         """Each legal move's expected margin for the round, with the effort spread evenly."""
-        clock, views = Clock(self.seconds), state_on_turn(view)
+        deadline, views = Deadline(self.seconds), state_on_turn(view)
         codes = list_moves(views)[1]
-        trial = Trial(self._networks, view.rules, views[0], self._next_seeds()[0], False)
+        search = Search(self._networks, view.rules, views[0], self._next_seeds()[0], False)
         sums = np.zeros((len(codes), 3))
-        while self._search_on(trial, clock, codes, sums):
+        while self._search_on(search, deadline, codes, sums):
             pass
-        return dict(zip(view.legal_moves, (sums[:, 0] / trial.weight).tolist(), strict=True))
+        return dict(zip(view.legal_moves, (sums[:, 0] / search.weight).tolist(), strict=True))
 
-    def _hand_chances(self, view: View) -> Array:
+    def hand_probs(self, view: View) -> Array:
         """The share [seat, card] of its weighted guesses in which a seat holds a card."""
         state = state_on_turn(view)[0]
-        return Trial(self._networks, view.rules, state, self._next_seeds()[0], False).tally()
+        return Search(self._networks, view.rules, state, self._next_seeds()[0], False).tally()
 
-    def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
+    def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
         starts, codes = list_moves(views)
         logits = self._networks.packed(rules)(views, starts, codes)
         chosen: Array = codes.take(starts[:-1])
@@ -73,46 +146,46 @@ class ChampionAgent(BatchAgent, Versioned):
         return chosen
 
     def _decide(self, rules: Rules, view: np.void, seed: int, codes: Array, logits: Array) -> int:
-        clock, ranked = Clock(self.seconds), np.argsort(-logits, kind="stable")
+        deadline, ranked = Deadline(self.seconds), np.argsort(-logits, kind="stable")
         if int(view["hands"].sum()).bit_count() > _LONGEST_HAND:
             return int(codes[ranked[0]])
-        trial = Trial(self._networks, rules, view, seed, rules.target is not None)
-        opinion = np.maximum(logits - logits[ranked[0]], _DEEPEST_LOGIT)
-        if not trial.is_late:
+        search = Search(self._networks, rules, view, seed, rules.target is not None)
+        prior = np.maximum(logits - logits[ranked[0]], _DEEPEST_LOGIT)
+        if not search.is_late:
             ranked = ranked[:_CANDIDATES]
-            if trial.reads_partner:  # it would seldom overrule so firm an opinion
-                ranked = ranked[opinion[ranked] > _DEEPEST_LOGIT]
+            if search.reads_partner:  # it would seldom overrule so firm an opinion
+                ranked = ranked[prior[ranked] > _DEEPEST_LOGIT]
         if len(ranked) == 1:
             return int(codes[ranked[0]])
-        return self._race(trial, clock, codes[ranked], opinion[ranked])
+        return self._race(search, deadline, codes[ranked], prior[ranked])
 
-    def _race(self, trial: Trial, clock: Clock, codes: Array, opinion: Array) -> int:
+    def _race(self, search: Search, deadline: Deadline, codes: Array, prior: Array) -> int:
         """Try moves side by side, the network's favourite first, and drop those clearly behind."""
         sums = np.zeros((len(codes), 3))
         while True:
-            may_go_on = self._search_on(trial, clock, codes, sums)
-            excess = sums[:, 1] / trial.weight
-            spread = np.maximum(sums[:, 2] / trial.weight - excess**2, 0)
+            may_go_on = self._search_on(search, deadline, codes, sums)
+            excess = sums[:, 1] / search.weight
+            spread = np.maximum(sums[:, 2] / search.weight - excess**2, 0)
             # A few guesses that agree prove little, so one that differs by a point is assumed.
-            variance = (spread + 1 / trial.guesses) / trial.guesses
-            merit = excess + _TRUST * opinion
-            best = merit.argmax()
+            variance = (spread + 1 / search.determinizations) / search.determinizations
+            scores = excess + _PRIOR_WEIGHT * prior
+            best = scores.argmax()
             variance[0] = variance[best]
-            alive = merit + _STANDARD_ERRORS * np.sqrt(variance) >= merit[best]
-            if alive.sum() == 1 or trial.is_exact:
+            alive = scores + _STANDARD_ERRORS * np.sqrt(variance) >= scores[best]
+            if alive.sum() == 1 or search.is_exact:
                 return int(codes[best])
             if not may_go_on:
-                merit += _TRUST_PER_VARIANCE * variance * opinion
-                return int(codes[alive][merit[alive].argmax()])
+                scores += _PRIOR_WEIGHT_PER_VARIANCE * variance * prior
+                return int(codes[alive][scores[alive].argmax()])
             alive[0] = True  # the others are measured against it
-            codes, opinion, sums = codes[alive], opinion[alive], sums[alive]
+            codes, prior, sums = codes[alive], prior[alive], sums[alive]
 
-    def _search_on(self, trial: Trial, clock: Clock, codes: Array, sums: Array) -> bool:
+    def _search_on(self, search: Search, deadline: Deadline, codes: Array, sums: Array) -> bool:
         """Play the moves out on more guesses, and tell whether effort and time are left."""
-        at_once = 1 if self.seconds else _GUESSES_AT_A_TIME
-        for _ in range(0, _GUESSES_AT_A_TIME, at_once):
-            trial.play_out(codes, at_once, sums)
-            if not clock.allows_another_step():
+        at_once = 1 if self.seconds else _DETERMINIZATIONS_AT_A_TIME
+        for _ in range(0, _DETERMINIZATIONS_AT_A_TIME, at_once):
+            search.play_out(codes, at_once, sums)
+            if not deadline.allows_another_step():
                 return False
-        is_crucial = trial.is_late and trial.reads_partner
-        return trial.cost < self.effort * (_LATE_EFFORTS if is_crucial else 1)
+        is_crucial = search.is_late and search.reads_partner
+        return search.cost < self.effort * (_LATE_EFFORTS if is_crucial else 1)

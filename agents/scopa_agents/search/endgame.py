@@ -7,8 +7,8 @@ import numpy as np
 
 from scopa_env.engine.captures import list_some_moves
 from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.intrinsics import copy_record, local_array
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.machine import copy_record, local_array
 from scopa_env.engine.scoring import round_margin, sides_ahead
 from scopa_env.engine.state import State, States, side_of
 from scopa_env.engine.turns import make_move
@@ -22,7 +22,7 @@ _STAKE = 8.0
 
 
 @inlined
-def win_chance(world: State, side: int) -> Any:
+def win_prob(world: State, side: int) -> Any:
     """Certain once the game is over. Before, a logistic guess from the lead and the rounds left."""
     if world.over:
         return float(sides_ahead(world) >> side & 1)
@@ -42,7 +42,7 @@ def payoff(world: State, seat: int, for_the_game: bool) -> Any:
     side = side_of(world, seat)
     if not for_the_game:
         return round_margin(world, side)
-    return _STAKE * (win_chance(world, side) - 1.0 / world.sides)
+    return _STAKE * (win_prob(world, side) - 1.0 / world.sides)
 
 
 @kernel

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from scopa_agents.base import BatchAgent
-from scopa_agents.search.clock import Clock, check_seconds
-from scopa_agents.search.tree import NODE, grow, most_visited, read_root
+from scopa_agents.agent import BatchAgent
+from scopa_agents.search.deadline import Deadline, check_seconds
+from scopa_agents.search.ismcts_kernels import NODE, grow, most_visited, read_root
 from scopa_env import Move, Rules, ScopaError, View
 from scopa_env.checks import check_choice, check_int
 from scopa_env.engine.state import Array, States
@@ -59,7 +59,7 @@ class IsmctsAgent(BatchAgent):
         read_root(tree, codes, visits, margins)
         return dict(zip(view.legal_moves, (margins / visits).tolist(), strict=True))
 
-    def _choose(self, rules: Rules, views: States, seeds: Array) -> Array:
+    def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
         starts, codes = list_moves(views)
         chosen: Array = codes.take(starts[:-1])
         for row in np.flatnonzero(np.diff(starts) > 1):
@@ -68,7 +68,7 @@ class IsmctsAgent(BatchAgent):
         return chosen
 
     def _search(self, view: np.void, seed: int, iterations: int, at_root: float) -> Array:
-        clock = Clock(self.seconds)
+        deadline = Deadline(self.seconds)
         tree = np.zeros(2 << iterations.bit_length(), NODE)
         stream = np.array([seed], np.int64)
         stretch, is_careful = iterations, self.playouts == "careful"
@@ -77,6 +77,6 @@ class IsmctsAgent(BatchAgent):
         for done in range(0, iterations, stretch):
             more = min(stretch, iterations - done)
             grow(view, tree, more, self.exploration, at_root, is_careful, stream)
-            if not clock.allows_another_step():
+            if not deadline.allows_another_step():
                 break
         return tree

@@ -4,7 +4,7 @@ Every card of a deal is played in the open before the next hands come, so each d
 its own, whose ends are worth what the next deal is. docs/solving.md describes the method.
 """
 
+from scopa_agents.solving.best_response import exploitability
 from scopa_agents.solving.equilibrium import Solution, solve
-from scopa_agents.solving.responses import exploitability
 
 __all__ = ["Solution", "exploitability", "solve"]

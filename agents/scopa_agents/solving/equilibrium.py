@@ -4,11 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scopa_agents.base import Agent
-from scopa_agents.scorers import ScoringAgent
-from scopa_agents.solving.cfr import bounds, find_equilibrium
-from scopa_agents.solving.tree import after_moves, grow_tree, keys_of
-from scopa_agents.solving.walk import Problem, Progress, Source, Walk, best_margins
+from scopa_agents.agent import Agent, ScoringAgent
+from scopa_agents.solving.cfr import after_moves, bounds, find_equilibrium, grow_tree, keys_of
+from scopa_agents.solving.subgames import (
+    BackwardInduction,
+    Problem,
+    ProgressCallback,
+    Source,
+    best_margins,
+)
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int, wrong_type
 from scopa_env.engine.cards import NO_CARD
@@ -40,7 +44,7 @@ def solve(
     rules: Source,
     tolerance: float = 1e-4,
     iterations: int = 10_000,
-    progress: Progress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Solution:
     """Find best play for one round of two players.
 
@@ -63,16 +67,16 @@ def solve(
     limit, problem = check_int("iterations", iterations, 1), Problem(rules)
     solver = _Solver(problem, progress, tolerance, limit)
     low, high = solver.value().tolist()
-    keys, counts, chances = map(np.concatenate, zip(*solver.strategy, strict=True))
-    agent = SolvedAgent(problem.rules, keys, counts, chances)
+    keys, counts, probs = map(np.concatenate, zip(*solver.strategy, strict=True))
+    agent = SolvedAgent(problem.rules, keys, counts, probs)
     return Solution((low + high) / 2, agent, max(high - low, 0) / 2, len(keys), solver.iterations)
 
 
-class _Solver(Walk):
+class _Solver(BackwardInduction):
     """Values are [positions, 2]: what the leader is sure of, and what the dealer holds it to."""
 
     def __init__(
-        self, problem: Problem, progress: Progress | None, tolerance: float, limit: int
+        self, problem: Problem, progress: ProgressCallback | None, tolerance: float, limit: int
     ) -> None:
         super().__init__(problem, progress)
         # The errors of successive deals add up.
@@ -110,19 +114,19 @@ class _Solver(Walk):
 class SolvedAgent(ScoringAgent):
     """Draws its moves from a solution's table, and works the last deal out as it comes."""
 
-    def __init__(self, rules: Rules, keys: Array, counts: Array, chances: Array) -> None:
+    def __init__(self, rules: Rules, keys: Array, counts: Array, probs: Array) -> None:
         super().__init__(temperature=1.0)
         order = keys.argsort()
-        self._rules, self._keys, self._chances = rules, keys[order], chances
+        self._rules, self._keys, self._probs = rules, keys[order], probs
         self._firsts = (counts.cumsum() - counts)[order]
 
-    def _logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
+    def move_logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
         if rules != self._rules and resolve_rules(rules, target=self._rules.target) != self._rules:
             raise ScopaError(f"this agent is a solution of {self._rules}, not of {rules}")
         if len(views) == 1 and (views["pending"][0] != NO_CARD or views["skipped"][0]):
             whole = before_the_move(views)  # in mid-move, only some of the moves are still open
             firsts, every = list_moves(whole)
-            return self._logits(rules, whole, firsts, every).compress(np.isin(every, codes))
+            return self.move_logits(rules, whole, firsts, every).compress(np.isin(every, codes))
         rows, logits = owners(starts), np.zeros(len(codes), np.float32)
         is_open = (views["dealt"] == rules.deck_size)[rows]
         if len(moves := np.flatnonzero(is_open)):
@@ -130,7 +134,7 @@ class SolvedAgent(ScoringAgent):
         if len(moves := np.flatnonzero(~is_open & (np.diff(starts) > 1)[rows])):
             firsts = self._look_up(keys_of(views)[rows[moves]])
             with np.errstate(divide="ignore"):
-                logits[moves] = np.log(self._chances[firsts + moves - starts[rows[moves]]])
+                logits[moves] = np.log(self._probs[firsts + moves - starts[rows[moves]]])
         return np.nan_to_num(logits, neginf=-_NEVER)
 
     def _look_up(self, keys: Array) -> Array:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.search.endgame import solve
-from scopa_env.engine.chance import derive
 from scopa_env.engine.dealing import lay_table, must_redeal
+from scopa_env.engine.intrinsics import copy_record
 from scopa_env.engine.jit import kernel
-from scopa_env.engine.machine import copy_record
+from scopa_env.engine.rng import derive
 from scopa_env.engine.scoring import round_margin, score_piles
 from scopa_env.engine.state import Array, State, States, plays_left
 from scopa_env.engine.turns import lay_card

@@ -1,0 +1,91 @@
+"""What an agent is, and the bases of those that play many games in one call."""
+
+from abc import ABC, abstractmethod
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from scopa_agents.sampling import draw_options, softmax
+from scopa_env import Move, Rules, ScopaError, View
+from scopa_env.cards import decode_move
+from scopa_env.checks import check_int, seed_bits
+from scopa_env.engine.rng import advance_seeds
+from scopa_env.engine.state import Array, States
+from scopa_env.network_inputs import list_moves
+from scopa_env.view import state_on_turn
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """All that a bot needs. It may also have `reset(seed)`, which is called before each game."""
+
+    def act(self, view: View) -> Move: ...
+
+
+def reset_agent(agent: object, seed: int) -> None:
+    if reset := getattr(agent, "reset", None):
+        reset(seed)
+
+
+class BatchAgent(ABC):
+    """An agent without memory: its move depends on the view and on a seed, new for each move."""
+
+    def __init__(self, seed: int = 0) -> None:
+        self.reset(seed)
+
+    def reset(self, seed: int) -> None:
+        self._seeds = np.array([seed_bits(check_int("seed", seed, 0))], np.int64)
+
+    def act(self, view: View) -> Move:
+        views = state_on_turn(view)
+        return decode_move(int(self.choose_moves(view.rules, views, self._next_seeds())[0]))
+
+    def plays_batches(self) -> bool:
+        # A user's subclass that overrides `act` or `reset` must have them called.
+        return type(self).act is BatchAgent.act and type(self).reset is BatchAgent.reset
+
+    def _next_seeds(self) -> Array:
+        advance_seeds(self._seeds)
+        return self._seeds
+
+    @abstractmethod
+    def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
+        """A legal move's code [B] for each concealed state [B], whose viewer is to move."""
+
+
+class ScoringAgent(BatchAgent):
+    """At `temperature` 0 it plays its best move; at 1 it draws one, as it did in training."""
+
+    def __init__(self, temperature: float = 0.0, seed: int = 0) -> None:
+        self.temperature = check_temperature(temperature)
+        super().__init__(seed)
+
+    def move_probabilities(self, view: View) -> dict[Move, float]:
+        """The policy's probability of each legal move, at temperature 1."""
+        views = state_on_turn(view)
+        probs = self.move_logits(view.rules, views, *list_moves(views))
+        softmax(probs, 1.0, probs)
+        return dict(zip(view.legal_moves, probs.tolist(), strict=True))
+
+    def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
+        starts, codes = list_moves(views)
+        logits = self.move_logits(rules, views, starts, codes)
+        return pick_moves(logits, starts, codes, self.temperature, seeds)
+
+    @abstractmethod
+    def move_logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
+        """[M] float32, for the moves that `list_moves` gives."""
+
+
+def pick_moves(
+    logits: Array, starts: Array, codes: Array, temperature: float, seeds: Array
+) -> Array:
+    chosen = np.empty(len(seeds), np.int64)
+    draw_options(seeds, logits, starts, temperature, logits, chosen)
+    return codes.take(chosen)
+
+
+def check_temperature(temperature: float) -> float:
+    if not 0 <= temperature < np.inf:
+        raise ScopaError(f"temperature must be 0 or more, not {temperature}")
+    return float(temperature)

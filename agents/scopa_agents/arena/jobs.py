@@ -1,0 +1,97 @@
+"""A run of deals for a worker to play, and what is kept of it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from scopa_agents.arena.entrants import Entrant
+from scopa_agents.arena.kernels import LOSS, WIN
+from scopa_agents.arena.play import Outcomes, record_of
+from scopa_agents.arena.store import Block, DefeatRow, ForfeitRow, RecordRow, Rows
+from scopa_agents.external.agent import Limits
+from scopa_agents.external.errors import BotError
+from scopa_env import Rules, records
+
+# The report shows each bot's heaviest defeats in these first deals, where moves are kept.
+SAMPLED_DEALS = 128
+DEFEATS_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Job:
+    """With a single entrant, the job is only to see whether it starts."""
+
+    rules: Rules
+    seed: int
+    limits: Limits
+    entrants: tuple[Entrant, ...]
+    deals: range = range(0)
+    record: bool = False
+    has_report: bool = False
+    fresh_decks: bool = False
+    is_match: bool = False
+
+    @property
+    def names(self) -> tuple[str, str]:
+        return self.entrants[0].name, self.entrants[-1].name
+
+    @property
+    def players(self) -> tuple[str, str]:
+        return self.entrants[0].player, self.entrants[-1].player
+
+    @property
+    def is_sampled(self) -> bool:
+        return self.has_report and self.deals.start < SAMPLED_DEALS
+
+
+@dataclass(frozen=True)
+class JobResult:
+    """A match gets `outcomes`, since it may want only their first deals; a tournament, `rows`."""
+
+    seconds: float = 0.0
+    rows: Rows | None = None
+    outcomes: Outcomes | None = field(default=None, repr=False)
+    start_failure: BotError | None = None
+
+
+def rows_of(job: Job, outcomes: Outcomes) -> Rows:
+    keeps_all = job.record and not job.is_match  # a match has a file of its own for them
+    kept: list[RecordRow] = [
+        (*job.names, deal, game, _line(job, outcomes, deal, game))
+        for deal, game in outcomes.moves
+        if keeps_all or (job.is_sampled and deal == 0)
+    ]
+    forfeits = [
+        ForfeitRow(
+            *job.names,
+            deal=fault.deal,
+            game=fault.game,
+            bot=job.names[fault.team],
+            seat=fault.seat,
+            kind=fault.error.kind,
+            reason=fault.error.reason,
+            output=fault.error.output,
+            record=_line(job, outcomes, fault.deal, fault.game),
+        )
+        for fault in outcomes.faults
+    ]
+    defeats = list(_heaviest_defeats(job, outcomes)) if job.is_sampled else []
+    return Rows(Block.pack(job.names, outcomes), forfeits, kept, defeats)
+
+
+def _heaviest_defeats(job: Job, outcomes: Outcomes) -> Iterator[DefeatRow]:
+    start, leads = outcomes.deals.start, np.abs(outcomes.leads).tolist()
+    forfeited = {(fault.deal, fault.game) for fault in outcomes.faults}
+    for bot, result in zip(job.names, (LOSS, WIN), strict=True):
+        lost = sorted(
+            (-leads[row][game], start + row, game)
+            for row, game in np.argwhere(outcomes.results == result).tolist()
+            if (start + row, game) not in forfeited
+        )
+        for lead, deal, game in lost[:DEFEATS_SHOWN]:
+            yield DefeatRow(*job.names, deal, game, bot, lead, _line(job, outcomes, deal, game))
+
+
+def _line(job: Job, outcomes: Outcomes, deal: int, game: int) -> str:
+    return records.dumps(record_of(outcomes, job.players, deal, game))

@@ -1,0 +1,128 @@
+"""What a tournament or a match is to play."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+from scopa_agents.arena.sprt import Sprt
+from scopa_agents.external.agent import Limits
+from scopa_env import Rules, ScopaError
+from scopa_env.checks import check_choice, check_list, show, wrong_type
+from scopa_env.spelling import check_count
+
+DEFAULT_DEALS = 1000
+MAX_DEALS = 10**12
+
+# Two names. In a fixture the first has one side, and the second all the others.
+Pair: TypeAlias = tuple[str, str]
+
+# Bots with this many processes in all meet each other bot in turn, and stay running meanwhile.
+_RESIDENT_SEATS = 7
+
+
+@dataclass(frozen=True)
+class Plan:
+    rules: Rules
+    seed: int
+    deals: int
+    limits: Limits
+    names: tuple[str, ...]
+    withdraw_after: int = 0
+    gauntlet: tuple[str, ...] = ()  # these play all the others; if empty, everyone plays everyone
+    groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    fresh_decks: bool = False
+    is_match: bool = False
+    sprt: Sprt | None = None
+
+    @property
+    def kind(self) -> str:
+        return "match" if self.is_match else "tournament"
+
+    @cached_property
+    def pairings(self) -> list[Pair]:
+        """A tournament's are in the order of the names, so the order of entry changes no game."""
+        names = self.names if self.is_match else sorted(self.names)
+        residents = _RESIDENT_SEATS // (self.rules.players - self.rules.players // self.rules.sides)
+        pairs = sorted(
+            itertools.combinations(range(len(names)), 2),
+            key=lambda pair: (pair[0] // residents, pair[1]),
+        )
+        return [
+            (names[first], names[second])
+            for first, second in pairs
+            if not self.gauntlet
+            or (names[first] in self.gauntlet) != (names[second] in self.gauntlet)
+        ]
+
+    @cached_property
+    def fixtures(self) -> list[Pair]:
+        return [fixture for pairing in self.pairings for fixture in self.fixtures_of(pairing)]
+
+    def fixtures_of(self, pairing: Pair) -> list[Pair]:
+        """Among three or four sides one bot is outnumbered; in a tournament, each in turn."""
+        takes_turns = self.rules.sides > 2 and not self.is_match
+        return [pairing, pairing[::-1]] if takes_turns else [pairing]
+
+    @property
+    def fixed(self) -> dict[str, Any]:
+        """The settings that results depend on, which no later run may change."""
+        settings = asdict(self.rules) | {"seed": self.seed, "fresh_decks": self.fresh_decks}
+        if self.is_match:  # it has no forfeits, so a bot that ran out of time may be given more
+            return settings | {"agents": " against ".join(self.names), "sprt": self.sprt}
+        return settings | asdict(self.limits)
+
+    @classmethod
+    def from_json(cls, values: dict[str, Any]) -> Self:
+        return cls(
+            rules=Rules(**values["rules"]),
+            seed=int(values["seed"]),
+            deals=int(values["deals"]),
+            limits=Limits(**values["limits"]),
+            names=tuple(map(str, values["names"])),
+            withdraw_after=int(values["withdraw_after"]),
+            gauntlet=tuple(values["gauntlet"]),
+            groups={name: tuple(members) for name, members in values["groups"].items()},
+            fresh_decks=bool(values.get("fresh_decks")),
+            is_match=bool(values.get("is_match")),
+            sprt=Sprt(**values["sprt"]) if values.get("sprt") else None,
+        )
+
+
+def check_deals(deals: object) -> int:
+    return check_count("deals", DEFAULT_DEALS if deals is None else deals, 1, MAX_DEALS)
+
+
+def check_gauntlet(gauntlet: bool | Iterable[str], names: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(gauntlet, bool):
+        return tuple(names[:gauntlet])
+    runners = _check_names("gauntlet", gauntlet, names)
+    if len(runners) == len(names):
+        raise ScopaError("every agent runs the gauntlet, which leaves them nobody to play")
+    return runners
+
+
+def check_groups(
+    groups: Mapping[str, Iterable[str]] | None, names: Sequence[str]
+) -> dict[str, tuple[str, ...]]:
+    if groups is None:
+        return {}
+    if not isinstance(groups, Mapping):
+        raise wrong_type("groups", "a table of lists of names", groups)
+    checked = {
+        str(group): _check_names(f"group {show(group)}", members, names)
+        for group, members in groups.items()
+    }
+    if len(checked) == 1 or any(len(members) < 2 for members in checked.values()):
+        raise ScopaError("comparing groups takes at least two groups, of at least two runs each")
+    everyone = [name for members in checked.values() for name in members]
+    for name in everyone:
+        if everyone.count(name) > 1:
+            raise ScopaError(f"{show(name)} is in two groups")
+    return checked
+
+
+def _check_names(what: str, given: Iterable[str], names: Sequence[str]) -> tuple[str, ...]:
+    listed = (check_choice(f"agent in {what}", name, names) for name in check_list(what, given))
+    return tuple(dict.fromkeys(listed))

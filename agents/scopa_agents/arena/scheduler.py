@@ -1,0 +1,248 @@
+"""Handing out the jobs of a tournament or a match, and keeping score of what comes back."""
+
+import heapq
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from scopa_agents.arena.entrants import Entrant
+from scopa_agents.arena.executors import Executor
+from scopa_agents.arena.jobs import SAMPLED_DEALS, Job, JobResult
+from scopa_agents.arena.plan import Pair, Plan
+from scopa_agents.arena.play import BATCH
+from scopa_agents.arena.ratings import Leader, leaderboard
+from scopa_agents.arena.store import ForfeitRow, Rows, Store
+
+# A bot that fails one game in four gets through so many with a chance of one in a thousand.
+_TELLING_GAMES = 24
+
+JOB_SECONDS = 0.5
+LONGEST_JOB = 16 * BATCH
+PROGRESS_EVERY_SECONDS = 0.25
+
+
+class Scoreboard:
+    """Withdrawals are judged deal by deal, once every pairing has played that far.
+
+    So they follow from the games alone, whatever order those were played in.
+    """
+
+    def __init__(self, plan: Plan, store: Store) -> None:
+        self.plan = plan
+        self.withdrawn: dict[str, str] = {
+            name: f"could not start: {failure}"
+            for name, failure in store.bots("start_failure").items()
+            if name in plan.names
+        }
+        self.last_deal = dict.fromkeys(self.withdrawn, -1)  # of each bot that was withdrawn
+        self.results = {fixture: np.zeros(3, np.int64) for fixture in plan.fixtures}
+        self._unbroken = dict.fromkeys(plan.fixtures, 0)  # deals from the first, without a gap
+        self._later: dict[Pair, dict[int, int]] = defaultdict(dict)  # other blocks: start, stop
+        self._unjudged: list[tuple[int, str, str]] = []  # a heap of deal, bot, opponent
+        self._forfeits: dict[str, Counter[str]] = defaultdict(Counter)  # by bot and opponent
+        for first, second, start, stop, *results in store.coverage():
+            self.add_block((first, second), range(start, stop), results)
+        self.add_forfeits(store.forfeits())
+
+    def is_active(self, pair: Pair) -> bool:
+        return pair[0] not in self.withdrawn and pair[1] not in self.withdrawn
+
+    def active_fixtures(self) -> list[Pair]:
+        return list(filter(self.is_active, self.plan.fixtures))
+
+    def all_look_sound(self, deals: int) -> bool:
+        """Whether so many deals have shown that no bot is anywhere near being withdrawn."""
+        fixtures = Counter(name for fixture in self.active_fixtures() for name in fixture)
+        games = {name: count * deals * self.plan.rules.sides for name, count in fixtures.items()}
+        return all(_TELLING_GAMES + 8 * self._forfeits[bot].total() <= games[bot] for bot in games)
+
+    def progress(self) -> tuple[int, int]:
+        """The deals played and planned, over all fixtures."""
+        fixtures = self.active_fixtures()
+        games = sum(int(self.results[fixture].sum()) for fixture in fixtures)
+        return games // self.plan.rules.sides, self.plan.deals * len(fixtures)
+
+    def gaps(self, fixture: Pair, within: range) -> Iterator[range]:
+        """The deals still to be played."""
+        start = max(within.start, self._unbroken[fixture])
+        for begun, ended in [*sorted(self._later[fixture].items()), (within.stop, within.stop)]:
+            if gap := range(start, min(begun, within.stop)):
+                yield gap
+            start = max(start, ended)
+
+    def add_block(self, fixture: Pair, deals: range, results: Iterable[int]) -> None:
+        if fixture in self.results and deals.start < self.plan.deals:
+            self.results[fixture] += list(results)
+            later = self._later[fixture]
+            later[deals.start] = deals.stop
+            while self._unbroken[fixture] in later:
+                self._unbroken[fixture] = later.pop(self._unbroken[fixture])
+
+    def add_forfeits(self, forfeits: Iterable[ForfeitRow]) -> None:
+        """Call it after `add_block`, with that block's forfeits or none."""
+        for row in forfeits:
+            if (row.first, row.second) in self.results:
+                heapq.heappush(self._unjudged, (row.deal, row.bot, row.opponent))
+        while self._unjudged and self._unjudged[0][0] < self._deals_complete():
+            self._judge(self._unjudged[0][0])
+
+    def _deals_complete(self) -> int:
+        return min((self._unbroken[fixture] for fixture in self.active_fixtures()), default=0)
+
+    def _judge(self, deal: int) -> None:
+        offenders = set()
+        while self._unjudged and self._unjudged[0][0] == deal:
+            _, bot, opponent = heapq.heappop(self._unjudged)
+            if self.is_active((bot, opponent)):
+                self._forfeits[bot][opponent] += 1
+                offenders.add(bot)
+        fixtures, out = self.active_fixtures(), set(self.withdrawn)
+        for bot in sorted(offenders):
+            games = (deal + 1) * self.plan.rules.sides * sum(bot in each for each in fixtures)
+            count = sum(n for opponent, n in self._forfeits[bot].items() if opponent not in out)
+            if 0 < self.plan.withdraw_after <= count and 4 * count >= games:
+                self.withdrawn[bot] = f"forfeited {count} of its first {games} games"
+                self.last_deal[bot] = deal
+
+
+@dataclass(frozen=True)
+class TournamentProgress:
+    """How far a tournament has come. Deals are counted over all of its pairings."""
+
+    played: int
+    planned: int
+    leaders: list[Leader]
+    withdrawn: list[str]
+
+
+class Scheduler:
+    def __init__(
+        self,
+        plan: Plan,
+        entrants: Iterable[Entrant],
+        store: Store,
+        executor: Executor,
+        record: bool,
+        progress: Callable[[TournamentProgress], None] | None = None,
+    ) -> None:
+        self._plan, self._store, self._executor = plan, store, executor
+        self._entrants = {entrant.name: entrant for entrant in entrants}
+        self._progress = progress
+        self._job = Job(
+            plan.rules,
+            plan.seed,
+            plan.limits,
+            entrants=(),
+            record=record,
+            has_report=store.path is not None,
+            fresh_decks=plan.fresh_decks,
+            is_match=plan.is_match,
+        )
+        self._scoreboard = Scoreboard(plan, store)
+        self._sizes: dict[Pair, int] = {}
+        self._told_at = 0.0
+
+    def run(self) -> None:
+        self._tell_progress(now=True)
+        self._run_jobs(self._start_up_jobs())
+        self._scoreboard = Scoreboard(self._plan, self._store)
+        self._run_jobs(self._playing_jobs([range(1)]))
+        self._run_jobs(self._playing_jobs(self._later_stages()))
+        self._tell_progress(now=True)
+
+    def _start_up_jobs(self) -> Iterator[Job]:
+        """A bot that cannot start would cost its whole start-up time in every game."""
+        everything = range(self._plan.deals)
+        to_play = {
+            name
+            for fixture in self._plan.fixtures
+            if self._is_active(fixture) and any(self._scoreboard.gaps(fixture, everything))
+            for name in fixture
+        }
+        for name, entrant in self._entrants.items():
+            is_due = name in to_play or self._scoreboard.last_deal.get(name) == -1
+            if is_due and (entrant.is_outside or entrant.failure):
+                yield replace(self._job, entrants=(entrant,))
+
+    def _later_stages(self) -> Iterator[range]:
+        """Every pairing plays a few deals before any plays many, so that broken bots show early.
+
+        Each stage may start every bot again, so the small ones end once all bots look sound.
+        """
+        start = 1
+        while start < self._plan.deals:
+            stop = 8 * start
+            if start < SAMPLED_DEALS:
+                is_small = start < 16 and not self._scoreboard.all_look_sound(start)
+                stop = 4 * start if is_small else SAMPLED_DEALS
+            yield range(start, min(stop, self._plan.deals))
+            start = stop
+
+    def _playing_jobs(self, stages: Iterable[range]) -> Iterator[Job]:
+        for stage in stages:
+            for fixture in self._plan.fixtures:
+                entrants = tuple(self._entrants[name] for name in fixture)
+                for gap in list(self._scoreboard.gaps(fixture, stage)):
+                    while gap and self._is_active(fixture):
+                        size = self._sizes.get(fixture, 1)
+                        deals, gap = gap[:size], gap[size:]
+                        yield replace(self._job, entrants=entrants, deals=deals)
+
+    def _run_jobs(self, jobs: Iterator[Job]) -> None:
+        under_way: dict[Future[JobResult], Job] = {}
+        while True:
+            while len(under_way) < self._executor.capacity() and (job := next(jobs, None)):
+                under_way[self._executor.submit(job)] = job
+            if not any(not job.deals or self._is_active(job.names) for job in under_way.values()):
+                if job := next(jobs, None):
+                    under_way[self._executor.submit(job)] = job
+                    continue
+                return
+            for future in wait(under_way, PROGRESS_EVERY_SECONDS, FIRST_COMPLETED).done:
+                job, done = under_way.pop(future), future.result()
+                if job.deals:
+                    self._sizes[job.names] = _next_size(len(job.deals), done.seconds)
+                self._book(job, done)
+            self._tell_progress()
+
+    def _is_active(self, fixture: Pair) -> bool:
+        return self._scoreboard.is_active(fixture)
+
+    def _book(self, job: Job, done: JobResult) -> None:
+        if done.rows:
+            self._keep(done.rows)
+        else:
+            error = done.start_failure
+            failure, output = (error.reason, error.output) if error else (None, None)
+            self._store.note_start(job.names[0], failure, output)
+
+    def _keep(self, rows: Rows) -> None:
+        self._store.add(rows)
+        block = rows.block
+        results = block.wins, block.ties, block.losses
+        self._scoreboard.add_block(
+            (block.first, block.second), range(block.start, block.stop), results
+        )
+        self._scoreboard.add_forfeits(rows.forfeits)
+
+    def _tell_progress(self, now: bool = False) -> None:
+        if self._progress and (now or time.monotonic() - self._told_at > PROGRESS_EVERY_SECONDS):
+            scoreboard = self._scoreboard
+            results = {
+                fixture: scoreboard.results[fixture] for fixture in scoreboard.active_fixtures()
+            }
+            self._progress(
+                TournamentProgress(
+                    *scoreboard.progress(), leaderboard(results), [*scoreboard.withdrawn]
+                )
+            )
+            self._told_at = time.monotonic()
+
+
+def _next_size(deals: int, seconds: float) -> int:
+    """How many deals to play next, when so many took so long."""
+    return max(1, min(int(deals * JOB_SECONDS / max(seconds, 1e-6)), 8 * deals, LONGEST_JOB))

@@ -1,0 +1,154 @@
+"""The networks that come with the package, and which one plays under which rules."""
+
+import warnings
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+
+from safetensors.numpy import load_file
+
+from scopa_agents.agent import ScoringAgent
+from scopa_agents.networks.belief import SHAPES, BeliefNetwork
+from scopa_agents.networks.runs import NETWORK_PREFIX, Run
+from scopa_agents.networks.trained import (
+    NO_BELIEF,
+    PackedNetwork,
+    check_players,
+    pack_layers,
+    pack_run,
+    reading,
+)
+from scopa_agents.versions import FIRST, LATEST, Versioned, check_version, is_later
+from scopa_env import Rules, ScopaError
+from scopa_env.engine.state import Array, States
+from scopa_env.rules import changed_fields
+
+WEIGHTS = Path(__file__).parents[1] / "weights"
+# How much a difference in each field changes good play. The others count 1.
+_IMPORTANCE = {
+    "players": 1000,
+    "misere": 100,
+    "capture": 30,
+    "suits": 20,
+    "ranks": 20,
+    "hand_size": 10,
+    "ace_takes_all": 5,
+}
+# A network learns to play a round once it is dealt, so these two make no difference to it.
+_BEYOND_THE_ROUND = ("target", "redeal")
+# The networks that earlier versions of `ppo` and `champion` do not know.
+ADDED_IN = dict.fromkeys(
+    ("escoba", "scopa_mini", "scopa_tiny", "scopetta_v2", "scopone_v2"), "0.3.0"
+)
+BELIEF = WEIGHTS / "belief.safetensors"
+_WITH_BELIEF = ("scopetta_v2", "scopone_v2")
+
+
+class UntrainedRulesWarning(UserWarning):
+    """A shipped network is playing under rules that it was not trained for."""
+
+
+class PpoAgent(ScoringAgent, Versioned):
+    """The shipped self-play network, with no search. `version` picks that of an earlier release."""
+
+    def __init__(
+        self, temperature: float = 0.0, seed: int = 0, version: str | float = LATEST
+    ) -> None:
+        super().__init__(temperature, seed)
+        self.version = check_version(version)
+        self._networks = NetworkChoice(None, self.version)
+
+    def move_logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
+        belief = learned_belief(rules, self.version)
+        probs = belief(views) if belief else NO_BELIEF
+        return self._networks.packed(rules)(views, starts, codes, probs)
+
+
+class NetworkChoice(Versioned):
+    """A run's network, or else the shipped one that suits the rules best."""
+
+    _for_search = False  # for pickles that do not say
+
+    def __init__(
+        self, folder: Path | None, version: str = LATEST, for_search: bool = False
+    ) -> None:
+        self.version, self._for_search = version, for_search
+        self._own = None
+        if folder is not None:
+            run = Run.open(folder)
+            if run.info.network != "moves":
+                raise ScopaError(f"{folder} has the network {run.info.network!r}, not 'moves'")
+            if run.plays_to_win:
+                raise ScopaError(f"{folder} has reward = 'win', and a search needs margins")
+            self._own = run, _pack(run)
+
+    def judges_undealt(self, rules: Rules) -> bool:
+        """Whether the critic has learned the positions between two hands."""
+        run = self._own[0] if self._own else self._pretrained(rules)[0]
+        return run.info.config.get("playouts") is True
+
+    def packed(self, rules: Rules) -> PackedNetwork:
+        if self._own:
+            check_players(self._own[0], rules)
+            return self._own[1]
+        run, is_trained = self._pretrained(rules)
+        if not is_trained:
+            flags = "".join(f" --rule {k}={v}".lower() for k, v in changed_fields(rules).items())
+            warnings.warn(
+                f"no shipped network was trained for {rules}, so the one for {run.folder.name} "
+                f"plays. To train one: scopa train{flags} --init ppo --out runs/mine",
+                UntrainedRulesWarning,
+                stacklevel=1,
+            )
+        return _pack_pretrained(run.folder.name)
+
+    def _pretrained(self, rules: Rules) -> tuple[Run, bool]:
+        # Reading a partner takes the network so many times that a search needs the fastest.
+        return pretrained_run(rules, 1 if self._for_search and rules.teams else None, self.version)
+
+
+@cache
+def pretrained_run(
+    rules: Rules, features: int | None = None, version: str = LATEST
+) -> tuple[Run, bool]:
+    """The nearest shipped run, and whether it was trained for these very rules.
+
+    Of two equally near, the one with later features. `features` asks for one version if possible.
+    """
+    wanted = {name: value for name, value in asdict(rules).items() if name not in _BEYOND_THE_ROUND}
+
+    def distance(run: Run) -> int:
+        trained = asdict(run.rules)  # with the default of any field that is newer than the run
+        return sum(_IMPORTANCE.get(name, 1) for name in wanted if wanted[name] != trained[name])
+
+    def rank(run: Run) -> tuple[bool, bool, int, int]:
+        own = run.info.features_version
+        return run.rules.players != rules.players, features not in (None, own), distance(run), -own
+
+    folders = sorted(WEIGHTS.glob("*/"))
+    known = (each for each in folders if not is_later(ADDED_IN.get(each.name, FIRST), version))
+    nearest = min(map(Run.open, known), key=rank)
+    check_players(nearest, rules)
+    return nearest, distance(nearest) == 0
+
+
+@cache
+def learned_belief(rules: Rules, version: str) -> BeliefNetwork | None:
+    """The belief that `ppo` plays with, under the very rules that it was trained for."""
+    run, is_trained = pretrained_run(rules, None, version)
+    return load_belief(BELIEF) if is_trained and run.folder.name in _WITH_BELIEF else None
+
+
+def load_belief(path: Path) -> BeliefNetwork:
+    return BeliefNetwork(*pack_layers(load_file(path), SHAPES))
+
+
+@cache
+def _pack_pretrained(name: str) -> PackedNetwork:
+    return _pack(Run.open(WEIGHTS / name))
+
+
+def _pack(run: Run) -> PackedNetwork:
+    tensors = run.read().part(NETWORK_PREFIX)
+    with reading(run.checkpoint_path("latest")):
+        return pack_run(run, tensors)

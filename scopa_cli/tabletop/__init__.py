@@ -1,1 +1,0 @@
-"""The card table: one game session and its review, and what a terminal shows of them."""

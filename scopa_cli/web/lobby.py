@@ -1,0 +1,116 @@
+"""The agents and the games that the page may choose. It names them, and never sends a spec."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from scopa_agents import load
+from scopa_agents.external.program import OUTSIDE_KINDS, program_for
+from scopa_agents.networks.runs import Run
+from scopa_agents.specs import BUILT_IN, parse_spec
+from scopa_agents.viewer.formatting import describe_rules
+from scopa_cli.session import seat_specs
+from scopa_env import PRESETS, Rules, ScopaError
+from scopa_env.checks import check_choice, show
+from scopa_env.rules import resolve_rules
+
+USUAL_AGENT = "champion"
+
+_TARGETS = (11, 21)
+_SEATINGS = {
+    "Two": {"players": 2, "teams": False},
+    "Three": {"players": 3, "teams": False},
+    "Four, in pairs": {"players": 4, "teams": True},
+    "Four, each alone": {"players": 4, "teams": False},
+}
+_TITLES = {"hoyles": "Scopa by Hoyle's", "scopa_d_assi": "Scopa d'assi"}
+
+
+class Lobby:
+    """It opens on the first agent named, and on `rules` or else those that this agent learned."""
+
+    def __init__(self, named: Sequence[str], rules: Rules | None = None) -> None:
+        self.agents: dict[str, str] = {}
+        self._trained_for: dict[str, Rules] = {}
+        for text in named:
+            self._add(text.strip())
+        for name in (USUAL_AGENT, *reversed(BUILT_IN)):
+            self.agents.setdefault(name, name)
+        self._games = {name: Rules.preset(name) for name in PRESETS}
+        self._titles = {name: name.replace("_", " ").capitalize() for name in PRESETS} | _TITLES
+        for trained in self._trained_for.values():
+            self._offer(trained)
+        self._first = rules or self._trained_for.get(next(iter(self.agents)), Rules())
+        self._first_game = self._offer(self._first)
+
+    def spec(self, name: object) -> str:
+        return self.agents[str(check_choice("agent", name, list(self.agents)))]
+
+    def rules(self, choice: Mapping[str, Any]) -> Rules:
+        game = self._games[check_choice("game", choice.get("game", "scopa"), list(self._games))]
+        fields = {name: choice[name] for name in ("players", "teams", "target") if name in choice}
+        return resolve_rules(game, **fields)
+
+    def specs(self, choice: Mapping[str, Any], rules: Rules) -> list[str | None]:
+        """By seat. The person has seat 0, unless a `player` is to take it and be watched."""
+        opponent, player = choice.get("opponent", USUAL_AGENT), choice.get("player")
+        partner = choice.get("partner") or player or opponent
+        for name in (opponent, player or opponent, partner if rules.teams else opponent):
+            self.spec(name)
+            if (players := self._trained_for.get(name, rules).players) != rules.players:
+                raise ScopaError(f"{name} was trained for {players} players, not {rules.players}")
+        specs = seat_specs(rules, 0, self.spec(opponent), self.spec(partner))
+        return [self.spec(player) if player else None, *specs[1:]]
+
+    def as_json(self) -> dict[str, Any]:
+        first = self._first
+        return {
+            "agents": list(self.agents),
+            "adviser": USUAL_AGENT,
+            "games": [self._entry(name) for name in self._games],
+            "targets": sorted({*_TARGETS, first.target or _TARGETS[0]}),
+            "first": {
+                "game": self._first_game,
+                "players": first.players,
+                "teams": first.teams,
+                "target": first.target or self._games[self._first_game].target or _TARGETS[0],
+            },
+        }
+
+    def _add(self, text: str) -> None:
+        """A mistake in a spec is found now, in the terminal, and not in the middle of a game."""
+        spec = parse_spec(text)
+        if self.agents.setdefault(spec.name, text) != text:
+            raise ScopaError(f"two agents are named {show(spec.name)}")
+        if spec.kind in OUTSIDE_KINDS:
+            program_for(spec)
+        else:
+            load(text)
+        if spec.kind == "run":
+            self._trained_for[spec.name] = Run.open(spec.target).rules
+
+    def _offer(self, rules: Rules) -> str:
+        """The name of a game that can be played by these rules, which is added if there is none."""
+        free = {"players": rules.players, "teams": rules.teams, "target": rules.target}
+        for name, game in self._games.items():
+            with suppress(ScopaError):
+                if game.players in (2, rules.players) and resolve_rules(game, **free) == rules:
+                    return name
+        name = f"house_{len(self._games)}"
+        self._games[name] = rules
+        self._titles[name] = f"House rules: {describe_rules(rules).rpartition(', ')[0]}"
+        return name
+
+    def _entry(self, name: str) -> dict[str, Any]:
+        rules, seatings = self._games[name], []
+        for title, seating in _SEATINGS.items():
+            with suppress(ScopaError):  # the deck may not go round
+                resolve_rules(rules, **seating)
+                if rules.players in (2, seating["players"]):
+                    seatings.append({"title": title, **seating})
+        return {
+            "name": name,
+            "title": self._titles[name],
+            "seatings": seatings,
+            "target": rules.target,
+        }

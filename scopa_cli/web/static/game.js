@@ -1,0 +1,291 @@
+// One game on the screen: it follows the server, and ties the table to the controls around it.
+import { Hand } from "./hand.js";
+import { COMPILING, Hints } from "./hints.js";
+import { rulebookOf } from "./lobby.js";
+import { Playback } from "./playback.js";
+import { alertOf, get, post, report, request } from "./server.js";
+import { Table, byId, element } from "./table.js";
+
+// While an agent thinks, the wait between questions doubles from the first to the longest.
+const POLL_MS = { first: 20, longest: 400, idle: 1200 };
+
+function showPanel(name) {
+  for (const radio of document.getElementsByName("panel")) {
+    radio.checked = radio.value === name;
+    byId(radio.value).hidden = !radio.checked;
+  }
+  byId("moves").scrollTop = 0;
+}
+
+export class GameScreen {
+  #isClosed = false;
+  #isSending = false;
+  #refreshing = Promise.resolve();
+  #timer = null;
+  #listed = 0;
+
+  constructor(id, deck) {
+    Object.assign(this, { id, deck });
+    this.refresh();
+  }
+
+  get isMyTurn() {
+    return this.state.moves.length > 0 && this.playback.isAtEnd && !this.#isSending;
+  }
+
+  close() {
+    this.#isClosed = true;
+    clearTimeout(this.#timer);
+    this.playback?.halt();
+    this.hints?.close();
+    document.onkeydown = null;
+  }
+
+  useDeck(deck) {
+    this.deck = deck;
+    if (!this.playback) return;
+    const { cursor, isRunning } = this.playback;
+    this.#layTable();
+    this.playback.go(cursor);
+    if (isRunning && cursor < this.playback.last) this.playback.run();
+    this.hints.reset();
+    this.listMoves({ afresh: true });
+  }
+
+  /** One request at a time, so that answers cannot overtake each other. */
+  refresh(patience = POLL_MS.first) {
+    return (this.#refreshing = this.#refreshing.then(async () => {
+      clearTimeout(this.#timer);
+      if (this.#isClosed) return;
+      let delay = POLL_MS.idle;
+      try {
+        const state = await get(`games/${this.id}?since=${this.playback?.frames.length ?? 0}`);
+        if (!this.#isClosed) this.#take(state);
+        if (state.isThinking) delay = Math.min(patience, POLL_MS.longest);
+      } catch (error) {
+        if (!this.#isClosed) report(error);
+      }
+      this.#timer = setTimeout(() => this.refresh(2 * delay), delay);
+    }));
+  }
+
+  async play(move) {
+    if (!this.isMyTurn) return;
+    this.#isSending = true;
+    alertOf("");
+    this.#render();
+    await post(`games/${this.id}/move`, { at: this.state.at, move: move.name }).catch(report);
+    await this.refresh();
+    this.#isSending = false;
+    this.#render();
+  }
+
+  lookAt(cursor) {
+    this.playback.go(cursor);
+    byId("felt").scrollIntoView({ block: "nearest" });
+  }
+
+  /** The latest first. Unless the game is from a file, a move is listed once the table has shown it. */
+  listMoves({ afresh } = {}) {
+    const { frames, cursor, frame } = this.playback;
+    const isFromFile = this.state.seat === null && !this.state.isWatched;
+    const shown = isFromFile ? frames.length : Math.max(this.#listed, cursor + !!frame.score);
+    if (afresh) byId("moves").replaceChildren();
+    for (let at = afresh ? 0 : this.#listed; at < Math.min(shown, frames.length); at++) {
+      const { text, cheer, score, index } = frames[at];
+      const mark = this.hints.marks.find((each) => each.index === index);
+      byId("moves").prepend(
+        element(score ? "button.row.ended" : "button.row", { onclick: () => this.lookAt(at) },
+          element("span", {}, ...this.deck.sentence(text), cheer && element("b", {}, ` ${cheer}`)),
+          mark && element("b.cost", { title: "What this move cost" }, `−${mark.cost.toFixed(2)}`)),
+      );
+    }
+    this.#listed = shown;
+  }
+
+  #take(state) {
+    const isFirst = !this.state;
+    if (state.trouble || this.state?.trouble) alertOf(state.trouble);
+    this.state = state;
+    this.playback ??= new Playback(state.seat, () => this.#render());
+    this.playback.update(state);
+    if (isFirst) this.#begin();
+    this.#render();
+  }
+
+  #layTable() {
+    this.playback.halt();
+    this.table = this.playback.table = new Table(byId("felt"), this.deck, this.state.seating);
+    this.table.felt.classList.remove("choosing");
+    this.hand = new Hand(this.table, (move) => this.play(move));
+  }
+
+  #begin() {
+    const { state, playback } = this;
+    byId("game").hidden = false;
+    byId("title").textContent = state.title;
+    byId("rules").replaceChildren(...rulebookOf(state.rulebook));
+    byId("download").href = `/api/games/${this.id}/record`;
+    for (const id of ["moves", "belief"]) byId(id).replaceChildren();
+    showPanel(state.seat === null ? "moves" : "learn");
+    this.hints = new Hints(this);
+    this.#layTable();
+    this.#connectControls();
+    // After a reload, this tab goes on from what it had shown, be it a score sheet.
+    const place = JSON.parse(sessionStorage.getItem(this.id));
+    const isPlayed = state.seat !== null;
+    const cursor = Math.min(place?.cursor ?? (isPlayed && state.at ? playback.last : 0), playback.last);
+    const isFresh = isPlayed || state.isWatched;
+    if (place?.isRunning ?? isFresh) playback.run(cursor);
+    else if (isPlayed && !state.isOver && !playback.frames[cursor]?.score) playback.go(playback.last);
+    else playback.go(cursor);
+  }
+
+  #connectControls() {
+    const { playback } = this;
+    const actions = {
+      back: () => playback.go(playback.cursor - 1),
+      next: () => playback.go(playback.cursor + 1),
+      run: () => this.#runOrPause(),
+      rejoin: () => playback.go(playback.last),
+      again: () => playback.run(this.#lastMove),
+      hint: () => {
+        showPanel("learn");
+        this.hints.hint();
+      },
+      "give-up": () => this.#giveUp().catch(report),
+      uncover: () => this.#uncover().catch(report),
+    };
+    for (const [id, action] of Object.entries(actions)) {
+      byId(id).onclick = () => byId(id).ariaDisabled !== "true" && action();
+    }
+    for (const radio of document.getElementsByName("panel")) radio.onchange = () => showPanel(radio.value);
+    byId("step").oninput = () => playback.go(byId("step").valueAsNumber);
+    document.onkeydown = (event) => this.#obeyKey(event);
+  }
+
+  #runOrPause() {
+    const { playback } = this;
+    if (playback.isAtEnd) playback.run(0);
+    else if (playback.isRunning) playback.go(playback.cursor);
+    else playback.run(playback.cursor + !!playback.frame.score);
+  }
+
+  /** The first of the others' frames since the person's last move in this round. */
+  get #lastMove() {
+    const { frames, cursor } = this.playback;
+    return frames.slice(0, cursor).findLastIndex((frame) => frame.score || frame.seat === this.state.seat) + 1;
+  }
+
+  #obeyKey(event) {
+    const { key, target } = event;
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (target.matches("select, input:not([type=checkbox])") && key.startsWith("Arrow")) return;
+    const turn = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    const group = target.closest(".cards, .tray");
+    const button = byId(turn ? (turn < 0 ? "back" : "next") : { h: "hint", l: "again" }[key.toLowerCase()]);
+    if (key === "Escape") this.hand.putBack();
+    else if (turn && group) {
+      const buttons = [...group.querySelectorAll("button, [role=button]")];
+      buttons.at((buttons.indexOf(target) + turn) % buttons.length)?.focus();
+    } else if (turn && this.isMyTurn) this.hand.focus();
+    else if (button?.checkVisibility() && !target.matches("select")) button.click();
+    else return;
+    event.preventDefault();
+  }
+
+  async #giveUp() {
+    if (!confirm("Give up this game? You can then review it and download it.")) return;
+    await post(`games/${this.id}/give-up`, {});
+    await this.refresh();
+    this.playback.go(this.playback.last);
+  }
+
+  async #uncover() {
+    const { id } = await post("games", { record: await request(`games/${this.id}/record`) });
+    const cursor = this.playback.isAtEnd ? 0 : this.playback.cursor;
+    sessionStorage.setItem(id, JSON.stringify({ cursor, isRunning: false }));
+    location.hash = `game/${id}`;
+  }
+
+  #render() {
+    if (this.#isClosed) return;
+    const { state, playback, isMyTurn } = this;
+    const { cursor, isRunning, isAtEnd, frame } = playback;
+    this.hints.follow();
+    const isLive = state.seat !== null && !this.hints.isReviewing;
+    const hasPlayedSince = playback.frames.slice(cursor + 1).some(({ seat }) => seat === state.seat);
+    const isBetweenRounds = isLive && !hasPlayedSince && !isRunning && !!frame.score && !isAtEnd;
+    const isLookingBack = isLive && (hasPlayedSince || !isRunning) && !isBetweenRounds;
+    const shown = {
+      stepper: !isLive || isLookingBack,
+      rejoin: isLookingBack,
+      again: isLive && !isLookingBack,
+      hint: isLive && !isLookingBack,
+      "give-up": isLive && !state.isOver,
+      download: state.isOver && !isLive,
+      uncover: state.seat !== null && !isLive,
+    };
+    for (const [id, isShown] of Object.entries(shown)) byId(id).hidden = !isShown;
+    // Unlike `disabled`, this lets a button keep the focus.
+    const hasLastMove = (isAtEnd || isBetweenRounds) && this.#lastMove < cursor;
+    const idle = { back: !cursor, next: isAtEnd, hint: !isMyTurn, again: !hasLastMove };
+    for (const [id, isIdle] of Object.entries(idle)) byId(id).ariaDisabled = isIdle;
+    byId("run").textContent = isAtEnd ? "Replay" : isRunning ? "Pause" : "Play";
+    Object.assign(byId("step"), { max: playback.last, value: cursor });
+    const status = this.#status(isLookingBack);
+    if (byId("status").textContent !== status) byId("status").textContent = status;
+    byId("status").classList.toggle("busy", isAtEnd && state.isThinking);
+    this.#offerTurn();
+    this.#annotate();
+    this.#addToSheet(isBetweenRounds);
+    this.listMoves();
+    sessionStorage.setItem(this.id, JSON.stringify({ cursor, isRunning }));
+  }
+
+  #status(isLookingBack) {
+    const { state, playback } = this;
+    if (state.isThinking && playback.isAtEnd) {
+      return `${state.seating.players[state.now.seat]} ${state.isCompiling ? COMPILING : "is thinking"}…`;
+    }
+    if (this.isMyTurn) return "Your turn: pick a card.";
+    if (state.isOver && playback.isAtEnd) return "The game is over.";
+    return isLookingBack ? "You are looking back." : "";
+  }
+
+  #offerTurn() {
+    const isNew = this.isMyTurn && !byId("felt").querySelector(".near [role=button]");
+    this.hand.offer(this.isMyTurn ? this.state.moves : []);
+    if (isNew && this.#isFocusFree) this.hand.focus();
+  }
+
+  /** The focus follows the game, unless the person has put it on a control elsewhere. */
+  get #isFocusFree() {
+    const focused = document.activeElement;
+    return focused === document.body || byId("felt").contains(focused) || !focused.checkVisibility();
+  }
+
+  /** At a costly move, show the better one. */
+  #annotate() {
+    const { table, playback, deck } = this;
+    const mark = playback.isRunning ? null : this.hints.marks.find(({ index }) => index === playback.frame.index);
+    table.mark("better", mark ? [mark.better.card, ...mark.better.taken] : []);
+    if (!mark || table.caption.querySelector(".verdict")) return;
+    const words = [`This cost ${mark.cost.toFixed(2)} points. Better: `, ...mark.better.text];
+    table.caption.append(element("span.verdict", {}, ...deck.sentence(words)));
+  }
+
+  #addToSheet(isBetweenRounds) {
+    const { table: { sheet }, playback, state } = this;
+    const isFinal = playback.isAtEnd && state.seat !== null;
+    if (sheet.hidden || sheet.querySelector("footer") || !(isBetweenRounds || isFinal)) return;
+    const goOn = () => playback.run(playback.cursor + 1);
+    const review = () => {
+      showPanel("learn");
+      byId("review").focus();
+    };
+    const first = element("button.primary", { onclick: isFinal ? review : goOn }, isFinal ? "See the review" : "Next round");
+    sheet.append(element("footer", {}, first, isFinal && element("a.button", { href: "#" }, "New game")));
+    if (this.#isFocusFree) first.focus({ preventScroll: true });
+  }
+}

@@ -1,0 +1,116 @@
+"""All that the pickles of earlier releases need: their classes' names, and their rows of state."""
+
+import pkgutil
+import sys
+from collections.abc import Callable
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from scopa_env.engine.state import STATE, States
+from scopa_env.errors import ScopaError
+
+Stored: TypeAlias = tuple[int, bytes]
+
+# By the module that a pickle names: where its classes are today, and their names then.
+_MOVED = {
+    "scopa_agents.arena.checking": ("scopa_agents.arena.bot_check", "CheckResult Trial"),
+    "scopa_agents.arena.comparing": ("scopa_agents.arena.comparison", "Comparison Difference Kind"),
+    "scopa_agents.arena.matches": ("scopa_agents.arena.match_result", "MatchResult"),
+    "scopa_agents.arena.sequential": ("scopa_agents.arena.sprt", "Sprt"),
+    "scopa_agents.arena.tournaments.director": ("scopa_agents.arena.scheduler", "Progress"),
+    "scopa_agents.arena.tournaments.ratings": ("scopa_agents.arena.ratings", "Leader"),
+    "scopa_agents.arena.tournaments.results": (
+        "scopa_agents.arena.results",
+        "ForfeitedGame GroupComparison Pairing Standing TournamentResult Withdrawal",
+    ),
+    "scopa_agents.baselines": ("scopa_agents.scripted.agents", "GreedyAgent RandomAgent"),
+    "scopa_agents.beliefs": ("scopa_agents.review", "Belief"),
+    "scopa_agents.champion": ("scopa_agents.search.champion", "ChampionAgent"),
+    "scopa_agents.crowd": ("scopa_agents.seats", "Crowd"),
+    "scopa_agents.features": ("scopa_env.network_inputs", "MoveFeatures Sizes"),
+    "scopa_agents.heuristic": ("scopa_agents.scripted.agents", "HeuristicAgent"),
+    "scopa_agents.ismcts": ("scopa_agents.search.ismcts", "IsmctsAgent"),
+    "scopa_agents.networks.packing": ("scopa_agents.networks.trained", "PackedNetwork"),
+    "scopa_agents.networks.shipped": ("scopa_agents.networks.pretrained", "NetworkChoice PpoAgent"),
+    "scopa_agents.networks.torch_networks": ("scopa_agents.networks.trained", "OwnNetwork"),
+    "scopa_agents.outside.agent": ("scopa_agents.external.agent", "Limits ProcessAgent"),
+    "scopa_agents.outside.errors": ("scopa_agents.external.errors", "BotError HostError"),
+    "scopa_agents.outside.program": ("scopa_agents.external.program", "Program"),
+    "scopa_agents.packing": ("scopa_agents.networks.trained", "PackedNetwork"),
+    "scopa_agents.runs": ("scopa_agents.networks.runs", "Run RunInfo"),
+    "scopa_agents.scripted.baselines": ("scopa_agents.scripted.agents", "GreedyAgent RandomAgent"),
+    "scopa_agents.scripted.heuristic": ("scopa_agents.scripted.agents", "HeuristicAgent"),
+    "scopa_agents.shipped": ("scopa_agents.networks.pretrained", "NetworkChoice PpoAgent"),
+    "scopa_agents.torch_networks": ("scopa_agents.networks.trained", "OwnNetwork"),
+    "scopa_agents.trained": ("scopa_agents.networks.trained", "_ActionAgent _Mlp _MoveAgent"),
+    "scopa_env.records.record": ("scopa_env.game_record", "Forfeit Record"),
+    "scopa_env.records.files": ("scopa_env.records.jsonl", "RecordError"),
+}
+_RENAMED = {"Crowd": "Seats", "Progress": "TournamentProgress"}
+
+STATE_VERSION = 2
+# The fields that version 1 lacks, with the values that leave its games as they were.
+_ADDED_IN_VERSION_2 = {
+    "suits": 4,
+    "ranks": 10,
+    "deck_size": 40,
+    "opening_sweeps": 0,
+    "most_sevens": 0,
+    "fewest_cards": 0,
+    "skipped": 0,
+    "opening": 0,
+}
+_VERSION_1 = np.dtype(
+    [(name, STATE[name]) for name in STATE.names or () if name not in _ADDED_IN_VERSION_2]
+)
+
+
+def store_states(states: States) -> Stored:
+    return STATE_VERSION, states.tobytes()
+
+
+def load_states(stored: Any) -> States:
+    """Rows that the caller owns. Version 1 has no number: it is a bare array, or its bytes."""
+    version, data = stored if isinstance(stored, tuple) else (1, bytes(stored))
+    if version == STATE_VERSION:
+        return np.frombuffer(bytearray(data), STATE)
+    if version != 1:
+        raise ScopaError(
+            f"this pickle holds games of version {version}, and this scopa-env reads "
+            f"{STATE_VERSION}: upgrade it"
+        )
+    old = np.frombuffer(data, _VERSION_1)
+    states = np.zeros(len(old), STATE)
+    for name in STATE.names or ():
+        states[name] = _ADDED_IN_VERSION_2[name] if name in _ADDED_IN_VERSION_2 else old[name]
+    return states
+
+
+def moved_classes(module: str) -> Callable[[str], Any]:
+    """The `__getattr__` of a module that has lost classes which pickles look for in it."""
+
+    def find(name: str) -> Any:
+        home, names = _MOVED.get(module, ("", ""))
+        if name not in names.split():
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        return pkgutil.resolve_name(f"{home}:{_RENAMED.get(name, name)}")
+
+    return find
+
+
+class _RemovedModules(MetaPathFinder, Loader):
+    """Asked last, so only for a module that no longer exists. It holds the moved classes alone."""
+
+    def find_spec(self, name: str, *_where: object, **_more: object) -> ModuleSpec | None:
+        is_known = any(f"{old}.".startswith(f"{name}.") for old in _MOVED)
+        return ModuleSpec(name, self, is_package=True) if is_known and "." in name else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        vars(module)["__getattr__"] = moved_classes(module.__name__)
+
+
+sys.meta_path.append(_RemovedModules())
