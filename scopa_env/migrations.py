@@ -1,4 +1,7 @@
-"""All that the pickles of earlier releases need: their classes' names, and their rows of state."""
+"""All that the pickles of earlier releases need: old names, old attributes and old rows of state.
+
+Versions 1 and 2 of the pickles named each class by its module, and held its bare attributes.
+"""
 
 import pkgutil
 import sys
@@ -17,6 +20,15 @@ Stored: TypeAlias = tuple[int, bytes]
 
 # By the module that a pickle names: where its classes are today, and their names then.
 _MOVED = {
+    "scopa_agents.packing": ("", "PackedNetwork"),
+    "scopa_agents.networks.packing": ("", "PackedNetwork"),
+    "scopa_agents.torch_networks": ("", "OwnNetwork"),
+    "scopa_agents.networks.torch_networks": ("", "OwnNetwork"),
+    "scopa_agents.trained": ("scopa_agents.networks.agents", "_ActionAgent _Mlp _MoveAgent"),
+    "scopa_agents.networks.trained": (
+        "scopa_agents.networks.agents",
+        "_ActionAgent _Mlp _MoveAgent",
+    ),
     "scopa_agents.arena.checking": ("scopa_agents.arena.bot_check", "CheckResult Trial"),
     "scopa_agents.arena.comparing": ("scopa_agents.arena.comparison", "Comparison Difference Kind"),
     "scopa_agents.arena.matches": ("scopa_agents.arena.match_result", "MatchResult"),
@@ -34,23 +46,32 @@ _MOVED = {
     "scopa_agents.features": ("scopa_env.network_inputs", "MoveFeatures Sizes"),
     "scopa_agents.heuristic": ("scopa_agents.scripted.agents", "HeuristicAgent"),
     "scopa_agents.ismcts": ("scopa_agents.search.ismcts", "IsmctsAgent"),
-    "scopa_agents.networks.packing": ("scopa_agents.networks.trained", "PackedNetwork"),
     "scopa_agents.networks.shipped": ("scopa_agents.networks.pretrained", "NetworkChoice PpoAgent"),
-    "scopa_agents.networks.torch_networks": ("scopa_agents.networks.trained", "OwnNetwork"),
     "scopa_agents.outside.agent": ("scopa_agents.external.agent", "Limits ProcessAgent"),
     "scopa_agents.outside.errors": ("scopa_agents.external.errors", "BotError HostError"),
     "scopa_agents.outside.program": ("scopa_agents.external.program", "Program"),
-    "scopa_agents.packing": ("scopa_agents.networks.trained", "PackedNetwork"),
     "scopa_agents.runs": ("scopa_agents.networks.runs", "Run RunInfo"),
     "scopa_agents.scripted.baselines": ("scopa_agents.scripted.agents", "GreedyAgent RandomAgent"),
     "scopa_agents.scripted.heuristic": ("scopa_agents.scripted.agents", "HeuristicAgent"),
     "scopa_agents.shipped": ("scopa_agents.networks.pretrained", "NetworkChoice PpoAgent"),
-    "scopa_agents.torch_networks": ("scopa_agents.networks.trained", "OwnNetwork"),
-    "scopa_agents.trained": ("scopa_agents.networks.trained", "_ActionAgent _Mlp _MoveAgent"),
     "scopa_env.records.record": ("scopa_env.game_record", "Forfeit Record"),
     "scopa_env.records.files": ("scopa_env.records.jsonl", "RecordError"),
 }
-_RENAMED = {"Crowd": "Seats", "Progress": "TournamentProgress"}
+_RENAMED = {
+    "Crowd": "Seats",
+    "Progress": "TournamentProgress",
+    "_ActionAgent": "ActionNetworkAgent",
+    "_MoveAgent": "MoveNetworkAgent",
+}
+# Private classes, of which only the attributes are wanted, by whatever holds one.
+_DISSOLVED = {"NetworkChoice", "OwnNetwork", "PackedNetwork", "_Mlp"}
+# By a class's name in pickling.py: attributes that it has gained, with what they were in effect.
+_ADDED: dict[str, dict[str, Any]] = {
+    "ismcts": {"playouts": "greedy"},
+    "ppo": {"version": "0.2.0"},
+    "champion": {"version": "0.2.0"},
+    "PolicyAgent": {"slots": None},
+}
 
 STATE_VERSION = 2
 # The fields that version 1 lacks, with the values that leave its games as they were.
@@ -90,6 +111,61 @@ def load_states(stored: Any) -> States:
     return states
 
 
+def upgrade_attributes(
+    name: str, attributes: dict[str, Any], build: Callable[..., Any]
+) -> dict[str, Any]:
+    """Today's attributes from an old pickle's. `build` makes an object of a class by its name."""
+    old = _ADDED.get(name, {}) | attributes
+    if name in ("ppo", "champion") and "_networks" in old:
+        if own := old.pop("_networks")._own:
+            old["_network"] = _trained_network(own[0], own[1], build)
+    elif name in ("MoveNetworkAgent", "ActionNetworkAgent") and "_run" in old:
+        return {
+            "network": _trained_network(old["_run"], old["_score"], build),
+            "temperature": old.get("_temperature", old.get("temperature")),
+            "_seeds": old["_seeds"],
+        }
+    elif name == "SolvedAgent" and "_chances" in old:
+        table = {key: old[f"_{key}"] for key in ("rules", "keys", "firsts")}
+        return table | {"probs": old["_chances"], "_seeds": old["_seeds"]}
+    return old
+
+
+class _Attributes:
+    """Stands for an object of a class in `_DISSOLVED`, and for its bound methods."""
+
+    @property
+    def score_moves(self) -> "_Attributes":
+        return self
+
+    score_actions = score_moves
+
+
+def _trained_network(run: Any, scorer: Any, build: Callable[..., Any]) -> Any:
+    if run.info.network == "moves":
+        return build("TrainedNetwork", run, _unpacked(scorer.weights, scorer.layers, run))
+    if run.info.network != "mlp":
+        return build("TrainedNetwork", run, {}, scorer._network)
+    tensors = {"scale": scorer._scale}
+    for index, (weight, bias) in enumerate(scorer._layers):
+        tensors |= {f"actor.{index}.weight": weight.T, f"actor.{index}.bias": bias}
+    return build("TrainedNetwork", run, tensors)
+
+
+def _unpacked(weights: Any, layers: Any, run: Any) -> dict[str, Any]:
+    """Each layer was a padded row of biases, and then a row for each input."""
+    first, *hidden = run.info.hidden
+    outputs = {"position": first, "move": first}
+    outputs |= {f"scorer.{index}": width for index, width in enumerate([*hidden, 1])}
+    critic = [first, *hidden, run.rules.players]
+    outputs |= {f"critic.{index}": width for index, width in enumerate(critic)}
+    tensors: dict[str, Any] = {}
+    for (name, count), (start, inputs, width) in zip(outputs.items(), layers, strict=True):
+        block = weights[start : start + (inputs + 1) * width].reshape(-1, width)[:, :count]
+        tensors |= {f"{name}.bias": block[0], f"{name}.weight": block[1:].T}
+    return tensors
+
+
 def moved_classes(module: str) -> Callable[[str], Any]:
     """The `__getattr__` of a module that has lost classes which pickles look for in it."""
 
@@ -97,6 +173,8 @@ def moved_classes(module: str) -> Callable[[str], Any]:
         home, names = _MOVED.get(module, ("", ""))
         if name not in names.split():
             raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        if name in _DISSOLVED:
+            return _Attributes
         return pkgutil.resolve_name(f"{home}:{_RENAMED.get(name, name)}")
 
     return find

@@ -11,7 +11,7 @@ from scopa_agents.agent import Agent
 from scopa_agents.config import check_arguments
 from scopa_agents.external.agent import load_exec
 from scopa_agents.external.python_bots import load_python
-from scopa_agents.specs import BUILT_IN, Spec, parse_spec
+from scopa_agents.specs import Spec, parse_spec
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import wrong_type
 
@@ -41,23 +41,51 @@ def load_spec(spec: Spec) -> Agent:
 
 
 def _load_built_in(spec: Spec) -> Any:
-    kind = pkgutil.resolve_name(BUILT_IN[spec.target])
+    kind = _built_in_class(spec.target)
     return kind(**check_arguments(kind, spec.options, f"option of {spec.target}"))
 
 
-def _load_from_path(loader: str, kind: str, spec: Spec) -> Any:
-    """The loader is imported on demand, like the built-in agents."""
-    load_target = partial(pkgutil.resolve_name(loader), spec.target)
+def _built_in_class(name: str) -> Any:
+    """Imported on demand, so that naming one agent does not load the others."""
+    if name == "ismcts":
+        from scopa_agents.search.ismcts import IsmctsAgent
+
+        return IsmctsAgent
+    if name == "ppo":
+        from scopa_agents.networks.pretrained import PpoAgent
+
+        return PpoAgent
+    if name == "champion":
+        from scopa_agents.search.champion import ChampionAgent
+
+        return ChampionAgent
+    from scopa_agents.scripted.agents import GreedyAgent, HeuristicAgent, RandomAgent
+
+    return {"random": RandomAgent, "greedy": GreedyAgent, "heuristic": HeuristicAgent}[name]
+
+
+def _load_run(spec: Spec) -> Agent:
+    from scopa_agents.networks.agents import load_run
+
+    return _load_from_path(load_run, "a training run", spec)
+
+
+def _load_sb3(spec: Spec) -> Agent:
+    return _load_from_path(pkgutil.resolve_name("scopa_agents.sb3:load_model"), "sb3", spec)
+
+
+def _load_from_path(loader: Callable[..., Agent], kind: str, spec: Spec) -> Agent:
+    load_target = partial(loader, spec.target)
     return load_target(**check_arguments(load_target, spec.options, f"option of {kind}"))
 
 
 _LOADERS: dict[str, Callable[[Spec], Agent]] = {
-    "run": partial(_load_from_path, "scopa_agents.networks.trained:load_run", "a training run"),
+    "run": _load_run,
     "built_in": _load_built_in,
     "file": load_python,
     "module": load_python,
     "exec": load_exec,
-    "sb3": partial(_load_from_path, "scopa_agents.sb3:load_model", "sb3"),
+    "sb3": _load_sb3,
 }
 
 

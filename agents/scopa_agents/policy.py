@@ -15,11 +15,12 @@ from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.state import Array, States
 from scopa_env.layouts import OBSERVATIONS, check_slots, check_version, layout_for
 from scopa_env.observations import MOVERS, check_showable, masks_of, show_kernel
+from scopa_env.pickling import Picklable
 from scopa_env.referee import why_illegal
 from scopa_env.rules import copy_states
 
 
-class PolicyAgent(BatchAgent):
+class PolicyAgent(BatchAgent, Picklable):
     """Turns a policy over the environment's observations into an agent.
 
     Args:
@@ -35,8 +36,6 @@ class PolicyAgent(BatchAgent):
         sample: `fn` returns a probability for every action, and a legal one is drawn with the
             seat's seed.
     """
-
-    slots: int | None = None
 
     def __init__(
         self,
@@ -54,7 +53,7 @@ class PolicyAgent(BatchAgent):
         self.version = check_version(version)
         self.batched = check_bool("batched", batched)
         self.sample = check_bool("sample", sample)
-        self.slots = check_slots(observation, slots)
+        self.slots: int | None = check_slots(observation, slots)
         super().reset(0)
 
     def reset(self, seed: int) -> None:

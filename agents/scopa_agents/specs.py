@@ -8,17 +8,10 @@ from typing import Any
 from scopa_agents.config import parse_assignments
 from scopa_env import ScopaError
 from scopa_env.checks import check_path, show, unknown, wrong_type
+from scopa_env.pickling import Picklable
 from scopa_env.spelling import meant_unless_path
 
-# Imported on demand, so that naming one agent does not load the others.
-BUILT_IN = {
-    "random": "scopa_agents.scripted.agents:RandomAgent",
-    "greedy": "scopa_agents.scripted.agents:GreedyAgent",
-    "heuristic": "scopa_agents.scripted.agents:HeuristicAgent",
-    "ismcts": "scopa_agents.search.ismcts:IsmctsAgent",
-    "ppo": "scopa_agents.networks.pretrained:PpoAgent",
-    "champion": "scopa_agents.search.champion:ChampionAgent",
-}
+BUILT_IN = ("random", "greedy", "heuristic", "ismcts", "ppo", "champion")
 
 _NAME = re.compile(r"([\w-]+)=(.*)", re.DOTALL)
 _OPTIONS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
@@ -29,7 +22,7 @@ _SCRIPTS = (".js", ".mjs", ".cjs", ".ts")
 
 
 @dataclass(frozen=True)
-class Spec:
+class Spec(Picklable):
     """`kind` is one of `built_in`, `run`, `file`, `module`, `sb3` and `exec`."""
 
     text: str  # as it was given, less the display name

@@ -17,7 +17,7 @@ _NAMED = re.compile(r"\b(?:ppo:|champion:|object ).*?version=")
 class Versioned:
     """An agent that can play as it did in an earlier release."""
 
-    version = FIRST  # for that release's pickles, which hold none
+    version: str
 
 
 def check_version(version: str | float) -> str:

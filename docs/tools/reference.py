@@ -4,6 +4,7 @@ Docstrings are read without importing their modules, so SB3 and OpenSpiel need n
 """
 
 import dataclasses
+import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from inspect import signature
@@ -17,6 +18,8 @@ from scopa_cli.main import app
 
 ROOT = Path(__file__).parents[2]
 LINE_WIDTH = 88
+# Members of public classes that only our own modules call, on rows of the engine's state.
+INTERNAL = {"choose_moves", "plays_batches", "raw_state", "started_game", "started_states"}
 
 
 def commands() -> str:
@@ -104,12 +107,13 @@ def _members(owner: griffe.Class) -> Iterator[str]:
     for name, member in (owner.members | owner.inherited_members).items():
         member = _resolved(member)
         text = f": {_one_line(member.docstring.value)}" if member.docstring else ""
-        if name.startswith("_"):
+        if name.startswith("_") or name in INTERNAL:
             continue
         if member.is_function:
             yield f"- `{_signature(name, member)}`{text}"
         elif member.annotation:
-            yield f"- `{name}: {member.annotation}`{text}"
+            kind = re.sub(r"Annotated\[(\w+), .*\]", r"\1", str(member.annotation))
+            yield f"- `{name}: {kind}`{text}"
 
 
 def _signature(name: str, function: griffe.Function, width: int | None = None) -> str:

@@ -1,11 +1,16 @@
 """A tournament of 0.3.0 whose entrants were objects."""
 
+import functools
+import pickle
+import shutil
+
 import pytest
 
 from scopa_agents import PolicyAgent, arena, load
-from scopa_env import ScopaError
+from scopa_agents.arena.fingerprints import object_digest
+from scopa_env import Rules, ScopaError
 from tests.support.arena import FirstMove, restore
-from tests.support.pickles import RUN, first_action
+from tests.support.pickles import RUN, first_action, play_agent
 
 
 class Delegate:
@@ -49,3 +54,24 @@ def test_it_refuses_other_objects_of_the_same_class(name, other, tmp_path):
     restore("tournament-0.3.0-objects.sql", tmp_path)
     with pytest.raises(ScopaError, match=f"'{name}' has changed"):
         play(entrants() | {name: other()}, 3, out=tmp_path)
+
+
+def test_an_object_is_known_by_its_values_and_not_by_our_source_or_its_past(tmp_path):
+    import torch
+
+    def policy(weight):
+        return PolicyAgent(functools.partial(first_action, weights=torch.tensor([weight])))
+
+    digest = functools.partial(object_digest, rules=Rules())
+    fresh, used = load(RUN), load(shutil.copytree(RUN, tmp_path / "moved"))
+    play_agent(used, 4)
+    assert digest(fresh) == digest(used) == digest(pickle.loads(pickle.dumps(used)))
+    assert digest(fresh) != digest(load(f"{RUN}:temperature=1"))
+    assert digest(policy(1.0)) == digest(policy(1.0)) != digest(policy(2.0))
+    # Stored tournaments hold these, so no edit of ours may change them.
+    assert [digest(load(spec)) for spec in ("greedy", "ppo", "champion:effort=9", RUN)] == [
+        "adcae21b570be197",
+        "0fd065f51a567729",
+        "f161b3db1a48da80",
+        "a198f0bc288ee95c",
+    ]

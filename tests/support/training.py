@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from scopa_agents.networks.agents import load_state
 from scopa_agents.networks.runs import Run
-from scopa_agents.networks.trained import load_state
 from scopa_train.networks import MoveNetwork
 
 TINY = {

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from scopa_agents.external.errors import spare_bytes
-from scopa_agents.networks.trained import load_state
+from scopa_agents.networks.agents import load_state
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.rng import derive

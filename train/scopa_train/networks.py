@@ -14,8 +14,8 @@ from typing import Any, NamedTuple, cast
 import torch
 from torch import Tensor, nn
 
+from scopa_agents.networks.agents import ask, load_state, own_network_maker, reading
 from scopa_agents.networks.runs import Run
-from scopa_agents.networks.trained import ask, load_state, own_network_maker, reading
 from scopa_env import Layout
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array

@@ -16,8 +16,8 @@ import numpy as np
 import torch
 
 from scopa_agents import arena
+from scopa_agents.networks.agents import agent_of
 from scopa_agents.networks.runs import Run
-from scopa_agents.networks.trained import agent_of
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits, wrong_type
 from scopa_env.engine.rng import derive

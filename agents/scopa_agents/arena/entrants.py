@@ -1,12 +1,7 @@
 """Who enters a match or a tournament, and their seats at the table."""
 
-import hashlib
-import inspect
 import logging
-import pickle
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -15,7 +10,13 @@ import cloudpickle
 import numpy as np
 
 from scopa_agents.agent import Agent
-from scopa_agents.arena.fingerprints import fingerprint, is_unchanged, is_watched
+from scopa_agents.arena.fingerprints import (
+    OBJECT_MARK,
+    fingerprint,
+    is_unchanged,
+    is_watched,
+    object_digest,
+)
 from scopa_agents.arena.play import BATCH
 from scopa_agents.arena.submissions import read_pattern
 from scopa_agents.external.agent import Limits, ProcessAgent
@@ -23,8 +24,8 @@ from scopa_agents.external.errors import BotError
 from scopa_agents.external.program import OUTSIDE_KINDS, Program, program_for
 from scopa_agents.loading import PAIR_SIGN, AgentOrSpec, Team, load, load_spec, members_of
 from scopa_agents.seats import Seats
-from scopa_agents.specs import BUILT_IN, Spec, parse_spec
-from scopa_agents.versions import FIRST, VERSIONS, Versioned, pinned
+from scopa_agents.specs import Spec, parse_spec
+from scopa_agents.versions import VERSIONS, Versioned, pinned
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_list, check_path, show, wrong_type
 from scopa_env.engine import core
@@ -37,7 +38,6 @@ Member: TypeAlias = Spec | Program | Agent
 _SHORT_HAND = 3
 
 AnyMember = TypeVar("AnyMember", bound=Member)
-_BUILT_IN_OBJECT = re.compile(rf"built-in (\w+ object)(?: version={FIRST})? \w+")
 
 
 def read_team(team: Team, rules: Rules) -> tuple[str, tuple[Member, ...]]:
@@ -150,12 +150,6 @@ class Entrant:
                 return replace(self, members=members, watched=watched, fingerprint=found, spec=spec)
         return self
 
-    def is_as_stored(self, spec: str, stored: str) -> bool:
-        """0.2.0 knew an object by its class's source, so for our own classes the name must do."""
-        own = _BUILT_IN_OBJECT.fullmatch(self.spec)
-        is_our_class = own is not None and spec.rpartition(" ")[0] == own[1]
-        return is_our_class or is_unchanged(self.fingerprint, stored)
-
 
 def _pinned(members: tuple[AnyMember, ...], version: str) -> tuple[AnyMember | Spec, ...]:
     return tuple(pinned(each, version) if isinstance(each, Spec) else each for each in members)
@@ -237,10 +231,5 @@ def portable(member: Member, name: str, rules: Rules) -> Spec | Program:
         raise ScopaError(
             f"{show(name)} cannot be sent to another process ({error}): give its spec instead"
         ) from error
-    # cloudpickle's bytes for a script's own class differ from run to run; pickle's do not.
-    identity = pickled
-    with suppress(Exception):
-        identity = pickle.dumps(member) + inspect.getsource(type(member)).encode()
-    is_ours = f"{type(member).__module__}:{type(member).__name__}" in BUILT_IN.values()
-    text = f"{'built-in ' * is_ours}{spec_of([member])} {hashlib.sha256(identity).hexdigest()[:16]}"
+    text = f"{spec_of([member])} {OBJECT_MARK}{object_digest(member, rules)}"
     return Program(name, text, Path.cwd(), agent=pickled)

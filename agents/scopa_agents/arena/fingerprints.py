@@ -2,21 +2,33 @@
 
 import ast
 import hashlib
+import inspect
 import itertools
 import json
+import pickle
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from types import FunctionType, SimpleNamespace
+from typing import Any
+
+import cloudpickle
+import numpy as np
 
 from scopa_agents.external.errors import shortage_behind
 from scopa_agents.external.program import Program
 from scopa_agents.networks.pretrained import ADDED_IN, pretrained_run
 from scopa_agents.networks.runs import Run
 from scopa_agents.search.champion import reads_partner
-from scopa_agents.specs import Spec
+from scopa_agents.specs import BUILT_IN, Spec
 from scopa_agents.versions import FIRST, LATEST
 from scopa_env import Rules, ScopaError
+from scopa_env.pickling import Picklable, listed_base
+from scopa_env.rules import changed_fields
+
+# In the text that stands for an object, this comes before its digest.
+OBJECT_MARK = "#"
 
 _SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts")
 _RELATIVE_IMPORT = re.compile(r"""(?:require\s*\(|from|import\s*\(?)\s*["'](\.\.?/[^"'\0]+)""")
@@ -39,6 +51,53 @@ def fingerprint(members: Sequence[Spec | Program], rules: Rules) -> str:
     return "+".join(hashlib.sha256(part).hexdigest() for part in parts)
 
 
+def object_digest(agent: object, rules: Rules) -> str:
+    """Of an agent's values, and of the source of a user's own class. Our source does not count."""
+    digest = hashlib.sha256()
+    _ValuePickler(SimpleNamespace(write=digest.update), rules).dump(agent)
+    if not type(agent).__module__.startswith("scopa_agents."):
+        with suppress(OSError, TypeError):  # as in an interactive session
+            digest.update(inspect.getsource(type(agent)).encode())
+    return digest.hexdigest()[:16]
+
+
+class _ValuePickler(pickle._Pickler):
+    """Writes equal bytes for equal values, in any process. They are hashed, and never loaded."""
+
+    def __init__(self, file: Any, rules: Rules) -> None:
+        super().__init__(file, protocol=4)
+        self._rules = rules
+
+    def persistent_id(self, value: Any) -> Any:
+        if isinstance(value, str):  # else it would matter which equal texts are one object
+            return len(value), int.from_bytes(value.encode(errors="surrogatepass"))
+        if isinstance(value, set | frozenset):
+            return sorted(object_digest(each, self._rules) for each in value)
+        if hasattr(value, "untyped_storage") and not isinstance(value, type):
+            return value.detach().cpu().double().numpy()  # a tensor's pickle holds its address
+        if isinstance(value, np.ndarray) and not value.dtype.hasobject:
+            return list(value.shape), value.dtype.str, hashlib.sha256(value.tobytes()).hexdigest()
+        if isinstance(value, Run):
+            return value.info.id
+        if isinstance(value, Rules):
+            return changed_fields(value)
+        return None
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, Picklable):
+            name = listed_base(type(value))[0]
+            saved = value.__getstate__()
+            values = saved[1] | saved[2] if isinstance(saved, tuple) else dict(saved)
+            values.pop("_seeds", None)  # each game begins with a seed of its own
+            if name in BUILT_IN:
+                version = values.pop("version", LATEST)
+                values["release"] = _last_changed(name, version, self._rules)
+            return dict, (), None, None, iter([("class", name), *sorted(values.items())])
+        if isinstance(value, type | FunctionType) and "<" in value.__qualname__:
+            return bytes, (cloudpickle.dumps(value),)  # it has no name that could be imported
+        return NotImplemented
+
+
 def is_unchanged(current: str, stored: str) -> bool:
     return stored in (current, current.partition("+")[0])
 
@@ -58,7 +117,8 @@ def _identity(member: Spec | Program, rules: Rules) -> object:
         files = [_digest(path) for path in _with_imports(member.sources, member.folder)]
         if isinstance(member.agent, Spec):
             return member.agent.attribute, member.agent.options, files
-        return [Path(word).name for word in member.command] or member.text, files
+        digest = member.text.rpartition(OBJECT_MARK)[2]
+        return [Path(word).name for word in member.command] or digest, files
     options = member.options | {key: _weights(path) for key, path in member.option_paths().items()}
     if member.kind == "built_in":
         version = str(options.pop("version", LATEST))

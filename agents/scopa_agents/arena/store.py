@@ -265,6 +265,8 @@ class Store:
 
     def defeats(self, bot: str) -> Iterator[DefeatRow]:
         """The heaviest first."""
+        if self._version == 1:
+            return iter(())
         rows = self._db.execute(
             "SELECT * FROM defeats WHERE bot = ? ORDER BY lead, deal, game, first, second", [bot]
         )

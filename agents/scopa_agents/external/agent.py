@@ -26,6 +26,7 @@ from scopa_env.cards import encode_move
 from scopa_env.checks import show
 from scopa_env.engine.captures import is_legal
 from scopa_env.moves import refusal
+from scopa_env.pickling import PICKLE_VERSION, Picklable
 from scopa_env.rules import protocol_fields
 from scopa_env.view import state_of
 
@@ -103,7 +104,7 @@ _parse_move = cache(Move.parse)
 
 
 @dataclass(frozen=True)
-class Limits:
+class Limits(Picklable):
     """Seconds of wall-clock time: for a move, for one seat's moves in a game, and to start."""
 
     move_time: float = 60.0
@@ -119,7 +120,7 @@ class Limits:
             object.__setattr__(self, name, seconds)
 
 
-class ProcessAgent:
+class ProcessAgent(Picklable):
     """Starts its process when first needed, and again after a failure, which is a `BotError`.
 
     What the machine is to blame for is a `HostError`. A copy has a process of its own. In a
@@ -128,7 +129,7 @@ class ProcessAgent:
     """
 
     def __init__(self, program: Program, limits: Limits | None = None, quiet: bool = False) -> None:
-        self.program, self._limits, self._quiet = program, limits or Limits(), quiet
+        self.program, self.limits, self.quiet = program, limits or Limits(), quiet
         self._channel: Channel | None = None
         self._seed = 0
         self._clock = math.inf
@@ -144,7 +145,7 @@ class ProcessAgent:
 
     def reset(self, seed: int) -> None:
         self._seed = int(seed) % 2**31
-        self._clock = self._limits.game_time or math.inf
+        self._clock = self.limits.game_time or math.inf
         self._turns.clear()
         self._was_killed = False
         if self._channel:
@@ -169,8 +170,9 @@ class ProcessAgent:
         """The bytes that the process holds."""
         return self._channel.memory() if self._channel else 0
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.program, self._limits, self._quiet), {"_seed": self._seed}
+    def __getstate__(self) -> Any:
+        arguments = {"program": self.program, "limits": self.limits, "quiet": self.quiet}
+        return PICKLE_VERSION, arguments, {"_seed": self._seed}
 
     def _attempt(self, step: Callable[[], Result]) -> Result:
         """A bot that was killed is started again once a game, since the system may have done it.
@@ -191,13 +193,13 @@ class ProcessAgent:
         command, environment = list(self.program.command), child_environment()
         if not command:
             command, environment = python_command("scopa_agents.bot_host")
-        self._channel = Channel(command, self.program.folder, environment, not self._quiet)
+        self._channel = Channel(command, self.program.folder, environment, not self.quiet)
         self.has_read_files = True
         hello: dict[str, Any] = {"type": "hello", "protocol": PROTOCOL_VERSION}
         if not self.program.command:
             self._await_host(self._channel)
             hello["agent"] = base64.b64encode(pickle.dumps(self.program.agent)).decode()
-        seconds = self._limits.start_time
+        seconds = self.limits.start_time
         version = self._ask(hello, "protocol", seconds, f"took over {seconds:g} s to start")
         self._start_seconds = self._channel.seconds
         if version != PROTOCOL_VERSION:
@@ -221,20 +223,20 @@ class ProcessAgent:
         if not self._channel:
             self._start()
         # A bot without reset() is built again, which takes no longer than its start-up did.
-        seconds = self._limits.move_time + self._start_seconds
+        seconds = self.limits.move_time + self._start_seconds
         message = {"type": "new_game", "seed": self._seed}
         self._ask(message, "ready", seconds, "took too long to begin a game")
         for view in self._turns:
-            self._ask_for_move(view, self._limits.move_time, "took too long to catch up")
+            self._ask_for_move(view, self.limits.move_time, "took too long to catch up")
 
     def _move(self, view: View) -> Move:
         if not self._channel:
             self._begin_game()
         assert self._channel
-        seconds = min(self._limits.move_time, self._clock)
+        seconds = min(self.limits.move_time, self._clock)
         late = f"took over {seconds:g} s for a move"
-        if self._clock <= self._limits.move_time:
-            late = f"used up its {self._limits.game_time:g} s for the game"
+        if self._clock <= self.limits.move_time:
+            late = f"used up its {self.limits.game_time:g} s for the game"
         move = read_move(self._ask_for_move(view, seconds, late))
         self._clock -= self._channel.seconds
         if self._clock < 0:
@@ -267,9 +269,9 @@ class ProcessAgent:
         output = self._channel.take_output() if self._channel else ""
         self.close()
         if isinstance(error, BotError):
-            name = "" if self._quiet else f"{self.program.name}: "
+            name = "" if self.quiet else f"{self.program.name}: "
             failure = BotError(error.kind, name + error.reason, output + error.output)
-            if error.output and not self._quiet:
+            if error.output and not self.quiet:
                 failure.add_note(f"In the bot's process:\n{error.output}")
             lack, error = shortage_behind_failure(failure, self.program.folder), failure
         else:

@@ -16,6 +16,7 @@ from scopa_agents.external.python_bots import bot_file
 from scopa_agents.specs import Spec
 from scopa_env import ScopaError
 from scopa_env.checks import show
+from scopa_env.pickling import Picklable
 
 OUTSIDE_KINDS = ("file", "module", "exec")
 
@@ -27,7 +28,7 @@ _LONGEST_SCRIPT = 100_000
 
 
 @dataclass(frozen=True)
-class Program:
+class Program(Picklable):
     """Either a command, or a Python agent for our own host to serve: a spec or a pickled object.
 
     Paths are absolute, since the process starts in `folder`. `sources` are its main files.

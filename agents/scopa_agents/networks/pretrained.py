@@ -1,26 +1,27 @@
 """The networks that come with the package, and which one plays under which rules."""
 
 import warnings
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 
 from safetensors.numpy import load_file
 
 from scopa_agents.agent import ScoringAgent
-from scopa_agents.networks.belief import SHAPES, BeliefNetwork
-from scopa_agents.networks.runs import NETWORK_PREFIX, Run
-from scopa_agents.networks.trained import (
+from scopa_agents.networks.agents import (
     NO_BELIEF,
     PackedNetwork,
+    TrainedNetwork,
     check_players,
+    latest_network,
     pack_layers,
-    pack_run,
-    reading,
 )
+from scopa_agents.networks.belief import SHAPES, BeliefNetwork
+from scopa_agents.networks.runs import Run
 from scopa_agents.versions import FIRST, LATEST, Versioned, check_version, is_later
-from scopa_env import Rules, ScopaError
+from scopa_env import Rules
 from scopa_env.engine.state import Array, States
+from scopa_env.pickling import Picklable
 from scopa_env.rules import changed_fields
 
 WEIGHTS = Path(__file__).parents[1] / "weights"
@@ -48,7 +49,7 @@ class UntrainedRulesWarning(UserWarning):
     """A shipped network is playing under rules that it was not trained for."""
 
 
-class PpoAgent(ScoringAgent, Versioned):
+class PpoAgent(ScoringAgent, Versioned, Picklable):
     """The shipped self-play network, with no search. `version` picks that of an earlier release."""
 
     def __init__(
@@ -56,41 +57,30 @@ class PpoAgent(ScoringAgent, Versioned):
     ) -> None:
         super().__init__(temperature, seed)
         self.version = check_version(version)
-        self._networks = NetworkChoice(None, self.version)
 
     def move_logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
         belief = learned_belief(rules, self.version)
         probs = belief(views) if belief else NO_BELIEF
-        return self._networks.packed(rules)(views, starts, codes, probs)
+        return NetworkChoice(None, self.version).packed(rules)(views, starts, codes, probs)
 
 
-class NetworkChoice(Versioned):
-    """A run's network, or else the shipped one that suits the rules best."""
+@dataclass(frozen=True)
+class NetworkChoice:
+    """A run's `own` network, or else the shipped one that suits the rules best."""
 
-    _for_search = False  # for pickles that do not say
-
-    def __init__(
-        self, folder: Path | None, version: str = LATEST, for_search: bool = False
-    ) -> None:
-        self.version, self._for_search = version, for_search
-        self._own = None
-        if folder is not None:
-            run = Run.open(folder)
-            if run.info.network != "moves":
-                raise ScopaError(f"{folder} has the network {run.info.network!r}, not 'moves'")
-            if run.plays_to_win:
-                raise ScopaError(f"{folder} has reward = 'win', and a search needs margins")
-            self._own = run, _pack(run)
+    own: TrainedNetwork | None
+    version: str
+    for_search: bool = False
 
     def judges_undealt(self, rules: Rules) -> bool:
         """Whether the critic has learned the positions between two hands."""
-        run = self._own[0] if self._own else self._pretrained(rules)[0]
+        run = self.own.run if self.own else self._pretrained(rules)[0]
         return run.info.config.get("playouts") is True
 
     def packed(self, rules: Rules) -> PackedNetwork:
-        if self._own:
-            check_players(self._own[0], rules)
-            return self._own[1]
+        if self.own:
+            check_players(self.own.run, rules)
+            return self.own.packed
         run, is_trained = self._pretrained(rules)
         if not is_trained:
             flags = "".join(f" --rule {k}={v}".lower() for k, v in changed_fields(rules).items())
@@ -104,7 +94,7 @@ class NetworkChoice(Versioned):
 
     def _pretrained(self, rules: Rules) -> tuple[Run, bool]:
         # Reading a partner takes the network so many times that a search needs the fastest.
-        return pretrained_run(rules, 1 if self._for_search and rules.teams else None, self.version)
+        return pretrained_run(rules, 1 if self.for_search and rules.teams else None, self.version)
 
 
 @cache
@@ -145,10 +135,4 @@ def load_belief(path: Path) -> BeliefNetwork:
 
 @cache
 def _pack_pretrained(name: str) -> PackedNetwork:
-    return _pack(Run.open(WEIGHTS / name))
-
-
-def _pack(run: Run) -> PackedNetwork:
-    tensors = run.read().part(NETWORK_PREFIX)
-    with reading(run.checkpoint_path("latest")):
-        return pack_run(run, tensors)
+    return latest_network(Run.open(WEIGHTS / name)).packed

@@ -19,6 +19,7 @@ from scopa_env.features.encode import FEATURES_VERSIONS
 from scopa_env.files import replacing
 from scopa_env.layouts import VERSIONS
 from scopa_env.network_inputs import Sizes, feature_sizes
+from scopa_env.pickling import Picklable
 
 RUN_FORMAT, CHECKPOINT_FORMAT = "scopa-run", "scopa-checkpoint"
 FORMAT_VERSION = 1
@@ -42,7 +43,7 @@ class Checkpoint:
 
 
 @dataclass(frozen=True)
-class RunInfo:
+class RunInfo(Picklable):
     """What `run.json` holds, besides its format and version."""
 
     id: str  # ties the checkpoints to this file
@@ -56,9 +57,11 @@ class RunInfo:
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Picklable):
     folder: Path
     info: RunInfo
+
+    _derived = ("rules",)
 
     @classmethod
     def open(cls, folder: Path | str) -> Self:

@@ -7,9 +7,10 @@ from scopa_agents.scripted.kernels import greedy_moves, judge_moves, random_move
 from scopa_env import Rules
 from scopa_env.engine.state import Array, States
 from scopa_env.network_inputs import list_moves
+from scopa_env.pickling import Picklable
 
 
-class RandomAgent(BatchAgent):
+class RandomAgent(BatchAgent, Picklable):
     """Picks uniformly among the legal moves."""
 
     def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
@@ -18,7 +19,7 @@ class RandomAgent(BatchAgent):
         return chosen
 
 
-class GreedyAgent(BatchAgent):
+class GreedyAgent(BatchAgent, Picklable):
     """Takes what is worth most now, and looks no further."""
 
     def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
@@ -27,7 +28,7 @@ class GreedyAgent(BatchAgent):
         return chosen
 
 
-class HeuristicAgent(BatchAgent):
+class HeuristicAgent(BatchAgent, Picklable):
     """Counts cards, avoids leaving sweeps, fights for sevens, and keeps or breaks pairs."""
 
     def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:

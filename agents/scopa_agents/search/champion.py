@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from scopa_agents.agent import BatchAgent
+from scopa_agents.networks.agents import TrainedNetwork, latest_network
 from scopa_agents.networks.pretrained import NetworkChoice
+from scopa_agents.networks.runs import Run
 from scopa_agents.search.champion_kernels import (
     MEMO,
     MEMO_SIZE,
@@ -16,11 +18,12 @@ from scopa_agents.search.champion_kernels import (
 from scopa_agents.search.deadline import Deadline, check_seconds
 from scopa_agents.search.endgame import EXACT_PLAYS
 from scopa_agents.versions import FIRST, LATEST, Versioned, check_version
-from scopa_env import Move, Rules, View
+from scopa_env import Move, Rules, ScopaError, View
 from scopa_env.checks import check_int
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import STATE, Array, States
 from scopa_env.network_inputs import list_moves
+from scopa_env.pickling import Picklable
 from scopa_env.view import state_on_turn
 
 _DETERMINIZATIONS_FOR_A_BELIEF = 4000
@@ -55,7 +58,7 @@ class Search:
         self.is_late = left <= _LATE
         self.reads_partner = reads_partner(networks.version, rules)
         in_stock = rules.deck_size - int(view["dealt"])
-        # Nothing is left to guess, and moves differ by whole points or not at all.
+        # Nothing is left to determinization, and moves differ by whole points or not at all.
         is_open = rules.players == 2 and not in_stock
         self.is_exact = is_open and left <= EXACT_PLAYS and not for_the_game
         self._view, self._network = view, (network.weights, network.layers)
@@ -95,18 +98,16 @@ class Search:
 
     @property
     def determinizations(self) -> float:
-        """As many equal guesses as the weighted ones are worth."""
+        """As many equal determinizations as the weighted ones are worth."""
         return self.weight**2 / float(self._search["squared_weight"])
 
 
-class ChampionAgent(BatchAgent, Versioned):
+class ChampionAgent(BatchAgent, Versioned, Picklable):
     """`effort` caps the moves that the network scores for one decision; clear cases take less.
 
     `seconds` caps a decision's wall time too, and play is then not reproducible. `run` is a
     training run whose network to search with. `version` picks the champion of an earlier release.
     """
-
-    seconds: float | None = None  # for pickles that hold none
 
     def __init__(
         self,
@@ -118,8 +119,12 @@ class ChampionAgent(BatchAgent, Versioned):
     ) -> None:
         self.effort, self.seconds = check_int("effort", effort, 1), check_seconds(seconds)
         self.version = check_version(version)
-        self._networks = NetworkChoice(run, self.version, for_search=True)
+        self._network = None if run is None else _network_to_search_with(run)
         super().__init__(seed)
+
+    @property
+    def _networks(self) -> NetworkChoice:
+        return NetworkChoice(self._network, self.version, for_search=True)
 
     def move_values(self, view: View) -> dict[Move, float]:
         """Each legal move's expected margin for the round, with the effort spread evenly."""
@@ -132,7 +137,7 @@ class ChampionAgent(BatchAgent, Versioned):
         return dict(zip(view.legal_moves, (sums[:, 0] / search.weight).tolist(), strict=True))
 
     def hand_probs(self, view: View) -> Array:
-        """The share [seat, card] of its weighted guesses in which a seat holds a card."""
+        """The share [seat, card] of its weighted determinizations in which a seat holds a card."""
         state = state_on_turn(view)[0]
         return Search(self._networks, view.rules, state, self._next_seeds()[0], False).tally()
 
@@ -166,7 +171,7 @@ class ChampionAgent(BatchAgent, Versioned):
             may_go_on = self._search_on(search, deadline, codes, sums)
             excess = sums[:, 1] / search.weight
             spread = np.maximum(sums[:, 2] / search.weight - excess**2, 0)
-            # A few guesses that agree prove little, so one that differs by a point is assumed.
+            # A few samples that agree prove little, so one that differs by a point is assumed.
             variance = (spread + 1 / search.determinizations) / search.determinizations
             scores = excess + _PRIOR_WEIGHT * prior
             best = scores.argmax()
@@ -181,7 +186,7 @@ class ChampionAgent(BatchAgent, Versioned):
             codes, prior, sums = codes[alive], prior[alive], sums[alive]
 
     def _search_on(self, search: Search, deadline: Deadline, codes: Array, sums: Array) -> bool:
-        """Play the moves out on more guesses, and tell whether effort and time are left."""
+        """Play the moves out on more determinizations. Tell whether effort and time are left."""
         at_once = 1 if self.seconds else _DETERMINIZATIONS_AT_A_TIME
         for _ in range(0, _DETERMINIZATIONS_AT_A_TIME, at_once):
             search.play_out(codes, at_once, sums)
@@ -189,3 +194,12 @@ class ChampionAgent(BatchAgent, Versioned):
                 return False
         is_crucial = search.is_late and search.reads_partner
         return search.cost < self.effort * (_LATE_EFFORTS if is_crucial else 1)
+
+
+def _network_to_search_with(folder: Path) -> TrainedNetwork:
+    run = Run.open(folder)
+    if run.info.network != "moves":
+        raise ScopaError(f"{folder} has the network {run.info.network!r}, not 'moves'")
+    if run.plays_to_win:
+        raise ScopaError(f"{folder} has reward = 'win', and a search needs margins")
+    return latest_network(run)

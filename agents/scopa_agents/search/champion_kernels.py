@@ -39,9 +39,9 @@ SEARCH = np.dtype(
         ("for_the_game", np.bool_),
         ("reads_each_seat", np.bool_),
         ("scored", np.int64),  # moves that the network has scored so far: the cost
-        ("guesses", np.int64),
-        ("likelihood", np.float64),  # summed over all guesses
-        ("weight", np.float64),  # summed over the guesses that were played out
+        ("determinizations", np.int64),
+        ("likelihood", np.float64),  # summed over all determinizations
+        ("weight", np.float64),  # summed over the determinizations that were played out
         ("squared_weight", np.float64),
     ],
     align=True,
@@ -52,11 +52,11 @@ MEMO_SIZE = 1 << 14
 
 # The network judges so many of the latest plays, and the clues stand in for the earlier ones.
 _RECALL = 4
-# A seat may be kin, who plays much as the network does, or a stranger, who hardly does. The
+# A seat may be alike, and play much as the network does, or a stranger, who hardly does. The
 # network's verdict on either's moves is softened by a temperature, and is never final.
 _ALIKE_TEMPERATURE, _STRANGER_TEMPERATURE = 2.0, 8.0
 _ANY_MOVE = 0.1
-# The chance that a seat is kin, before it has played.
+# The chance that a seat is alike, before it has played.
 _ALIKE_AS_PARTNER, _ALIKE_AS_OPPONENT = 0.7, 0.1
 # The clues were fitted to self-play, and foretell a stranger's cards best at half their strength.
 _SOFT_CLUE_ODDS = np.sqrt(CLUE_ODDS)
@@ -75,7 +75,7 @@ def _likelihood(
 ) -> float:
     """The chance of some seats' moves from play `since` on, had they held these cards.
 
-    `seats` has a bit for each, and `prob_alike` is the chance that they are kin.
+    `seats` has a bit for each, and `prob_alike` is the chance that they are alike.
     """
     weights, layers = network
     past = local_record(world)
@@ -100,7 +100,7 @@ def _likelihood(
 def _recalled_likelihood(
     world: State, seats: int, since: int, prob_alike: float, network: Any, search: Any, memo: Array
 ) -> Any:
-    """A seat's moves depend on no hand but its own, so many guesses share their likelihood."""
+    """A seat's moves depend on no hand but its own, so many worlds share their likelihood."""
     key = _HANDS_ALONE
     for seat in range(world.players):
         if (seats | 1 << world.seat) >> seat & 1:
@@ -162,7 +162,7 @@ def tally_determinizations(
     stream: Array,
     held: Array,
 ) -> None:
-    """Add each guess's weight to `held` [seat, card], for the cards that it gives each seat."""
+    """Add each one's weight to `held` [seat, card], for the cards that it gives each seat."""
     probs, world = local_array(ODDS_COUNT, np.float32), local_record(view)
     read_clues(view, search, probs)
     for _ in range(determinizations):
@@ -226,7 +226,7 @@ def try_moves(
     stream: Array,
     sums: Array,
 ) -> None:
-    """Play `codes` [C] out on more guesses.
+    """Play `codes` [C] out on more determinizations.
 
     Adds to `sums` [C, 3], weighted: the payoff, its excess over the first move's, and its square.
     """
@@ -235,7 +235,7 @@ def try_moves(
     root, world = local_record(view), local_record(view)
     while determinizations:
         weight = determinize(view, probs, network, search, memo, stream, root)
-        # An unlikely guess is seldom played out, and counts for more when it is.
+        # An unlikely determinization is seldom played out, and counts for more when it is.
         usual = search.likelihood / search.determinizations
         if draw_fraction(stream) * usual > weight:
             continue

@@ -9,6 +9,7 @@ from scopa_env import Move, Rules, ScopaError, View
 from scopa_env.checks import check_choice, check_int
 from scopa_env.engine.state import Array, States
 from scopa_env.network_inputs import list_moves
+from scopa_env.pickling import Picklable
 from scopa_env.view import state_on_turn
 
 DEFAULT_ITERATIONS = 1000
@@ -20,14 +21,12 @@ _MOST_PER_SECOND = 4_000_000
 _EVENLY = 1e6
 
 
-class IsmctsAgent(BatchAgent):
+class IsmctsAgent(BatchAgent, Picklable):
     """Searches for a number of `iterations` (1,000), or for `seconds` of wall time.
 
     With both, it stops at whichever comes first. Only a search by iterations is reproducible.
     `playouts` are `greedy`, or `careful` for ones that also avoid leaving a sweep.
     """
-
-    playouts = "greedy"  # for pickles that hold none
 
     def __init__(
         self,

@@ -19,6 +19,7 @@ from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import Array, States
 from scopa_env.moves import before_the_move
 from scopa_env.network_inputs import list_moves, owners
+from scopa_env.pickling import Picklable
 from scopa_env.rules import deck_bits, resolve_rules
 
 _NEVER = 1000  # a move whose logit is so far behind is never drawn
@@ -68,7 +69,8 @@ def solve(
     solver = _Solver(problem, progress, tolerance, limit)
     low, high = solver.value().tolist()
     keys, counts, probs = map(np.concatenate, zip(*solver.strategy, strict=True))
-    agent = SolvedAgent(problem.rules, keys, counts, probs)
+    order = keys.argsort()
+    agent = SolvedAgent(problem.rules, keys[order], (counts.cumsum() - counts)[order], probs)
     return Solution((low + high) / 2, agent, max(high - low, 0) / 2, len(keys), solver.iterations)
 
 
@@ -111,18 +113,19 @@ class _Solver(BackwardInduction):
         return best_margins(dealt)[:, None].repeat(2, axis=1)
 
 
-class SolvedAgent(ScoringAgent):
-    """Draws its moves from a solution's table, and works the last deal out as it comes."""
+class SolvedAgent(ScoringAgent, Picklable):
+    """Draws its moves from a solution's table, and works the last deal out as it comes.
 
-    def __init__(self, rules: Rules, keys: Array, counts: Array, probs: Array) -> None:
+    `keys` are sorted, and `firsts` gives the place in `probs` of each one's first move.
+    """
+
+    def __init__(self, rules: Rules, keys: Array, firsts: Array, probs: Array) -> None:
         super().__init__(temperature=1.0)
-        order = keys.argsort()
-        self._rules, self._keys, self._probs = rules, keys[order], probs
-        self._firsts = (counts.cumsum() - counts)[order]
+        self.rules, self.keys, self.firsts, self.probs = rules, keys, firsts, probs
 
     def move_logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
-        if rules != self._rules and resolve_rules(rules, target=self._rules.target) != self._rules:
-            raise ScopaError(f"this agent is a solution of {self._rules}, not of {rules}")
+        if rules != self.rules and resolve_rules(rules, target=self.rules.target) != self.rules:
+            raise ScopaError(f"this agent is a solution of {self.rules}, not of {rules}")
         if len(views) == 1 and (views["pending"][0] != NO_CARD or views["skipped"][0]):
             whole = before_the_move(views)  # in mid-move, only some of the moves are still open
             firsts, every = list_moves(whole)
@@ -134,17 +137,17 @@ class SolvedAgent(ScoringAgent):
         if len(moves := np.flatnonzero(~is_open & (np.diff(starts) > 1)[rows])):
             firsts = self._look_up(keys_of(views)[rows[moves]])
             with np.errstate(divide="ignore"):
-                logits[moves] = np.log(self._probs[firsts + moves - starts[rows[moves]]])
+                logits[moves] = np.log(self.probs[firsts + moves - starts[rows[moves]]])
         return np.nan_to_num(logits, neginf=-_NEVER)
 
     def _look_up(self, keys: Array) -> Array:
-        places = self._keys.searchsorted(keys)
-        if places.max() == len(self._keys) or (self._keys[places] != keys).any():
+        places = self.keys.searchsorted(keys)
+        if places.max() == len(self.keys) or (self.keys[places] != keys).any():
             raise ScopaError(
                 "the solution does not hold this position: it needs one that follows from what "
                 "was solved, with all the moves since"
             )
-        return np.asarray(self._firsts[places])
+        return np.asarray(self.firsts[places])
 
 
 def _margins_after(rules: Rules, views: States, rows: Array, codes: Array) -> Array:

@@ -23,6 +23,7 @@ from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.intrinsics import BLOCK
 from scopa_env.engine.state import Array, States, aligned_empty
 from scopa_env.network_inputs import Sizes, describe, describe_histories, owners
+from scopa_env.pickling import Picklable
 
 NO_BELIEF = np.empty((0, 0), np.float32)
 
@@ -52,9 +53,6 @@ class PackedNetwork:
         logits = np.zeros(len(codes), np.float32)
         score_batch(views, probs, starts, codes, self.weights, self.layers, logits)
         return logits
-
-    def __deepcopy__(self, _memo: object) -> Self:
-        return self
 
 
 def pack_layers(
@@ -144,29 +142,6 @@ def _describe(error: Exception, kind: Any) -> str:
     return describe_exception(error, Path(getattr(module, "__file__", None) or ".").parent)
 
 
-class OwnNetwork:
-    def __init__(self, run: Run, network: Any, tensors: dict[str, Array]) -> None:
-        self._sizes, self._rules = run.sizes, run.rules
-        self._network = network.eval().requires_grad_(False)
-        load_state(network, tensors)
-        self.sees: str = network.sees
-
-    def score_moves(self, views: States, starts: Array, codes: Array) -> Array:
-        position, moves = describe(self._sizes, views, starts, codes)
-        plays = []
-        if self.sees == "history":
-            plays.append(describe_histories(self._rules, views).astype(np.float32))
-        return self._policy(codes.shape, position, moves, owners(starts), *plays)
-
-    def score_actions(self, observation: Array) -> Array:
-        return self._policy((len(observation), DECK_SIZE), observation.astype(np.float32))
-
-    def _policy(self, shape: tuple[int, ...], *inputs: Array) -> Array:
-        torch: Any = require("torch", "train")
-        logits = ask(self._network, "policy", shape, *map(torch.from_numpy, inputs))
-        return np.array(logits.detach().numpy(), np.float32)
-
-
 def load_run(
     folder: Path | str, /, checkpoint: str | int = "latest", temperature: float = 0.0
 ) -> Agent:
@@ -184,18 +159,20 @@ def agent_of(
     make_network: Callable[[], Any] | None = None,
 ) -> Agent:
     """Without `make_network`, a user's own network is looked up in its file anew."""
-    if run.info.network == "moves":
-        return _MoveAgent(run, pack_run(run, tensors), temperature)
-    if run.info.network == "mlp":
-        return _ActionAgent(run, _Mlp(run, tensors), temperature)
-    network = OwnNetwork(run, (make_network or own_network_maker(run))(), tensors)
-    if network.sees == "observation":
-        return _ActionAgent(run, network.score_actions, temperature)
-    return _MoveAgent(run, network.score_moves, temperature)
+    if run.info.network in ("moves", "mlp"):
+        network = TrainedNetwork(run, tensors)
+    else:
+        module = (make_network or own_network_maker(run))().eval().requires_grad_(False)
+        load_state(module, tensors)
+        network = TrainedNetwork(run, {}, module)
+    kind = ActionNetworkAgent if network.sees == "observation" else MoveNetworkAgent
+    return kind(network, temperature)
 
 
-def pack_run(run: Run, tensors: dict[str, Array]) -> PackedNetwork:
-    return PackedNetwork.pack(tensors, run.sizes, run.info.hidden)
+def latest_network(run: Run) -> "TrainedNetwork":
+    tensors = run.read().part(NETWORK_PREFIX)
+    with reading(run.checkpoint_path("latest")):
+        return TrainedNetwork(run, tensors)
 
 
 def check_players(run: Run, rules: Rules) -> None:
@@ -214,33 +191,72 @@ def reading(path: Path) -> Iterator[None]:
         raise type(error)(f"cannot use {path}: {error}") from None
 
 
-class _MoveAgent(ScoringAgent):
-    def __init__(
-        self, run: Run, score: Callable[[States, Array, Array], Array], temperature: float
-    ) -> None:
+class TrainedNetwork(Picklable):
+    """A run's policy at one moment: the `tensors` of a built-in network, or a user's `module`."""
+
+    _derived = ("_sizes", "sees", "packed", "_mlp")
+
+    def __init__(self, run: Run, tensors: dict[str, Array], module: Any = None) -> None:
+        self.run, self.module, self._sizes = run, module, run.sizes
+        self.tensors = dict(sorted(tensors.items()))  # a file gives them in any order
+        if module is not None:
+            self.sees: str = module.sees
+        elif run.info.network == "mlp":
+            self.sees, self._mlp = "observation", _Mlp(run, tensors)
+        else:
+            self.sees = "moves"
+            self.packed = PackedNetwork.pack(tensors, run.sizes, run.info.hidden)
+
+    def __deepcopy__(self, _memo: object) -> Self:
+        return self
+
+    def score_moves(self, views: States, starts: Array, codes: Array) -> Array:
+        if self.module is None:
+            return self.packed(views, starts, codes)
+        position, moves = describe(self._sizes, views, starts, codes)
+        plays = []
+        if self.sees == "history":
+            plays.append(describe_histories(self.run.rules, views).astype(np.float32))
+        return self._policy(codes.shape, position, moves, owners(starts), *plays)
+
+    def score_actions(self, observation: Array) -> Array:
+        if self.module is None:
+            return self._mlp(observation)
+        return self._policy((len(observation), DECK_SIZE), observation.astype(np.float32))
+
+    def _policy(self, shape: tuple[int, ...], *inputs: Array) -> Array:
+        torch: Any = require("torch", "train")
+        logits = ask(self.module, "policy", shape, *map(torch.from_numpy, inputs))
+        return np.array(logits.detach().numpy(), np.float32)
+
+
+class MoveNetworkAgent(ScoringAgent, Picklable):
+    def __init__(self, network: TrainedNetwork, temperature: float) -> None:
         super().__init__(temperature)
-        self._run, self._score = run, score
+        self.network = network
 
     def move_logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
-        check_players(self._run, rules)
-        return self._score(views, starts, codes)
+        check_players(self.network.run, rules)
+        return self.network.score_moves(views, starts, codes)
 
 
-class _ActionAgent(PolicyAgent):
-    def __init__(self, run: Run, score: Callable[[Array], Array], temperature: float) -> None:
-        version = run.info.environment_version
-        super().__init__(self._policy, version=version, batched=True, sample=temperature > 0)
-        self._run, self._score, self._temperature = run, score, temperature
+class ActionNetworkAgent(PolicyAgent):
+    _derived = ("fn", "observation", "version", "batched", "sample", "slots")
+
+    def __init__(self, network: TrainedNetwork, temperature: float) -> None:
+        version = network.run.info.environment_version
+        super().__init__(self._policy, "compact", version, batched=True, sample=temperature > 0)
+        self.network, self.temperature = network, temperature
 
     def _policy(self, observation: Array, mask: Array) -> Array:
-        logits = np.where(mask, self._score(observation), -np.inf)
+        logits = np.where(mask, self.network.score_actions(observation), -np.inf)
         answer: Array = logits.argmax(axis=1)
         if self.sample:
-            answer = np.exp((logits - logits.max(axis=1, keepdims=True)) / self._temperature)
+            answer = np.exp((logits - logits.max(axis=1, keepdims=True)) / self.temperature)
         return answer
 
     def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
-        check_players(self._run, rules)
+        check_players(self.network.run, rules)
         return super().choose_moves(rules, views, seeds)
 
 
