@@ -38,6 +38,13 @@ def test_a_short_run_beats_random_and_greedy(run):
     assert arena.match(run.folder, "greedy", deals=1000, seed=7).interval[0] > 0.4
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("variant", "least"), [("scopone", 5.3), ("scopa", 0.85)])
+def test_the_defaults_are_a_fair_baseline_on_a_short_budget(tmp_path, variant, least):
+    train(out=tmp_path, variant=variant, steps=614_400, seed=1, threads=1, evaluations=1)
+    assert arena.match(tmp_path, "greedy", variant, deals=2000, seed=7).margin >= least
+
+
 def test_the_folder_holds_logs_and_a_picture(run):
     with (run.folder / "progress.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -155,7 +162,7 @@ def test_a_fault_of_the_opponent_is_named_as_its_own(tmp_path):
 
 def test_an_exec_opponents_processes_are_few_and_end_with_the_run(tmp_path):
     with pytest.raises(ScopaError, match="add --set games=32"):
-        train(out=tmp_path, steps=1, opponent=unruly("behave"))
+        train(out=tmp_path, opponent=unruly("behave"))
     before, during = psutil.Process().children(), []
     settings = TINY | {"opponent": unruly("behave"), "games": 2, "minibatches": 1}
     train(

@@ -90,6 +90,33 @@ def test_rules_may_be_given_as_python_has_them(rules):
     assert config.game_rules == Rules(players=3)
 
 
+@pytest.mark.parametrize(
+    ("settings", "processes", "games"),
+    [
+        ({"steps": 1}, 1, 32),
+        ({"steps": 614_400}, 1, 128),
+        ({"steps": 614_400, "variant": "scopone"}, 2, 64),
+        ({"steps": 10**400}, 1, 1024),
+        ({"steps": 10**9, "device": "cuda"}, 1, 16_384),
+        ({"minutes": 0.25}, 1, 256),
+        ({"minutes": 1}, 2, 1024),
+        ({}, 1, 1024),
+        ({"steps": 1, "init": "ppo"}, 1, 1024),
+        ({"steps": 1, "minibatches": 32, "threads": 2}, 1, 64),
+        ({"steps": 1, "games": 500}, 1, 500),
+    ],
+)
+def test_the_default_batch_follows_the_budget(settings, processes, games):
+    assert TrainConfig(**settings).batch_games(processes) == games
+
+
+def test_a_run_keeps_its_batch_when_its_budget_grows(tmp_path):
+    config = TrainConfig(minutes=60, hidden=(8,), eval_deals=2, out=tmp_path)
+    assert train(config, steps=1).steps == 32 * 36
+    train(config, steps=10**8, resume=True, callback=lambda _: True)
+    assert Run.open(tmp_path).read().progress["steps"] == 2 * 32 * 36
+
+
 def test_flags_override_the_file(tmp_path, monkeypatch, capsys):
     (tmp_path / "run.toml").write_text(TOML)
     flags = [f"--config={tmp_path / 'run.toml'}", f"--out={tmp_path / 'run'}", "--players=3"]

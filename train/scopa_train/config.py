@@ -23,7 +23,6 @@ SELF, POOL = "self", "pool"
 OBJECT_MARK = "<object"
 DEFAULT_MINUTES = 5.0
 DEFAULT_HIDDEN = (96, 64)
-DEFAULT_GAMES, DEFAULT_GAMES_ON_CUDA = 1024, 16_384
 # These may differ when a run is resumed. The others make it the run that it is.
 ADJUSTABLE = (
     "out",
@@ -36,7 +35,10 @@ ADJUSTABLE = (
 )
 ALL_MOVES_METHODS = ("lookahead", "playouts")
 
-_BY_DEVICE: Any = None
+# The default batch is the largest that leaves a run this many iterations, within these bounds.
+_MIN_ITERATIONS = 120
+_MIN_GAMES, _MAX_GAMES, _MAX_GAMES_ON_CUDA = 32, 1024, 16_384
+_MINUTES_FOR_MAX_GAMES = 1.0
 _AT_LEAST_ONE = ("steps", "games", "minibatches", "epochs", "threads", "pool_size", "pool_every")
 _POSITIVE = ("minutes", "learning_rate", "clip", "max_grad_norm")
 _PATH_OR_NAME = ("init", "eval_opponent")
@@ -90,9 +92,10 @@ class TrainConfig:
     pool_every: int = 50
     """How many iterations pass before the next version joins the pool."""
 
-    games: int = _BY_DEVICE
-    """The rounds in a batch, for each process: 1,024 by default, and 16,384 on CUDA. A run that
-    would not fit in memory stops at once, and says how many would."""
+    games: int | None = None
+    """The rounds in a batch, for each process. The default is a power of two that grows with the
+    budget, from 32 to 1,024 (16,384 on CUDA). A run that would not fit in memory stops at once, and
+    says how many would."""
     minibatches: int = 6
     """The gradient steps in an epoch."""
     epochs: int = 1
@@ -149,9 +152,6 @@ class TrainConfig:
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
-        if self.games is _BY_DEVICE:
-            games = DEFAULT_GAMES_ON_CUDA if self.is_on_cuda else DEFAULT_GAMES
-            object.__setattr__(self, "games", games)
         for each in fields(self):
             value = check_type(each.name, _plain(each.name, getattr(self, each.name)), each.type)
             object.__setattr__(self, each.name, value)
@@ -165,9 +165,9 @@ class TrainConfig:
             raise ScopaError("hidden must list the width of at least one layer")
         for width in self.hidden or ():
             check_int("each of hidden", width, 1, MAX_WIDTH)
-        check_int("games", self.games, 1, 2**16)
-        check_int("minibatches", self.minibatches, 1, self.games)
-        check_int("threads", self.threads or 1, 1, self.games // self.minibatches)
+        games = check_int("games", self.games or 2**16, 1, 2**16)
+        check_int("minibatches", self.minibatches, 1, games)
+        check_int("threads", self.threads or 1, 1, games // self.minibatches)
         check_choice("reward", self.reward, ("margin", "win"))
         if self.opponent == SELF and self.opponent_share:
             raise ScopaError("opponent_share needs an opponent: pool, or an agent")
@@ -207,6 +207,20 @@ class TrainConfig:
     @property
     def is_on_cuda(self) -> bool:
         return str(self.device).startswith("cuda")
+
+    def batch_games(self, processes: int = 1) -> int:
+        """`games`, or else the default for this budget. A run's own config has it filled in."""
+        if self.games:
+            return self.games
+        most = _MAX_GAMES_ON_CUDA if self.is_on_cuda else _MAX_GAMES
+        if self.init:  # a trained network loses more by a small batch's noise than it gains
+            fitting = float(most)
+        elif self.steps:
+            fitting = self.steps // (_MIN_ITERATIONS * self.game_rules.plays_per_round * processes)
+        else:
+            fitting = most * (self.minutes or DEFAULT_MINUTES) / _MINUTES_FOR_MAX_GAMES
+        games = 1 << int(min(max(fitting, _MIN_GAMES), most)).bit_length() - 1
+        return max(games, self.minibatches * (self.threads or 1))
 
     def settings(self) -> dict[str, Any]:
         """As JSON holds them. Where the folder lies is no part of a run."""

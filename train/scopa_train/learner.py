@@ -50,7 +50,9 @@ class Learner:
             network, config.muon_rate > 0, config.weight_decay, config.bfloat16
         )
         self._parameters = list(self.optimizer.parameters.values())
-        self._games = np.diff(np.linspace(0, config.games, (config.threads or 1) + 1, dtype=int))
+        self._games = np.diff(
+            np.linspace(0, config.batch_games(), (config.threads or 1) + 1, dtype=int)
+        )
         self._last_batches: list[Minibatch] = []
         self._runs_serially = False
         self.is_mid_update = False  # then the weights are those of no finished iteration
@@ -161,9 +163,10 @@ def free_bytes(device: torch.device) -> int:
 
 def check_memory(config: TrainConfig, sample: Minibatch, games: int) -> None:
     each, free = bytes_per_game(config, sample, games), free_bytes(sample.returns.device)
-    if each * config.games > free:
+    needed = each * config.batch_games()
+    if needed > free:
         raise ScopaError(
-            f"a batch of {config.games:,} games needs about {each * config.games / 1e9:.1f} GB, "
+            f"a batch of {config.batch_games():,} games needs about {needed / 1e9:.1f} GB, "
             f"and {free / 1e9:.1f} GB are free: "
             f"add --set games={max(1, int(0.8 * free / each))}, or fewer"
         )

@@ -84,7 +84,7 @@ class Opponents:
         self._share = share * (sum(w for _, w in others) / sum(w for _, w in entries))
         shards = (config.threads or 1) if others else 0
         self._leagues = [
-            League(others, config.game_rules, max(2, config.games)) for _ in range(shards)
+            League(others, config.game_rules, max(2, config.batch_games())) for _ in range(shards)
         ]
         self._limit_processes()
 
@@ -121,9 +121,9 @@ class Opponents:
     def _limit_processes(self) -> None:
         config, programs = self._config, sum(league.programs() for league in self._leagues[:1])
         per_game = programs * self._share * config.game_rules.players
-        if per_game * config.games > _MAX_PROCESSES:
+        if per_game * (games := config.batch_games()) > _MAX_PROCESSES:
             raise ScopaError(
-                f"an exec: opponent takes a process for each seat of each of {config.games} "
+                f"an exec: opponent takes a process for each seat of each of {games} "
                 f"games: add --set games={int(_MAX_PROCESSES / per_game)}, or fewer"
             )
 

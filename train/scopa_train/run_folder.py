@@ -31,7 +31,7 @@ def requested_config(settings: dict[str, Any], resume: bool) -> TrainConfig:
 
 def plan_run(config: TrainConfig, resume: bool, processes: int) -> tuple[TrainConfig, Run]:
     """The full config and the run that a requested config means. Nothing is written yet."""
-    config = config if resume else _fresh(config)
+    config = config if resume else _fresh(config, processes)
     fixed = {key: value for key, value in config.settings().items() if key not in ADJUSTABLE}
     identity = json.dumps([fixed, processes], sort_keys=True).encode()
     info = RunInfo(
@@ -70,11 +70,13 @@ def _refuse_to_overwrite(folder: Path) -> None:
         raise ScopaError(f"{folder} exists and is not an empty folder: choose another --out")
 
 
-def _fresh(config: TrainConfig) -> TrainConfig:
+def _fresh(config: TrainConfig, processes: int) -> TrainConfig:
     initial = initial_run(config)[0].info if config.init else None
-    threads = 1 if config.is_on_cuda else min(default_threads(), config.games // config.minibatches)
+    games = config.batch_games(processes)
+    threads = 1 if config.is_on_cuda else min(default_threads(), games // config.minibatches)
     return replace(
         config,
+        games=games,
         hidden=config.hidden or tuple(initial.hidden if initial else DEFAULT_HIDDEN),
         features=config.features or (initial.features_version if initial else 1),
         seed=check_seed(config.seed),

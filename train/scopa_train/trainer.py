@@ -185,7 +185,7 @@ class _Training:
         config, state, logs = self.config, self.state, self.logs
         if state.iteration == 0:
             self.checkpoints.save("latest", state)
-        batch = config.games * config.game_rules.plays_per_round * self.group.size
+        batch = config.batch_games() * config.game_rules.plays_per_round * self.group.size
         clock_zero, saved_at = time.monotonic() - state.seconds, state.seconds
         while (done := self._done()) < 1:
             started = time.monotonic()
