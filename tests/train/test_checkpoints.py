@@ -1,6 +1,7 @@
 """Nothing is lost: interruptions, resuming, divergence and damaged files."""
 
 import json
+import random
 import shutil
 import signal
 import socket
@@ -171,6 +172,52 @@ def test_resuming_takes_a_new_budget_and_no_other_change(run):
     finished = train(out=run, resume=True)
     assert (finished.steps, type(finished.interval)) == (2 * BATCH, tuple)
     assert train(out=run, resume=True, steps=4 * BATCH).steps == 4 * BATCH
+
+
+@pytest.mark.parametrize("setting", ["opponent", "eval_opponent"])
+def test_a_run_does_not_resume_against_a_run_that_has_trained_on(run, tmp_path, setting):
+    out = train(out=tmp_path / "second", steps=BATCH, **TINY | {setting: run}).folder
+    train(out=out, resume=True, steps=2 * BATCH)
+    train(out=run, resume=True, steps=3 * BATCH)
+    before = {path: path.read_bytes() for path in out.glob("*.*")}
+    with pytest.raises(ScopaError, match=r"the opponent .*run has changed.*--init .*second"):
+        train(out=out, resume=True, steps=3 * BATCH)
+    assert {path: path.read_bytes() for path in out.glob("*.*")} == before
+
+
+def test_a_run_resumes_against_a_bot_only_as_its_file_was(tmp_path):
+    bot, out = tmp_path / "bot.py", tmp_path / "run"
+    source = "class Bot:\n    def act(self, view):\n        return view.legal_moves[{}]"
+    bot.write_text(source.format(0))
+    train(out=out, steps=BATCH, opponent=["self", str(bot)], **TINY)
+    bot.write_text(source.format(-1))
+    with pytest.raises(ScopaError, match=r"the opponent .*bot\.py has changed"):
+        train(out=out, resume=True, steps=2 * BATCH)
+    bot.write_text(source.format(0))
+    assert train(out=out, resume=True, steps=2 * BATCH).steps == 2 * BATCH
+
+
+class Picking:
+    def __init__(self, pick):
+        self.pick = pick
+
+    def act(self, view):
+        return self.pick(view.legal_moves)
+
+
+def test_an_opponent_that_is_an_object_is_known_by_its_play(tmp_path):
+    train(out=tmp_path, steps=BATCH, opponent=Picking(lambda moves: moves[0]), **TINY)
+    with pytest.raises(ScopaError, match="the opponent <object 1: Picking> has changed"):
+        train(out=tmp_path, resume=True, opponent=Picking(lambda moves: moves[-1]))
+    same = Picking(lambda moves: next(iter(moves)))
+    assert train(out=tmp_path, resume=True, steps=2 * BATCH, opponent=same).steps == 2 * BATCH
+
+
+def test_an_object_whose_play_never_repeats_does_not_keep_a_run_from_resuming(tmp_path):
+    chance = random.Random(1)
+    erratic = Picking(lambda moves: chance.choice(moves))
+    train(out=tmp_path, steps=BATCH, opponent=erratic, **TINY)
+    assert train(out=tmp_path, resume=True, steps=2 * BATCH, opponent=erratic).steps == 2 * BATCH
 
 
 def test_a_run_can_move_to_a_processor_that_lacks_bfloat16(tmp_path):

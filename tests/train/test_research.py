@@ -93,8 +93,9 @@ def test_a_league_shares_the_games_by_weight(tmp_path):
     league = {"self": 2, Tracing("often"): 3, Tracing("seldom"): 1, Tracing("never"): 0}
     Tracing.moves.clear()
     train(out=tmp_path, steps=1, opponent=league, **TINY | {"games": 300})
-    names = [name for name, _ in Tracing.moves]
-    assert len(names) == 18 * (200 + 1)  # one game of the warm-up
+    before = 18 * (1 + 2 * 2 * 16)  # a game of the warm-up, and two matches for each fingerprint
+    names = [name for name, _ in Tracing.moves[before:]]
+    assert len(names) == 18 * 200
     assert names.count("often") / len(names) == pytest.approx(0.75, abs=0.1)
     assert "never" not in names
     with pytest.raises(ScopaError, match="give the same opponent again"):

@@ -1,7 +1,7 @@
 """Saving a run's state and restoring it, and starting from another run's weights."""
 
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class TrainState:
     best_margin: float | None = None
     margin: float | None = None
     interval: tuple[float, float] | None = None
+    opponents: dict[str, str] = field(default_factory=dict)  # their fingerprints, by name
 
 
 class Checkpoints:

@@ -225,7 +225,7 @@ class TrainConfig:
     def settings(self) -> dict[str, Any]:
         """As JSON holds them. Where the folder lies is no part of a run."""
         values = vars(self) | {"hidden": self.hidden and list(self.hidden)}
-        values |= {"rules": dict(self.rules), "opponent": _as_stored(self.opponent)}
+        values |= {"rules": dict(self.rules), "opponent": stored_opponent(self.opponent)}
         del values["out"]
         return values
 
@@ -300,7 +300,7 @@ def _with_absolute_paths(opponent: Any) -> Any:
     )
 
 
-def _as_stored(opponent: Any) -> Any:
+def stored_opponent(opponent: Any) -> Any:
     """As JSON holds it. Of an object only its place and its class are kept."""
     numbers = count(1)
 

@@ -1,5 +1,6 @@
 """Whom the learner plays besides itself: its own past versions, and any agents."""
 
+import hashlib
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,17 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents import Agent, load
+from scopa_agents import Agent, arena, load
 from scopa_agents.agent import BatchAgent
+from scopa_agents.arena.entrants import read_team
+from scopa_agents.arena.fingerprints import fingerprint
 from scopa_agents.external.errors import describe_exception
+from scopa_agents.external.program import Program
 from scopa_agents.one_seat.pools import Pool, weighted_entries
+from scopa_agents.specs import Spec
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import Array, States
-from scopa_train.config import OBJECT_MARK, POOL, SELF, TrainConfig
+from scopa_train.config import OBJECT_MARK, POOL, SELF, TrainConfig, stored_opponent
 from scopa_train.networks import weights_of
 
 Weights = dict[str, Array]
 _MAX_PROCESSES = 64
+_FINGERPRINT_DEALS = 8
 
 
 class League:
@@ -126,6 +132,29 @@ class Opponents:
                 f"an exec: opponent takes a process for each seat of each of {games} "
                 f"games: add --set games={int(_MAX_PROCESSES / per_game)}, or fewer"
             )
+
+
+def opponent_fingerprints(config: TrainConfig) -> dict[str, str]:
+    """By name, a hash of each agent that a run trains or is evaluated against, where one is had."""
+    entries = [entry for entry, weight in weighted_entries("opponent", config.opponent) if weight]
+    agents = [entry for entry in entries if entry not in (SELF, POOL)] + [config.eval_opponent]
+    hashes = (_fingerprint(agent, config.game_rules) for agent in agents)
+    return {name: each for name, each in zip(stored_opponent(agents), hashes, strict=True) if each}
+
+
+def _fingerprint(agent: Any, rules: Rules) -> str | None:
+    """A spec is known by its files, as in a tournament.
+
+    An object is known by its play, if that repeats: a pickle of its tensors would differ from one
+    process to the next, and one of a function would leave out the network that it calls.
+    """
+    members = read_team(agent, rules)[1]
+    specs = [member for member in members if isinstance(member, Spec | Program)]
+    if len(specs) == len(members):
+        return fingerprint(specs, rules)
+    with _opponent_errors():
+        first, second = (arena.match(agent, "random", rules, _FINGERPRINT_DEALS, 0) for _ in "12")
+    return hashlib.sha256(first.margins.tobytes()).hexdigest() if first == second else None
 
 
 class _PastVersion(BatchAgent):

@@ -27,7 +27,7 @@ from scopa_train.distributed import ProcessGroup, join_process_group
 from scopa_train.learner import DivergedError, Learner
 from scopa_train.logs import Logs
 from scopa_train.networks import network_maker, weights_of
-from scopa_train.opponents import Opponents
+from scopa_train.opponents import Opponents, opponent_fingerprints
 from scopa_train.run_folder import lock_folder, plan_run, requested_config
 
 Report = Callable[[dict[str, float]], object]
@@ -163,6 +163,18 @@ class _Training:
             start_from(self.learner.network, self.config)
         self.learner.warm_up(self.opponents)
         self._evaluate(deals=2)
+        self.state.opponents = self.group.on_main(self._unchanged_opponents)
+
+    def _unchanged_opponents(self) -> dict[str, str]:
+        """Their fingerprints. One that a checkpoint lacks is taken from now on."""
+        stored, found = self.state.opponents, opponent_fingerprints(self.config)
+        for name in found.keys() & stored.keys():
+            if found[name] != stored[name]:
+                raise ScopaError(
+                    f"cannot resume: the opponent {name} has changed since the run began. "
+                    f"Restore it, or start a new run with --init {self.run.folder}"
+                )
+        return stored | found
 
     def _check_budget(self) -> None:
         stored = Run.open(self.run.folder).info.config
