@@ -1,23 +1,35 @@
 """Every setting of a training run."""
 
-import math
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from scopa_agents.config import check_type, read_toml
+from pydantic import Field
+
+from scopa_agents.config import read_toml
 from scopa_agents.loading import PAIR_SIGN
 from scopa_agents.networks.kernels import MAX_WIDTH
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_choice, check_int, check_path, unknown
+from scopa_env.checks import check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError
 from scopa_env.features.encode import FEATURES_VERSIONS
 from scopa_env.network_inputs import Sizes, feature_sizes
 from scopa_env.rules import PRESETS, resolve_rules
-from scopa_env.spelling import meant, meant_unless_path
+from scopa_env.settings import (
+    Count,
+    NonNegative,
+    Positive,
+    Share,
+    field_types,
+    one_of,
+    validate,
+    validate_all,
+    validate_fields,
+)
+from scopa_env.spelling import meant_unless_path
 
 SELF, POOL = "self", "pool"
 OBJECT_MARK = "<object"
@@ -39,38 +51,37 @@ ALL_MOVES_METHODS = ("lookahead", "playouts")
 _MIN_ITERATIONS = 120
 _MIN_GAMES, _MAX_GAMES, _MAX_GAMES_ON_CUDA = 32, 1024, 16_384
 _MINUTES_FOR_MAX_GAMES = 1.0
-_AT_LEAST_ONE = ("steps", "games", "minibatches", "epochs", "threads", "pool_size", "pool_every")
-_POSITIVE = ("minutes", "learning_rate", "clip", "max_grad_norm")
+_GAMES_LIMIT = 2**16
 _PATH_OR_NAME = ("init", "eval_opponent")
 _OWN_NAMES = ("self", "pool", "ppo", "moves", "mlp", "cpu", "cuda", "mps")
-_SHARES = ("gae_lambda", "value_lambda", "opponent_share")
+_Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
     """The settings of a training run. Paths are counted from the working folder."""
 
-    variant: str = "scopa"
+    variant: Annotated[str, one_of(PRESETS)] = "scopa"
     """The preset whose rules are played."""
     rules: dict[str, Any] = field(default_factory=dict)
     """Fields of `Rules` that override the preset's. In Python this may also be a `Rules`."""
     out: Path | None = None
     """The run's folder, which must be new or empty unless the run is resumed. By default it is a
     new folder in `runs/`."""
-    minutes: float | None = None
+    minutes: Positive | None = None
     """How long to train, not counting compilation. It is 5 unless `steps` is given."""
-    steps: int | None = None
+    steps: Count | None = None
     """How many cards to play, in place of `minutes`. It is rounded up to whole batches."""
-    seed: int | None = None
+    seed: Annotated[int, Field(ge=0)] | None = None
     """Fixes the first weights, the deals and all sampling. If none is given, one is drawn and
     recorded."""
-    reward: str = "margin"
+    reward: Annotated[str, one_of(("margin", "win"))] = "margin"
     """`margin` rewards each round's lead in points, and `win` rewards winning the game."""
 
     network: str = "moves"
     """`moves` scores each legal move by the position that it leaves. `mlp` is a plain baseline on
     the `compact` observation. A name such as `net.py:MyNet` is your own network."""
-    hidden: tuple[int, ...] | None = None
+    hidden: tuple[_Width, ...] | None = None
     """The widths of the hidden layers, in the policy and in the critic. By default they are those
     of `init`, or else 96 and 64."""
     features: int | None = None
@@ -84,38 +95,38 @@ class TrainConfig:
     opponent: Any = SELF
     """`self`, `pool` for the network's past versions, or an agent. A list of these, or a table that
     gives each a weight, is a league from which every game draws one."""
-    opponent_share: float | None = None
+    opponent_share: Share | None = None
     """The share of games that are played against `opponent`; the rest are self-play. By default it
     is 0.5 for `pool` alone, and otherwise 1."""
-    pool_size: int = 8
+    pool_size: Count = 8
     """How many past versions the pool keeps. One of them is drawn for each batch."""
-    pool_every: int = 50
+    pool_every: Count = 50
     """How many iterations pass before the next version joins the pool."""
 
-    games: int | None = None
+    games: Annotated[int, Field(ge=1, le=_GAMES_LIMIT)] | None = None
     """The rounds in a batch, for each process. The default is a power of two that grows with the
     budget, from 32 to 1,024 (16,384 on CUDA). A run that would not fit in memory stops at once, and
     says how many would."""
-    minibatches: int = 6
+    minibatches: Count = 6
     """The gradient steps in an epoch."""
-    epochs: int = 1
+    epochs: Count = 1
     """The passes over each batch."""
-    learning_rate: float = 3e-3
+    learning_rate: Positive = 3e-3
     """Adam's learning rate. It decays linearly to 0."""
-    muon_rate: float = 0.02
+    muon_rate: NonNegative = 0.02
     """The learning rate of Muon, which trains the hidden layers' matrices. It decays linearly to 0.
     If it is 0 from the start, Adam trains everything."""
-    weight_decay: float = 0.0
+    weight_decay: NonNegative = 0.0
     """Each gradient step shrinks Muon's matrices by this times Muon's learning rate."""
-    entropy: float = 0.03
+    entropy: NonNegative = 0.03
     """The weight of the entropy bonus at the start of the run."""
-    final_entropy: float = 0.005
+    final_entropy: NonNegative = 0.005
     """The weight of the entropy bonus at the end of the run."""
-    clip: float = 0.2
+    clip: Positive = 0.2
     """PPO's clipping range."""
-    gae_lambda: float = 0.5
+    gae_lambda: Share = 0.5
     """The λ of the advantage estimates. It is not used with `playouts`."""
-    value_lambda: float = 0.7
+    value_lambda: Share = 0.7
     """The λ of the critic's targets. With `playouts` it decays with each hand, not each card."""
     lookahead: bool = False
     """The critic values every legal move, and not only the sampled one. That reduces noise and
@@ -125,16 +136,16 @@ class TrainConfig:
     later hands does not enter its advantage. These extra cards do not count as `steps`. The cost
     grows with the square of the hand's size, so it suits hands of three cards. It replaces
     `lookahead`, has the same needs, and works only with the reward `margin`."""
-    max_grad_norm: float = 1.0
+    max_grad_norm: Positive = 1.0
     """The norm to which gradients are clipped."""
 
     eval_opponent: str = "greedy"
     """The agent that evaluations are played against."""
-    eval_deals: int = 1000
+    eval_deals: Annotated[int, Field(ge=2)] = 1000
     """The deals of an evaluation. They are the same each time."""
-    evaluations: int = 10
+    evaluations: Count = 10
     """How many evaluations there are, spread evenly over the run."""
-    checkpoint_seconds: float = 20.0
+    checkpoint_seconds: NonNegative = 20.0
     """The time between checkpoints. Each evaluation writes one too."""
     keep_checkpoints: bool = True
     """Keep the network of every evaluation, in `checkpoints/`."""
@@ -143,7 +154,7 @@ class TrainConfig:
     bfloat16: bool = False
     """Multiply matrices at half precision. That is faster for a wide network on hardware that
     supports it (AVX-512 BF16, AMX, most GPUs), and much slower elsewhere."""
-    threads: int | None = None
+    threads: Count | None = None
     """The threads that share a batch: by default one for each core, up to 4, and 1 on CUDA. Another
     number of threads gives a different, equally good, run."""
 
@@ -152,30 +163,23 @@ class TrainConfig:
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            value = check_type(each.name, _plain(each.name, getattr(self, each.name)), each.type)
-            object.__setattr__(self, each.name, value)
-            if isinstance(value, int | float):
-                _check_number(each.name, value)
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, _plain(name, value))
+        validate_fields(self)
         rules = self.game_rules  # checked, and as values that JSON holds
         object.__setattr__(self, "rules", {name: getattr(rules, name) for name in self.rules})
         if self.minutes is not None and self.steps is not None:
             raise ScopaError("give minutes or steps, not both")
         if self.hidden == ():
             raise ScopaError("hidden must list the width of at least one layer")
-        for width in self.hidden or ():
-            check_int("each of hidden", width, 1, MAX_WIDTH)
-        games = check_int("games", self.games or 2**16, 1, 2**16)
+        games = self.games or _GAMES_LIMIT
         check_int("minibatches", self.minibatches, 1, games)
         check_int("threads", self.threads or 1, 1, games // self.minibatches)
-        check_choice("reward", self.reward, ("margin", "win"))
         if self.opponent == SELF and self.opponent_share:
             raise ScopaError("opponent_share needs an opponent: pool, or an agent")
         if self.features is not None and self.features not in FEATURES_VERSIONS:
             raise ScopaError(unknown("features version", self.features, FEATURES_VERSIONS))
         self._check_all_moves_methods()
-        check_int("eval_deals", self.eval_deals, 2)
-        check_int("evaluations", self.evaluations, 1)
 
     def _check_all_moves_methods(self) -> None:
         if self.lookahead and self.playouts:
@@ -238,6 +242,12 @@ def check_keys(names: Iterable[str]) -> None:
             raise WrongTypeError(unknown("key", name, TrainConfig.__dataclass_fields__))
 
 
+def parse_settings(texts: dict[str, str]) -> dict[str, Any]:
+    """Settings from the text of `--set`."""
+    check_keys(texts)
+    return validate_all(texts, field_types(TrainConfig), mode="text")
+
+
 def read_settings(path: Path | str, overrides: dict[str, Any]) -> dict[str, Any]:
     """A TOML file's settings with others laid over them. The two need only make sense together."""
     in_file = read_toml(check_path("the config file", path))
@@ -255,7 +265,7 @@ def merge_settings(base: dict[str, Any], overrides: dict[str, Any]) -> dict[str,
     merged = dict(base)
     if overrides.get("minutes") is not None or overrides.get("steps") is not None:
         merged |= {"minutes": None, "steps": None}
-    rules = check_type("rules", _plain("rules", overrides.get("rules", {})), dict)
+    rules = validate("rules", _plain("rules", overrides.get("rules", {})), dict[str, Any])
     return merged | overrides | {"rules": base.get("rules", {}) | rules}
 
 
@@ -273,24 +283,9 @@ def _plain(name: str, value: Any) -> Any:
         return asdict(value)
     if name in _PATH_OR_NAME and isinstance(value, Path):
         return str(value.absolute())  # so that a folder named ppo stays a folder
-    if name == "variant" and isinstance(value, str):
-        return meant(value, PRESETS)
     if name in ("init", "opponent", "network", "device") and isinstance(value, str):
         return meant_unless_path(value, _OWN_NAMES)
     return _with_absolute_paths(value) if name == "opponent" else value
-
-
-def _check_number(name: str, value: float) -> None:
-    if name in _AT_LEAST_ONE:
-        check_int(name, value, 1)
-    elif isinstance(value, float) and not math.isfinite(value):
-        raise ScopaError(f"{name} must be a finite number, not {value}")
-    elif name in _SHARES and not 0 <= value <= 1:
-        raise ScopaError(f"{name} must be from 0 to 1, not {value}")
-    elif value < 0 or (name in _POSITIVE and value == 0):
-        raise ScopaError(
-            f"{name} must be {'above 0' if name in _POSITIVE else '0 or more'}, not {value}"
-        )
 
 
 def _with_absolute_paths(opponent: Any) -> Any:
