@@ -63,11 +63,12 @@ def rule_overrides(
     players: int | None, target: int | None, rule_fields: list[str] | None
 ) -> dict[str, Any]:
     """The fields of `Rules` that the flags set."""
-    from scopa_agents.config import parse_assignments
+    from scopa_agents.settings import parse_assignments
+    from scopa_env.rules import parse_rule_fields
 
     flags = {"players": players, "target": target}
     given = [f"{name}={value}" for name, value in flags.items() if value is not None]
-    return parse_assignments([*given, *(rule_fields or [])])
+    return parse_rule_fields(parse_assignments([*given, *(rule_fields or [])]))
 
 
 def rules_from_flags(

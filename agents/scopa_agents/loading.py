@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from scopa_agents.agent import Agent
-from scopa_agents.config import check_arguments
 from scopa_agents.external.agent import load_exec
 from scopa_agents.external.python_bots import load_python
+from scopa_agents.settings import parse_options
 from scopa_agents.specs import Spec, parse_spec
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import wrong_type
@@ -42,7 +42,7 @@ def load_spec(spec: Spec) -> Agent:
 
 def _load_built_in(spec: Spec) -> Any:
     kind = _built_in_class(spec.target)
-    return kind(**check_arguments(kind, spec.options, f"option of {spec.target}"))
+    return kind(**parse_options(kind, spec.options, f"option of {spec.target}"))
 
 
 def _built_in_class(name: str) -> Any:
@@ -76,7 +76,7 @@ def _load_sb3(spec: Spec) -> Agent:
 
 def _load_from_path(loader: Callable[..., Agent], kind: str, spec: Spec) -> Agent:
     load_target = partial(loader, spec.target)
-    return load_target(**check_arguments(load_target, spec.options, f"option of {kind}"))
+    return load_target(**parse_options(load_target, spec.options, f"option of {kind}"))
 
 
 _LOADERS: dict[str, Callable[[Spec], Agent]] = {

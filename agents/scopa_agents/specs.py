@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-from scopa_agents.config import parse_assignments
+from scopa_agents.settings import parse_assignments
 from scopa_env import ScopaError
 from scopa_env.checks import check_path, show, unknown, wrong_type
 from scopa_env.pickling import Picklable
@@ -30,12 +29,13 @@ class Spec(Picklable):
     kind: str
     target: str  # a built-in's name, a path, a module or a command
     attribute: str = ""  # the class in a module, or in a file that has several
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, str] = field(default_factory=dict)  # as they were typed
 
     def option_paths(self) -> dict[str, Path]:
         """The options that name a file or folder which decides how the agent plays."""
         key = {"built_in": "run", "sb3": "vecnormalize"}.get(self.kind, "")
-        return {} if self.options.get(key) is None else {key: check_path(key, self.options[key])}
+        text = str(self.options.get(key))
+        return {} if text.lower() == "none" else {key: check_path(key, text)}
 
 
 def parse_spec(spec: str | Path) -> Spec:

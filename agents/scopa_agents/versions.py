@@ -20,8 +20,7 @@ class Versioned:
     version: str
 
 
-def check_version(version: str | float) -> str:
-    """A spec reads `version=0.2` as a number, which is refused like any other unknown version."""
+def check_version(version: str) -> str:
     return check_choice("version", str(version), VERSIONS)
 
 

@@ -5,7 +5,6 @@ import json
 import os
 import sys
 import time
-import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict, dataclass
@@ -56,20 +55,13 @@ class Flags:
 
     def settings(self, **others: Any) -> dict[str, Any]:
         """The config file's, then those of --set, and last the flags' and a command's `others`."""
-        from scopa_agents.config import parse_assignments
-        from scopa_env import ScopaError
-        from scopa_train.config import check_keys, merge_settings, read_settings
+        from scopa_agents.settings import parse_assignments
+        from scopa_train.config import merge_settings, parse_settings, read_settings
 
         rules = options.rule_overrides(self.players, self.target, self.rule)
-        given = parse_assignments(self.setting or [])
-        if isinstance(given.get("hidden"), str | int):
-            try:
-                given |= tomllib.loads(f"hidden = [{str(given['hidden']).strip('[]')}]")
-            except tomllib.TOMLDecodeError:
-                raise ScopaError("write the layers' widths as in hidden=256,64") from None
+        given = parse_settings(parse_assignments(self.setting or []))
         flags = {name: getattr(self, name) for name in _NAMED_AS_SETTINGS} | others
         given |= {name: value for name, value in flags.items() if value is not None}
-        check_keys(given)  # before a stray key can pass for an argument of `train`
         given = merge_settings({"rules": rules}, given)
         return read_settings(self.config, given) if self.config else given
 
@@ -103,8 +95,8 @@ def training_progress() -> Iterator[Callable[[dict[str, float]], None]]:
     def report(row: dict[str, float]) -> None:
         if console.is_terminal:
             bar.start()
-        pace = f"{row['steps']:,} cards, {row['steps_per_second']:,.0f} a second"
-        bar.update(task, completed=row["done"], description=pace)
+        speed = f"{row['steps']:,} cards, {row['steps_per_second']:,.0f} a second"
+        bar.update(task, completed=row["done"], description=speed)
         if "margin" in row:
             console.print(
                 f"{row['seconds']:5.0f} s {row['steps']:>13,} cards   margin {row['margin']:+.2f} "

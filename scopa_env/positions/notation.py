@@ -9,7 +9,7 @@ from scopa_env.checks import check_int, show, unknown, wrong_type
 from scopa_env.engine.cards import DECK_SIZE, MAX_MOVES, NO_CARD
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
-from scopa_env.rules import Rules, changed_fields, check_in_deck
+from scopa_env.rules import Rules, changed_fields, check_in_deck, parse_rule_fields
 from scopa_env.view import View
 
 MAX_LENGTH = 5_000
@@ -21,7 +21,7 @@ _KEYS = (
     *("leader", "round", "seed", "moves", "variant", "opening", "begun", "skipped"),
 )
 _KEY = re.compile(r"(?:^|(?<=[\s,]))(\w+)\s*=")
-_WORDS = {"true": True, "on": True, "false": False, "off": False, "none": None}
+
 
 Cards = list[Card]
 
@@ -136,7 +136,7 @@ def read_parts(line: str) -> Parts:
     if not isinstance(line, str):
         raise wrong_type("a position", "text such as 'hand=7d,3c,1s table=4s,3b,9c,10d'", line)
     texts = _split(line, "a position", _KEYS)
-    rule_fields = {name: _rule_value(text) for name, text in texts.items() if name not in _KEYS}
+    rule_fields = parse_rule_fields({name: texts[name] for name in texts if name not in _KEYS})
     rules = Rules.preset(texts.get("variant", "scopa"), **rule_fields)
     if ("hand" in texts) == ("hands" in texts) or "table" not in texts:
         raise ScopaError("a position has table=, and either hand= or (for all seats) hands=")
@@ -181,7 +181,7 @@ def read_parts(line: str) -> Parts:
 
 def read_rule_fields(line: str) -> dict[str, object]:
     """Fields of `Rules`, written as a position has them."""
-    return {name: _rule_value(text) for name, text in _split(line, "a list of rules", ()).items()}
+    return parse_rule_fields(_split(line, "a list of rules", ()))
 
 
 def _split(line: str, what: str, keys: tuple[str, ...]) -> dict[str, str]:
@@ -199,10 +199,6 @@ def _split(line: str, what: str, keys: tuple[str, ...]) -> dict[str, str]:
             raise ScopaError(f"{key}= is given twice")
         texts[key] = text.strip().rstrip(",")
     return texts
-
-
-def _rule_value(text: str) -> object:
-    return int(text) if re.fullmatch(r"\d{1,9}", text) else _WORDS.get(text, text)
 
 
 def _number(name: str, text: str, highest: int | None) -> int:

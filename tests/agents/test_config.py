@@ -1,20 +1,9 @@
-from dataclasses import dataclass
-from pathlib import Path
-
-import numpy as np
 import pytest
 
-from scopa_agents.config import check_arguments, parse_assignments, read_toml
-from scopa_env import ScopaError
-
-
-@dataclass
-class Settings:
-    count: int = 1
-    rate: float = 1.0
-    is_on: bool = False
-    folder: Path | None = None
-    sizes: tuple[int, ...] = ()
+from scopa_agents import load
+from scopa_agents.settings import parse_assignments, read_toml
+from scopa_cli.options import rules_from_flags
+from scopa_env import Rules, ScopaError, view_from_position
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -44,30 +33,59 @@ def test_a_bad_file_is_explained(tmp_path, data, cause):
         read_toml(path)
 
 
-def test_assignments_become_values():
-    values = parse_assignments(["a=1", " b = 2.5 ", "c=OFF", "d=None", "e=x=y"])
-    assert values == {"a": 1, "b": 2.5, "c": False, "d": None, "e": "x=y"}
-    assert type(values["a"]) is int
+def test_assignments_stay_text():
+    assert parse_assignments(["a=1", " b = no ", "c=x=y"]) == {"a": "1", "b": "no", "c": "x=y"}
 
 
-def test_arguments_take_their_annotated_types():
-    given = {"count": np.int64(2), "rate": 3, "folder": "runs", "sizes": [1, 2]}
-    checked = check_arguments(Settings, given)
-    assert checked == {"count": 2, "rate": 3.0, "folder": Path("runs"), "sizes": (1, 2)}
-    assert (type(checked["count"]), type(checked["rate"])) == (int, float)
+class Bot:
+    def __init__(
+        self, lang="it", loud=False, depth=1, code: "str" = "", tries: int | None = 1, **others
+    ):
+        self.given = {"lang": lang, "loud": loud, "depth": depth, "code": code, "tries": tries}
+        self.given |= others
+
+    def act(self, view):
+        return view.legal_moves[0]
 
 
 @pytest.mark.parametrize(
-    ("given", "cause"),
+    ("option", "value"),
     [
-        ({"cuont": 1}, "did you mean 'count'"),
-        ({"count": True}, "count must be an integer"),
-        ({"count": 1.5}, "count must be an integer"),
-        ({"rate": "fast"}, "rate must be a number"),
-        ({"is_on": 1}, "true or false"),
-        ({"sizes": [1, "two"]}, "each of sizes"),
+        ("lang=no", "no"),
+        ("other=no", "no"),
+        ("other=False", False),
+        ("other=2", 2),
+        ("loud=no", False),
+        ("loud=ON", True),
+        ("depth=2.5", 2.5),
+        ("depth=none", None),
+        ("code=007", "007"),
+        ("tries=10,000", 10_000),
+        ("tries=none", None),
     ],
 )
-def test_a_wrong_argument_is_named(given, cause):
+def test_a_bots_option_is_read_as_its_parameter_asks(option, value):
+    found = load(f"{__name__}:Bot:{option}").given[option.partition("=")[0]]
+    assert (found, type(found)) == (value, type(value))
+
+
+@pytest.mark.parametrize(
+    ("spec", "cause"),
+    [
+        (f"{__name__}:Bot:tries=many", "tries must be an integer"),
+        ("ismcts:iteratons=1", "unknown option of ismcts 'iteratons'; did you mean 'iterations'"),
+        ("ismcts:iterations=true", "iterations must be an integer"),
+        ("ismcts:iterations=10.000", "decimals or thousands"),
+        ("ismcts:seconds=fast", "seconds must be a number"),
+    ],
+)
+def test_a_wrong_option_is_named(spec, cause):
     with pytest.raises(ScopaError, match=cause):
-        check_arguments(Settings, given)
+        load(spec)
+
+
+@pytest.mark.parametrize(("word", "value"), [("yes", True), ("ON", True), ("no", False)])
+def test_a_rule_reads_the_same_in_a_flag_and_in_a_position(word, value):
+    position = view_from_position(f"napola={word} target=none hand=7d,3c,1s table=4s,3b,9c,10d")
+    flags = rules_from_flags(None, None, None, [f"napola={word}", "target=none"])
+    assert position.rules == flags == Rules(napola=value)

@@ -87,7 +87,7 @@ def test_names_are_what_the_stars_match(hand_in, tmp_path):
     assert names_of(["runs/*:temperature=1"]) == ["one", "two"]
     assert names_of(["late=a/*.py"]) == names_of({"late": "a/*.py"}) == ["late/ann", "late/bob"]
     (member,) = read_entrants([f"{tmp_path}/a/*.py:Bot:depth=2"], Rules())[1].members
-    assert (member.agent.attribute, member.agent.options) == ("Bot", {"depth": 2})
+    assert (member.agent.attribute, member.agent.options) == ("Bot", {"depth": "2"})
     for literal in ("c/*/bot.py", "a/ann.py:Bot:files=b/*", "exec:sh a/ann.py b/*/1/bot.py"):
         assert names_of([literal, "greedy"]) == [literal, "greedy"]
     for pattern in ("nobody/*/bot.py", "b/*/bott.py"):

@@ -134,7 +134,7 @@ def test_flags_override_the_file(tmp_path, monkeypatch, capsys):
         (["train", "--rule", "name=1"], "unknown rule 'name'"),
         (["match", "greedy", "random", "--rule", "cls=1"], "unknown rule 'cls'"),
         (["train", "--set", "progress=1"], "unknown key 'progress'"),
-        (["train", "--set", "hidden=a,b"], "as in hidden=256,64"),
+        (["train", "--set", "hidden=a,b"], "each of hidden must be an integer"),
         (["train", "--config", "nowhere.toml"], "cannot read nowhere.toml"),
         (["train", "--resume"], "name the run's folder with --out"),
         (["exploit", "gredy"], "did you mean 'greedy'"),

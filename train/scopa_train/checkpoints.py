@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from scopa_agents.config import check_arguments
 from scopa_agents.networks.pretrained import pretrained_run
 from scopa_agents.networks.runs import NETWORK_PREFIX, Checkpoint, Run
+from scopa_agents.settings import parse_options
 from scopa_agents.specs import parse_spec
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_path, show
@@ -113,9 +113,7 @@ def find_checkpoint(spec: str, rules: Rules, features: int | None) -> tuple[Run,
     parsed = parse_spec(spec)
     if parsed.kind != "run":
         raise ScopaError(f"{show(spec)} is not a training run")
-    return _checkpoint_of(
-        parsed.target, **check_arguments(_checkpoint_of, parsed.options, "option")
-    )
+    return _checkpoint_of(parsed.target, **parse_options(_checkpoint_of, parsed.options))
 
 
 def _checkpoint_of(folder: str, /, checkpoint: str | int = "latest") -> tuple[Run, str | int]:

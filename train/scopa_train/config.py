@@ -9,9 +9,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field
 
-from scopa_agents.config import read_toml
 from scopa_agents.loading import PAIR_SIGN
 from scopa_agents.networks.kernels import MAX_WIDTH
+from scopa_agents.settings import read_toml
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError
@@ -159,7 +159,7 @@ class TrainConfig:
     number of threads gives a different, equally good, run."""
 
     def __new__(cls, /, **given: Any) -> Self:
-        check_keys(given)
+        _check_keys(given)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -234,7 +234,7 @@ class TrainConfig:
         return values
 
 
-def check_keys(names: Iterable[str]) -> None:
+def _check_keys(names: Iterable[str]) -> None:
     for name in names:
         if name in Rules.__dataclass_fields__:
             raise WrongTypeError(f"{name} is a rule: give it inside `rules`, or with --rule")
@@ -244,7 +244,7 @@ def check_keys(names: Iterable[str]) -> None:
 
 def parse_settings(texts: dict[str, str]) -> dict[str, Any]:
     """Settings from the text of `--set`."""
-    check_keys(texts)
+    _check_keys(texts)
     return validate_all(texts, field_types(TrainConfig), mode="text")
 
 

@@ -21,6 +21,7 @@ from scopa_agents.external.program import Program
 from scopa_agents.networks.pretrained import ADDED_IN, pretrained_run
 from scopa_agents.networks.runs import Run
 from scopa_agents.search.champion import reads_partner
+from scopa_agents.settings import guess_value
 from scopa_agents.specs import BUILT_IN, Spec
 from scopa_agents.versions import FIRST, LATEST
 from scopa_env import Rules, ScopaError
@@ -116,16 +117,21 @@ def _identity(member: Spec | Program, rules: Rules) -> object:
     if isinstance(member, Program):
         files = [_digest(path) for path in _with_imports(member.sources, member.folder)]
         if isinstance(member.agent, Spec):
-            return member.agent.attribute, member.agent.options, files
+            return member.agent.attribute, _values(member.agent), files
         digest = member.text.rpartition(OBJECT_MARK)[2]
         return [Path(word).name for word in member.command] or digest, files
-    options = member.options | {key: _weights(path) for key, path in member.option_paths().items()}
+    options = _values(member) | {key: _weights(path) for key, path in member.option_paths().items()}
     if member.kind == "built_in":
         version = str(options.pop("version", LATEST))
         return member.target, options, _last_changed(member.target, version, rules)
     if member.kind == "run" and isinstance(step := options.get("checkpoint"), int):
         return options, _weights(Run.open(member.target).checkpoint_path(step))
     return options, _weights(Path(member.target))
+
+
+def _values(spec: Spec) -> dict[str, object]:
+    """Its options, in the form in which stored fingerprints have them."""
+    return {name: guess_value(text) for name, text in spec.options.items()}
 
 
 def _last_changed(agent: str, version: str, rules: Rules) -> str:

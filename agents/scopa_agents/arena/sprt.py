@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from scopa_agents.config import check_type
 from scopa_env import ScopaError
 from scopa_env.engine.state import Array
+from scopa_env.settings import validate
 
 # The share of the fortune that the worst possible deal may cost.
 _MOST_AT_STAKE = 0.95
@@ -34,7 +34,7 @@ class Sprt:
 
     def __post_init__(self) -> None:
         for name, limit in (("difference", 100), ("alpha", 0.5), ("beta", 0.5)):
-            value = check_type(name, getattr(self, name), float)
+            value = validate(name, getattr(self, name), float)
             if not 0 < value < limit:
                 raise ScopaError(f"the test's {name} must be between 0 and {limit}, not {value}")
             object.__setattr__(self, name, value)

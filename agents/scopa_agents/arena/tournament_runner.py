@@ -17,12 +17,13 @@ from scopa_agents.arena.results import GroupComparison, Summary, TournamentResul
 from scopa_agents.arena.resume import open_results
 from scopa_agents.arena.scheduler import Scheduler, TournamentProgress
 from scopa_agents.arena.store import Store
-from scopa_agents.config import check_arguments, check_type, read_toml
 from scopa_agents.external.agent import Limits
 from scopa_agents.loading import Team
+from scopa_agents.settings import read_toml
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_bool, check_choice, check_int, check_list, check_path, check_seed
 from scopa_env.rules import resolve_rules
+from scopa_env.settings import field_types, validate, validate_all
 
 
 def tournament(
@@ -183,7 +184,7 @@ def read_config(path: str | Path, variant: str | None = None, **rule_fields: Any
     file = check_path("the settings file", path)
     values = read_toml(file)
     try:
-        settings = check_arguments(_Keys, values)
+        settings = validate_all(values, field_types(_Keys))
         fields = {name: settings.pop(name) for name in ("players", "target") if name in settings}
         for name, value in settings.pop("rules", {}).items():
             if name in fields:
@@ -195,7 +196,7 @@ def read_config(path: str | Path, variant: str | None = None, **rule_fields: Any
         settings["rules"] = resolve_rules(variant or own_variant, **fields | rule_fields)
         agents = settings.setdefault("agents", [])
         for agent in agents.values() if isinstance(agents, dict) else agents:
-            check_type("each of agents", agent, str | list[str])
+            validate("each of agents", agent, str | list[str])
     except ScopaError as error:
         raise type(error)(f"{file}: {error}") from None
     if "out" in settings:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, TypeVar
 
-from scopa_agents.config import check_type
 from scopa_agents.external.errors import (
     BotError,
     HostError,
@@ -28,6 +27,7 @@ from scopa_env.engine.captures import is_legal
 from scopa_env.moves import refusal
 from scopa_env.pickling import PICKLE_VERSION, Picklable
 from scopa_env.rules import protocol_fields
+from scopa_env.settings import validate
 from scopa_env.view import state_of
 
 PROTOCOL_VERSION = 1
@@ -114,7 +114,7 @@ class Limits(Picklable):
     def __post_init__(self) -> None:
         for each in fields(self):
             name = each.name
-            seconds = check_type(name, getattr(self, name), each.type)
+            seconds = validate(name, getattr(self, name), each.type)
             if seconds is not None and not 0 < seconds <= MAX_SECONDS:
                 raise ScopaError(f"{name} must be above 0 and at most a million s, not {seconds}")
             object.__setattr__(self, name, seconds)

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any, Protocol, cast
 
 from scopa_agents.external.errors import describe_exception
+from scopa_agents.settings import parse_user_options
 from scopa_agents.specs import Spec
 from scopa_env import ScopaError
 from scopa_env.checks import check_path, show, unknown
@@ -26,8 +27,9 @@ def load_python(spec: Spec) -> Any:
 
 def build_bot(maker: Any, spec: Spec) -> Any:
     name = spec.attribute or maker.__name__
+    options = parse_user_options(maker, spec.options)
     try:
-        bot = maker(**spec.options)
+        bot = maker(**options)
     except Exception as error:
         cause = describe_exception(error, _home(spec)[1])
         raise ScopaError(f"cannot build {name}: {cause}") from error

@@ -16,6 +16,7 @@ from scopa_agents.external.python_bots import find_class
 from scopa_agents.networks.kernels import MAX_WIDTH, score_batch
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.policy import PolicyAgent
+from scopa_agents.settings import parse_user_options
 from scopa_agents.specs import parse_spec
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import require, unknown
@@ -90,7 +91,8 @@ def own_network_maker(run: Run) -> Callable[[], Any]:
     spec = parse_spec(name) if ":" in name else None
     if spec is None or spec.kind not in ("file", "module"):
         raise ScopaError(f"{unknown('network', name, ['moves', 'mlp'])} (or write net.py:MyNet)")
-    kind, options = find_class(spec), spec.options
+    kind = find_class(spec)
+    options = parse_user_options(kind, spec.options)
 
     def make() -> Any:
         try:

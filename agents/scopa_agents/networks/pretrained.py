@@ -52,9 +52,7 @@ class UntrainedRulesWarning(UserWarning):
 class PpoAgent(ScoringAgent, Versioned, Picklable):
     """The shipped self-play network, with no search. `version` picks that of an earlier release."""
 
-    def __init__(
-        self, temperature: float = 0.0, seed: int = 0, version: str | float = LATEST
-    ) -> None:
+    def __init__(self, temperature: float = 0.0, seed: int = 0, version: str = LATEST) -> None:
         super().__init__(temperature, seed)
         self.version = check_version(version)
 

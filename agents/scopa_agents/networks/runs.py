@@ -11,7 +11,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from scopa_agents.config import check_arguments, read_text
+from scopa_agents.settings import read_text
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_choice, check_int, check_path, wrong_type
 from scopa_env.engine.state import Array
@@ -20,6 +20,7 @@ from scopa_env.files import replacing
 from scopa_env.layouts import VERSIONS
 from scopa_env.network_inputs import Sizes, feature_sizes
 from scopa_env.pickling import Picklable
+from scopa_env.settings import field_types, validate_all
 
 RUN_FORMAT, CHECKPOINT_FORMAT = "scopa-run", "scopa-checkpoint"
 FORMAT_VERSION = 1
@@ -71,7 +72,7 @@ class Run(Picklable):
             raise ScopaError(f"{folder} is not a training run: it has no {RUN_FILE}")
         fields = _parse(path, read_text(path), RUN_FORMAT)
         try:
-            info = RunInfo(**check_arguments(RunInfo, fields))
+            info = RunInfo(**validate_all(fields, field_types(RunInfo)))
             Rules(**info.rules)
         except (ScopaError, TypeError) as error:
             raise ScopaError(f"{path} is damaged: {error}") from None

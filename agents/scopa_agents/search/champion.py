@@ -115,7 +115,7 @@ class ChampionAgent(BatchAgent, Versioned, Picklable):
         run: Path | None = None,
         seed: int = 0,
         seconds: float | None = None,
-        version: str | float = LATEST,
+        version: str = LATEST,
     ) -> None:
         self.effort, self.seconds = check_int("effort", effort, 1), check_seconds(seconds)
         self.version = check_version(version)
