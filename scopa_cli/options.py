@@ -1,5 +1,6 @@
 """The flags that every command that plays takes."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -25,7 +26,11 @@ def count(text: str) -> Any:
 
 Variant = Annotated[
     str | None,
-    typer.Option("--variant", metavar="PRESET", help="The rules to start from.  [default: scopa]"),
+    typer.Option(
+        "--variant",
+        metavar="PRESET",
+        help="The rules to start from.  [default: a run's own, or scopa]",
+    ),
 ]
 Players = Annotated[
     int | None, typer.Option("--players", metavar="N", help="The number of players: 2, 3 or 4.")
@@ -72,8 +77,13 @@ def rule_overrides(
 
 
 def rules_from_flags(
-    variant: str | None, players: int | None, target: int | None, rule_fields: list[str] | None
+    variant: str | None,
+    players: int | None,
+    target: int | None,
+    rule_fields: list[str] | None,
+    agents: Iterable[str] = (),
 ) -> "Rules":
-    from scopa_env.rules import resolve_rules
+    """Without a variant, the flags start from the rules of the runs among `agents`."""
+    from scopa_agents.stand_ins import rules_for
 
-    return resolve_rules(variant, **rule_overrides(players, target, rule_fields))
+    return rules_for(agents, variant, **rule_overrides(players, target, rule_fields))

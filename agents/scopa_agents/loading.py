@@ -89,14 +89,20 @@ _LOADERS: dict[str, Callable[[Spec], Agent]] = {
 }
 
 
+def split_team(team: Team) -> tuple[AgentOrSpec, ...]:
+    """In text, a pair is written `a + b`, with the spaces."""
+    if isinstance(team, str):
+        return tuple(_UNQUOTED_PAIR_SIGN.split(team))
+    return tuple(team) if isinstance(team, tuple | list) else (team,)
+
+
 def members_of(team: Team, rules: Rules) -> tuple[AgentOrSpec, ...]:
-    """One agent, or two. In text, a pair is written `a + b`, with the spaces."""
-    if isinstance(team, str) and _UNQUOTED_PAIR_SIGN.search(team):
-        team = _UNQUOTED_PAIR_SIGN.split(team)
-    if not isinstance(team, tuple | list):
-        return (team,)
-    if len(team) != 2:
-        raise ScopaError(f"a mixed partnership is a pair of agents, not {len(team)}")
+    """One agent, or two where the rules allow it."""
+    members = split_team(team)
+    if len(members) == 1 and not isinstance(team, tuple | list):
+        return members
+    if len(members) != 2:
+        raise ScopaError(f"a mixed partnership is a pair of agents, not {len(members)}")
     if not rules.teams:
         raise ScopaError("a pair of agents needs rules with partnerships, such as scopone")
-    return tuple(team)
+    return members

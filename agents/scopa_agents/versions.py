@@ -10,7 +10,8 @@ from scopa_env.checks import check_choice
 # The releases in which either one's play changed, under any rules. The oldest comes first.
 VERSIONS = ("0.2.0", "0.3.0")
 FIRST, LATEST = VERSIONS[0], VERSIONS[-1]
-_VERSIONED = ("ppo", "champion")
+VERSIONED = ("ppo", "champion")
+STAND_IN = " (stand-in network: "  # follows a spec, in results
 _NAMED = re.compile(r"\b(?:ppo:|champion:|object ).*?version=")
 
 
@@ -30,16 +31,16 @@ def is_later(version: str, than: str) -> bool:
 
 def pinned(spec: Spec, version: str = LATEST) -> Spec:
     """The spec with this version, if it names one of the two agents and gives none."""
-    if spec.kind != "built_in" or spec.target not in _VERSIONED or "version" in spec.options:
+    if spec.kind != "built_in" or spec.target not in VERSIONED or "version" in spec.options:
         return spec
     text = f"{spec.text}{',' if spec.options else ':'}version={version}"
     return replace(spec, text=text, options=spec.options | {"version": version})
 
 
 def version_notes(specs: Iterable[tuple[str, str]]) -> list[str]:
-    """For names and their specs: a sentence for each whose name does not give its version."""
+    """For names and specs: a sentence for each whose name leaves out a version or a stand-in."""
     return [
         f"{name} played as {spec}."
         for name, spec in specs
-        if _NAMED.search(spec) and not _NAMED.search(name)
+        if STAND_IN in spec or (_NAMED.search(spec) and not _NAMED.search(name))
     ]

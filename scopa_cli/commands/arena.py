@@ -71,7 +71,7 @@ def match(
     from scopa_cli.progress import deal_progress, say
 
     announce_compiling()
-    rules = options.rules_from_flags(variant, players, target, rule)
+    rules = options.rules_from_flags(variant, players, target, rule, [a, b])
     test = sprt if difference is None else arena.Sprt(difference)
     with deal_progress(out, may_stop_early=bool(test)) as progress:
         result = arena.match(
@@ -157,7 +157,8 @@ def compare(
     from scopa_cli.progress import deal_progress
 
     announce_compiling()
-    rules, judge = options.rules_from_flags(variant, players, target, rule), appraiser or APPRAISER
+    rules = options.rules_from_flags(variant, players, target, rule, [a, b])
+    judge = appraiser or APPRAISER
     with redirect_stdout(sys.stderr), deal_progress() as bar:  # the appraiser may print
         result = arena.compare(
             a, b, rules, deals, seed, appraiser=judge, top=top, move_time=move_time, progress=bar
@@ -171,7 +172,7 @@ def _comparison_lines(result: "Comparison", appraiser: str) -> Iterator[str]:
 
     names = result.names
     yield from (" and ".join(names), describe_rules(result.rules))
-    yield from (f"{result.deals:,} deals, seed {result.seed}", "")
+    yield from (f"{result.deals:,} deals, seed {result.seed}", *result.notes, "")
     if not result.differences:
         yield f"They chose alike in all {result.positions:,} positions with a choice."
         return
@@ -251,15 +252,17 @@ def tournament(
 ) -> None:
     """Play a round robin or a gauntlet, and write its ratings and reports."""
     from scopa_agents import arena
+    from scopa_agents.arena.entrants import tournament_rules
     from scopa_agents.arena.results import plain
+    from scopa_agents.arena.tournament_runner import config_with
     from scopa_cli.commands import tables
 
     announce_compiling()
     fields = options.rule_overrides(players, target, rule)
     if config:
-        settings = arena.read_config(config, variant, **fields)
+        settings = config_with(config, agents, variant, fields)
     else:
-        settings = {"agents": [], "rules": options.rules_from_flags(variant, players, target, rule)}
+        settings = {"agents": [], "rules": tournament_rules(agents or [], variant, **fields)}
     if agents:
         settings |= {"agents": agents, "relative_to": None}
     if workers is not None or scheduler is not None:
@@ -336,7 +339,7 @@ def check(
     from scopa_agents.arena.results import plain
 
     announce_compiling()
-    rules = options.rules_from_flags(variant, players, target, rule)
+    rules = options.rules_from_flags(variant, players, target, rule, [bot])
     result = arena.check(bot, rules, move_time=move_time, start_time=start_time)
     print(json.dumps(plain(result)) if as_json else "\n".join(map(printable, _check_lines(result))))
     if not result.passed:

@@ -42,6 +42,7 @@ def play(
     rule: options.RuleFields = None,
 ) -> None:
     """Play a game yourself: to 11, unless the rules or --target say otherwise."""
+    from scopa_agents.stand_ins import rules_for, stand_in_notes
     from scopa_cli.session import Session, seat_specs
     from scopa_cli.terminal.play import Dialogue, LeftError
     from scopa_cli.terminal.screen import Screen
@@ -51,8 +52,10 @@ def play(
 
     announce_compiling()
     overrides = options.rule_overrides(players, target, rule)
-    usual = resolve_rules(variant).target or USUAL_TARGET
-    rules = resolve_rules(variant, **{"target": usual} | overrides)
+    agents = [opponent, partner or opponent]
+    rules = rules_for(agents, variant, **overrides)
+    if "target" not in overrides:
+        rules = resolve_rules(rules, target=rules.target or USUAL_TARGET)
     if partner is not None and not rules.teams:
         raise ScopaError("--partner needs rules with partnerships, such as --variant scopone")
     specs = seat_specs(rules, seat, opponent, partner)
@@ -60,6 +63,8 @@ def play(
     with Session.deal(rules, specs, name, check_seed(seed)) as session:
         dialogue = Dialogue(screen, session, hint)
         session.seat_agents()
+        for note in stand_in_notes(((each, each) for each in agents), rules):
+            screen.say(printable(note))
         if record is not None:
             dialogue.save_to(record)
         try:
@@ -162,8 +167,9 @@ def serve(
     from scopa_cli.web.storage import GameStore
 
     announce_compiling()
+    first = (agents or [])[:1]
     has_rules = any(flag is not None for flag in (variant, players, target, rule))
-    rules = options.rules_from_flags(variant, players, target, rule) if has_rules else None
+    rules = options.rules_from_flags(variant, players, target, rule, first) if has_rules else None
     lobby, store = Lobby(agents or [], rules), GameStore(games)
     with listen(port) as listening, GameRegistry(lobby, store, seed) as registry:
         server = make_server(listening, registry)

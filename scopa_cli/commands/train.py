@@ -121,7 +121,7 @@ def print_result(result: Any, as_json: bool, lines: list[str]) -> None:
     if as_json:
         print(json.dumps(asdict(result), default=str))
     else:
-        sys.stdout.writelines(f"{printable(line)}\n" for line in lines)
+        sys.stdout.writelines(f"{printable(line)}\n" for line in (*result.notes, *lines))
 
 
 @with_flags
@@ -250,6 +250,7 @@ def solve(
 def exploit_exactly(agent: str, flags: Flags, samples: int) -> None:
     """`scopa exploit --exact`."""
     from scopa_agents import solving
+    from scopa_agents.stand_ins import stand_in_notes
     from scopa_agents.viewer.formatting import describe_rules
     from scopa_env.rules import changed_fields
 
@@ -258,15 +259,18 @@ def exploit_exactly(agent: str, flags: Flags, samples: int) -> None:
             flag = "set" if name == "setting" else name
             raise typer.BadParameter(f"--exact trains nothing, so it takes no --{flag}")
     announce_compiling()
-    rules = options.rules_from_flags(flags.variant, flags.players, flags.target, flags.rule)
+    rules = options.rules_from_flags(
+        flags.variant, flags.players, flags.target, flags.rule, [agent]
+    )
     seed = flags.seed or 0
     with _progress() as progress:
         margin = solving.exploitability(agent, rules, samples, seed, progress)
+    notes = stand_in_notes([(agent, agent)], rules)
     if flags.as_json:
         asked = {"agent": agent, "rules": changed_fields(rules), "samples": samples, "seed": seed}
-        print(json.dumps(asked | {"exploitability": margin}))
+        print(json.dumps(asked | {"exploitability": margin, "notes": notes}))
         return
-    print(describe_rules(rules))
+    print(describe_rules(rules), *map(printable, notes), sep="\n")
     print(
         f"The exploitability of {printable(agent)} is {margin:.4f} points a round: "
         "a best response's margin, averaged over both seats."

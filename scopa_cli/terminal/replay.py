@@ -12,12 +12,13 @@ from rich.text import Text
 
 from scopa_agents.review import APPRAISER, Reviewer, Verdict
 from scopa_agents.specs import parse_spec
+from scopa_agents.stand_ins import stand_in_notes
 from scopa_agents.viewer.formatting import describe_rules
 from scopa_cli.output import printable
 from scopa_cli.session import blaming, seat_names, short_name
 from scopa_cli.terminal.findings import Findings, worst_moves
 from scopa_cli.terminal.screen import Commentary, Screen
-from scopa_env import Game, ScopaError, records, to_position
+from scopa_env import Game, Rules, ScopaError, records, to_position
 from scopa_env.checks import show, unknown
 from scopa_env.records import Record
 from scopa_env.text import counted, side_names, tell_forfeit, tell_outcome
@@ -189,6 +190,7 @@ class Replay(ExitStack):
         self._findings = Findings(top)
         self._reviewer = None if agent is None else self.enter_context(Reviewer(agent, seed))
         self._agent = agent or ""
+        self._stand_ins: dict[Rules, tuple[str, ...]] = {}  # notes, for the rules met so far
         self._judge = "" if agent is None else short_name(parse_spec(agent).name)
 
     def show(self) -> None:
@@ -203,6 +205,8 @@ class Replay(ExitStack):
         else:
             self._review_all(chain(first, games))
         self._findings.show(self._screen, self._judge)
+        for note in self._stand_in_notes():
+            self._screen.say(printable(note))
         if not self._reviewer.has_own_values:
             self._screen.say(f"\nThe better moves are {self._judge}'s, valued by {APPRAISER}.")
         if len(first) > 1 and self._findings.costliest:
@@ -211,7 +215,7 @@ class Replay(ExitStack):
 
     def as_json(self) -> str:
         self._review_all(self._selection.games())
-        return json.dumps(self._findings.as_json())
+        return json.dumps(self._findings.as_json() | {"notes": self._stand_in_notes()})
 
     def export(self, html: Path | None, gif: Path | None) -> None:
         most = 1 if html is None else self._selection.limit or GAMES_ON_A_PAGE
@@ -228,7 +232,8 @@ class Replay(ExitStack):
                 [noted.get(index) for index in range(len(record.moves))]
                 for record, noted in zip(kept, notes, strict=True)
             ]
-            write_viewer(html, kept, by_move, self._selection.file.name, self._screen.deck)
+            title = ". ".join([self._selection.file.name, *self._stand_in_notes()])
+            write_viewer(html, kept, by_move, title, self._screen.deck)
             is_full = self._selection.limit is None and len(games) == GAMES_ON_A_PAGE
             more = " (the default --limit)" if is_full else ""
             self._screen.say(f"Wrote {counted(len(games), 'game')} to {printable(str(html))}{more}")
@@ -264,8 +269,14 @@ class Replay(ExitStack):
             return {}
         with blaming(self._agent):
             verdicts = self._reviewer.review(record, self._selection.seats(record))
+        if record.rules not in self._stand_ins:
+            agents = [(self._judge, self._agent)]
+            self._stand_ins[record.rules] = stand_in_notes(agents, record.rules)
         self._findings.add(number, record, verdicts)
         return {verdict.index: verdict for verdict in worst_moves(verdicts, self._top)}
+
+    def _stand_in_notes(self) -> list[str]:
+        return list(dict.fromkeys(chain(*self._stand_ins.values())))
 
     def _note(self, verdict: Verdict) -> str:
         return (

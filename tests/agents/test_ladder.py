@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 from scopa_agents import arena, load
-from scopa_agents.networks.pretrained import WEIGHTS, UntrainedRulesWarning, pretrained_run
+from scopa_agents.networks.agents import UntrainedRulesWarning
+from scopa_agents.networks.pretrained import WEIGHTS, pretrained_run
 from scopa_agents.networks.runs import Run
 from scopa_env import (
     PRESETS,
@@ -31,9 +32,7 @@ from tests.support.setups import random_rules
 
 QUICK = ["heuristic", "ismcts:iterations=30", "ppo", "champion:effort=50"]
 CONFIGS = Path(__file__).parents[2] / "train" / "configs"
-any_rules = pytest.mark.filterwarnings(
-    "ignore::scopa_agents.networks.pretrained.UntrainedRulesWarning"
-)
+any_rules = pytest.mark.filterwarnings("ignore::scopa_agents.networks.agents.UntrainedRulesWarning")
 
 
 @any_rules

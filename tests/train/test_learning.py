@@ -209,6 +209,7 @@ def test_a_best_response_starts_from_ppo(tmp_path):
     result = exploit("heuristic", deals=500, out=tmp_path, steps=1, games=64, seed=1, evaluations=1)
     assert 0 < result.interval[0] < result.margin < result.interval[1]
     trained = scopa_agents.networks.runs.Run.open(tmp_path).info.config
+    assert not result.notes
     assert (trained["opponent"], trained["init"], trained["features"]) == ("heuristic", "ppo", 2)
 
 

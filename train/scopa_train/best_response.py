@@ -27,6 +27,8 @@ class ExploitResult:
     interval: tuple[float, float]
     deals: int
     seed: int
+    notes: tuple[str, ...] = ()
+    """Sentences that name any network that stood in under these rules."""
 
 
 def exploit(
@@ -56,5 +58,12 @@ def exploit(
     result = arena.match(trained.folder, agent, run.rules, deals, seed)
     low, high = result.interval
     return ExploitResult(
-        str(agent), run.folder, trained.steps, result.margin, (low, high), deals, seed
+        str(agent),
+        run.folder,
+        trained.steps,
+        result.margin,
+        (low, high),
+        deals,
+        seed,
+        trained.notes,
     )

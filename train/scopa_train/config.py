@@ -12,12 +12,13 @@ from pydantic import Field
 from scopa_agents.loading import PAIR_SIGN
 from scopa_agents.networks.kernels import MAX_WIDTH
 from scopa_agents.settings import read_toml
+from scopa_agents.stand_ins import rules_for
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_int, check_path, unknown
 from scopa_env.errors import WrongTypeError
 from scopa_env.features.encode import FEATURES_VERSIONS
 from scopa_env.network_inputs import Sizes, feature_sizes
-from scopa_env.rules import PRESETS, resolve_rules
+from scopa_env.rules import PRESETS
 from scopa_env.settings import (
     Count,
     NonNegative,
@@ -61,8 +62,9 @@ _Width = Annotated[int, Field(ge=1, le=MAX_WIDTH)]
 class TrainConfig:
     """The settings of a training run. Paths are counted from the working folder."""
 
-    variant: Annotated[str, one_of(PRESETS)] = "scopa"
-    """The preset whose rules are played."""
+    variant: Annotated[str, one_of(PRESETS)] | None = None
+    """The preset whose rules are played. By default they are those of the runs that `init` and the
+    opponents name, or else `scopa`."""
     rules: dict[str, Any] = field(default_factory=dict)
     """Fields of `Rules` that override the preset's. In Python this may also be a `Rules`."""
     out: Path | None = None
@@ -202,7 +204,9 @@ class TrainConfig:
 
     @property
     def game_rules(self) -> Rules:
-        return resolve_rules(self.variant, **self.rules)
+        league = self.opponent if isinstance(self.opponent, list | Mapping) else [self.opponent]
+        agents = [each for each in league if each not in (SELF, POOL)]
+        return rules_for([self.init, self.eval_opponent, *agents], self.variant, **self.rules)
 
     @property
     def sizes(self) -> Sizes:

@@ -64,7 +64,7 @@ class Logs:
         axes.fill_between(steps, low, high, alpha=0.25, linewidth=0, label="95% interval")
         axes.plot(steps, margin, marker="o", label="margin")
         axes.set(xlabel="cards played", ylabel="points a game")
-        axes.set_title(f"Against {self._opponent}", parse_math=False)
+        axes.set_title(f"Against {self._opponent}", parse_math=False, wrap=True)
         axes.legend(loc="lower right", frameon=False)
         # A picture is no reason to end a run: on Windows, a viewer may hold it open.
         with suppress(OSError), replacing(self._folder / "curve.png") as file:

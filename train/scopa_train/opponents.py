@@ -134,12 +134,17 @@ class Opponents:
             )
 
 
-def opponent_fingerprints(config: TrainConfig) -> dict[str, str]:
-    """By name, a hash of each agent that a run trains or is evaluated against, where one is had."""
+def named_opponents(config: TrainConfig) -> dict[str, Any]:
+    """The agents that a run trains or is evaluated against, by the names that it stores."""
     entries = [entry for entry, weight in weighted_entries("opponent", config.opponent) if weight]
     agents = [entry for entry in entries if entry not in (SELF, POOL)] + [config.eval_opponent]
-    hashes = (_fingerprint(agent, config.game_rules) for agent in agents)
-    return {name: each for name, each in zip(stored_opponent(agents), hashes, strict=True) if each}
+    return dict(zip(stored_opponent(agents), agents, strict=True))
+
+
+def opponent_fingerprints(config: TrainConfig) -> dict[str, str]:
+    """By name, a hash of each opponent that has one."""
+    agents, rules = named_opponents(config).items(), config.game_rules
+    return {name: found for name, agent in agents if (found := _fingerprint(agent, rules))}
 
 
 def _fingerprint(agent: Any, rules: Rules) -> str | None:

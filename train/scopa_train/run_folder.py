@@ -11,8 +11,10 @@ from typing import Any
 
 from scopa_agents.locking import LOCK_FILE, claim
 from scopa_agents.networks.runs import RUN_FILE, Run, RunInfo
+from scopa_agents.viewer.formatting import describe_rules
 from scopa_env import ScopaError
 from scopa_env.checks import check_path, check_seed
+from scopa_env.rules import changed_fields
 from scopa_train.checkpoints import initial_run
 from scopa_train.config import (
     ADJUSTABLE,
@@ -43,7 +45,8 @@ def plan_run(config: TrainConfig, resume: bool, processes: int) -> tuple[TrainCo
         processes=processes,
         features_version=config.features or 1,
     )
-    folder = config.out or Path("runs", f"{config.variant}-{time.strftime('%Y%m%d-%H%M%S')}")
+    variant = describe_rules(config.game_rules).partition(",")[0]
+    folder = config.out or Path("runs", f"{variant}-{time.strftime('%Y%m%d-%H%M%S')}")
     folder = check_path("out", folder)
     if resume:
         stored = Run.open(folder).info
@@ -72,6 +75,9 @@ def _refuse_to_overwrite(folder: Path) -> None:
 
 def _fresh(config: TrainConfig, processes: int) -> TrainConfig:
     initial = initial_run(config)[0].info if config.init else None
+    if config.variant is None:  # the runs that it names may be gone when it is resumed
+        rules = changed_fields(config.game_rules) | config.rules
+        config = replace(config, variant="scopa", rules=rules)
     games = config.batch_games(processes)
     threads = 1 if config.is_on_cuda else min(default_threads(), games // config.minibatches)
     return replace(

@@ -18,6 +18,7 @@ import torch
 from scopa_agents import arena
 from scopa_agents.networks.agents import agent_of
 from scopa_agents.networks.runs import Run
+from scopa_agents.stand_ins import stand_in_label, stand_in_notes
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits, wrong_type
 from scopa_env.engine.rng import derive
@@ -27,7 +28,7 @@ from scopa_train.distributed import ProcessGroup, join_process_group
 from scopa_train.learner import DivergedError, Learner
 from scopa_train.logs import Logs
 from scopa_train.networks import network_maker, weights_of
-from scopa_train.opponents import Opponents, opponent_fingerprints
+from scopa_train.opponents import Opponents, named_opponents, opponent_fingerprints
 from scopa_train.run_folder import lock_folder, plan_run, requested_config
 
 Report = Callable[[dict[str, float]], object]
@@ -59,6 +60,8 @@ class TrainResult:
     margin: float | None
     interval: tuple[float, float] | None
     stopped: bool = False
+    notes: tuple[str, ...] = ()
+    """Sentences that name any opponent whose network stood in under these rules."""
 
 
 def train(
@@ -136,7 +139,9 @@ class _Training:
         # The others wait here for the main process's last evaluation and checkpoint.
         state = self.group.broadcast(self.state)
         interval = state.interval and (state.interval[0], state.interval[1])  # JSON made a list
-        return TrainResult(folder, state.steps, state.seconds, state.margin, interval, stopped)
+        notes = stand_in_notes(named_opponents(self.config).items(), self.config.game_rules)
+        steps, seconds, margin = state.steps, state.seconds, state.margin
+        return TrainResult(folder, steps, seconds, margin, interval, stopped, notes)
 
     def _save_after_error(self, error: Exception, stop: threading.Event) -> None:
         """Save the last finished iteration. A failure that came with a signal is that signal's."""
@@ -189,7 +194,9 @@ class _Training:
         if not resume:
             self.stack.enter_context(lock_folder(self.run, resume))
         self.run.save()
-        logs = Logs(self.run.folder, self.state.steps, self.config.eval_opponent)
+        opponent = self.config.eval_opponent
+        title = opponent + stand_in_label([opponent], self.config.game_rules)
+        logs = Logs(self.run.folder, self.state.steps, title)
         self.logs = self.stack.enter_context(closing(logs))
 
     def _loop(self, report: Report | None, callback: Report | None, stop: threading.Event) -> bool:

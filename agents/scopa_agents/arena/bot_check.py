@@ -14,6 +14,7 @@ from scopa_agents.external.agent import Limits, ProcessAgent
 from scopa_agents.external.errors import BotError
 from scopa_agents.external.program import Program
 from scopa_agents.loading import AgentOrSpec
+from scopa_agents.stand_ins import rules_for, stand_in_notes
 from scopa_env import Card, Game, Move, Rules, ScopaError
 from scopa_env.positions import to_position
 from scopa_env.rules import resolve_rules
@@ -70,7 +71,7 @@ def check(
     it repeats. An opening is left out if the rules cannot deal it: `scopone`, which opens with an
     empty table, gets whole games only.
     """
-    rules = resolve_rules(rules)
+    rules = rules_for([agent], rules)
     name, members = read_team(agent, rules)
     if len(members) > 1:
         raise ScopaError("check one bot at a time")
@@ -78,6 +79,7 @@ def check(
     program = member if isinstance(member, Program) else Program.hosting(member)
     bot = ProcessAgent(program, Limits(move_time, None, start_time), quiet=True)
     checker = _BotChecker(bot, rules)
+    checker.warnings += stand_in_notes([(name, members)], rules)
     with contextlib.closing(bot):
         trials = tuple(checker.trials())
     if move_time / 2 < checker.slowest <= move_time:

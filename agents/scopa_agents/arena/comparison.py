@@ -7,7 +7,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scopa_agents.agent import reset_agent
 from scopa_agents.arena.entrants import Member, Seat, fill_seats, read_team
@@ -17,12 +17,12 @@ from scopa_agents.arena.stats import Interval, Mean
 from scopa_agents.external.agent import Limits
 from scopa_agents.loading import AgentOrSpec, Team, load
 from scopa_agents.review import APPRAISER, Appraiser
+from scopa_agents.stand_ins import rules_for, stand_in_notes
 from scopa_env import Move, Rules, View
 from scopa_env.cards import decode_move
 from scopa_env.checks import check_int, check_seed, wrong_type
 from scopa_env.engine.state import Array, States
 from scopa_env.positions import to_position
-from scopa_env.rules import resolve_rules
 from scopa_env.view import view_of
 
 JSON_VERSION = 1
@@ -81,6 +81,8 @@ class Comparison:
     costliest: tuple[tuple[Difference, ...], tuple[Difference, ...]]
     """For each agent, the differences that cost it most, the worst first."""
     version: int = JSON_VERSION
+    notes: tuple[str, ...] = ()
+    """Sentences that name any network that stood in under these rules."""
 
 
 def compare(
@@ -100,7 +102,7 @@ def compare(
     Where they differ, `appraiser` puts a value on both moves from that seat's view alone.
     The `top` differences that cost each agent the most are kept.
     """
-    rules, seed, deals = resolve_rules(rules), check_seed(seed), check_deals(deals)
+    rules, seed, deals = rules_for([a, b], rules), check_seed(seed), check_deals(deals)
     (name_a, team_a), (name_b, team_b) = read_team(a, rules), read_team(b, rules)
     findings, limits = _Findings(appraiser, rules, check_int("top", top, 0)), Limits(move_time)
     choices: list[_Choice] = []
@@ -126,7 +128,9 @@ def compare(
             choices.clear()
             if progress:
                 progress(deal + 1, deals)
-    return findings.result((name_a, name_b), seed, deals)
+    agents = [(name_a, team_a), (name_b, team_b), ("The appraiser", appraiser)]
+    result = findings.result((name_a, name_b), seed, deals)
+    return replace(result, notes=stand_in_notes(agents, rules))
 
 
 class _SharedSeat:

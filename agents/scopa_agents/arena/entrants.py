@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import cloudpickle
 import numpy as np
@@ -25,6 +25,7 @@ from scopa_agents.external.program import OUTSIDE_KINDS, Program, program_for
 from scopa_agents.loading import PAIR_SIGN, AgentOrSpec, Team, load, load_spec, members_of
 from scopa_agents.seats import Seats
 from scopa_agents.specs import Spec, parse_spec
+from scopa_agents.stand_ins import rules_for, stand_in_label
 from scopa_agents.versions import VERSIONS, Versioned, pinned
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_list, check_path, show, wrong_type
@@ -127,6 +128,7 @@ class Entrant:
     spec: str = ""  # for people to read; nothing is ever loaded from it
     player: str = ""  # its name in records, where two may have the same
     failure: BotError | None = None  # why a hand-in has no members
+    stand_in: str = ""  # what results add to `spec`, if a network stands in
 
     @property
     def is_outside(self) -> bool:
@@ -147,12 +149,26 @@ class Entrant:
                 found := fingerprint(watched, self.rules), stored
             ):
                 members, spec = _pinned(self.members, version), _storable(spec_of(watched))
-                return replace(self, members=members, watched=watched, fingerprint=found, spec=spec)
+                began = replace(self, members=members, watched=watched, fingerprint=found)
+                stand_in = stand_in_label(members, self.rules) or self.stand_in
+                return replace(began, spec=spec, stand_in=stand_in)
         return self
 
 
 def _pinned(members: tuple[AnyMember, ...], version: str) -> tuple[AnyMember | Spec, ...]:
     return tuple(pinned(each, version) if isinstance(each, Spec) else each for each in members)
+
+
+def tournament_rules(
+    agents: Iterable[Team] | Mapping[str, Team], variant: str | Rules | None, /, **fields: Any
+) -> Rules:
+    """As `rules_for`, with the runs that a pattern matches too."""
+    teams: list[Any] = []
+    if variant is None:
+        for team in agents.values() if isinstance(agents, Mapping) else agents:
+            matches = read_pattern(team)
+            teams += matches.values() if matches else [team]
+    return rules_for(teams, variant, **fields)
 
 
 def read_entrants(agents: Iterable[Team] | Mapping[str, Team], rules: Rules) -> list[Entrant]:
@@ -202,7 +218,14 @@ def watched_entrant(name: str, members: tuple[Member, ...], rules: Rules) -> Ent
     """One that other processes can seat, and that is known again later."""
     watched = tuple(portable(member, name, rules) for member in members)
     spec, name = _storable(spec_of(watched)), _storable(name)
-    return Entrant(name, rules, members, watched, fingerprint(watched, rules), spec, name)
+    found, stand_in = fingerprint(watched, rules), _storable(stand_in_label(members, rules))
+    return Entrant(name, rules, members, watched, found, spec, name, stand_in=stand_in)
+
+
+def unwatched_entrant(name: str, members: tuple[Member, ...], rules: Rules) -> Entrant:
+    """One that plays in this process alone."""
+    spec, stand_in = spec_of(members), _storable(stand_in_label(members, rules))
+    return Entrant(name, rules, members, spec=spec, player=name, stand_in=stand_in)
 
 
 def warn_of_unwatched(entrants: Iterable[Entrant]) -> None:

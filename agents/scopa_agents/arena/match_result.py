@@ -59,11 +59,11 @@ class MatchResult:
     version: int = JSON_VERSION
     """The version of this layout, in JSON."""
     specs: tuple[str, str] = field(default=("", ""), compare=False)
-    """What played, with the version of each `ppo` and `champion`."""
+    """What played, with the version of each `ppo` and `champion`, and any stand-in network."""
 
     @property
     def notes(self) -> list[str]:
-        """Sentences that say which version of `ppo` or `champion` played."""
+        """Sentences that say which version of `ppo` or `champion` played, and any stand-in."""
         return version_notes(zip(self.names, self.specs, strict=True))
 
     @cached_property

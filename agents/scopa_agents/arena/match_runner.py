@@ -10,7 +10,7 @@ from scopa_agents.arena.bounds import widest_margin
 from scopa_agents.arena.entrants import (
     Entrant,
     read_team,
-    spec_of,
+    unwatched_entrant,
     warn_of_unwatched,
     watched_entrant,
 )
@@ -26,10 +26,10 @@ from scopa_agents.arena.sprt import SequentialTest, Sprt
 from scopa_agents.arena.store import Store
 from scopa_agents.external.agent import Limits
 from scopa_agents.loading import Team
+from scopa_agents.stand_ins import rules_for
 from scopa_env import Rules
 from scopa_env.checks import check_bool, check_path, check_seed
 from scopa_env.records import Writer
-from scopa_env.rules import resolve_rules
 
 DEFAULT_SPRT_DEALS = 100_000
 
@@ -54,7 +54,8 @@ def match(
     An agent is an object, a spec, or a pair of them for a mixed partnership.
 
     Args:
-        rules: A `Rules` or a preset's name. The default is `scopa`.
+        rules: A `Rules` or a preset's name. By default they are those of the training runs that
+            play, or else `scopa`.
         deals: 1,000 by default. With `sprt` it is a ceiling, 100,000 by default.
         seed: Fixes the decks and the agents' random numbers. If none is given, one is drawn.
         sprt: Stop as soon as a sequential test decides. Give an `Sprt` to set its error rates.
@@ -69,7 +70,7 @@ def match(
             refused.
         fresh_decks: Give every game decks of its own, so that no bot can remember them.
     """
-    rules = resolve_rules(rules)
+    rules = rules_for([a, b], rules)
     test = sprt if isinstance(sprt, Sprt) else Sprt() if check_bool("sprt", sprt) else None
     folder = None if out is None else check_path("out", out).absolute()
     pool = LazyPool() if workers is None else local_executor(workers)
@@ -103,9 +104,7 @@ def match(
 
 def _read_entrants(a: Team, b: Team, rules: Rules, is_watched: bool) -> tuple[Entrant, Entrant]:
     first, second = (
-        watched_entrant(name, members, rules)
-        if is_watched
-        else Entrant(name, rules, members, spec=spec_of(members), player=name)
+        (watched_entrant if is_watched else unwatched_entrant)(name, members, rules)
         for name, members in (read_team(a, rules), read_team(b, rules))
     )
     if first.name == second.name:

@@ -54,7 +54,7 @@ def open_results(
             each.as_it_began(begun[each.name]) if each.name in begun.keys() - replaced else each
             for each in entrants
         ]
-        bots = [(entrant.name, entrant.spec, entrant.fingerprint) for entrant in entrants]
+        bots = [(each.name, each.spec + each.stand_in, each.fingerprint) for each in entrants]
         store.begin(plan, bots, _to_replay(plan, entrants, set(replaced), store))
         try:
             yield plan, entrants, store

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from scopa_agents.arena.entrants import read_entrants, warn_of_unwatched
+from scopa_agents.arena.entrants import read_entrants, tournament_rules, warn_of_unwatched
 from scopa_agents.arena.executors import DaskExecutor, Executor, local_executor
 from scopa_agents.arena.plan import Plan, check_deals, check_gauntlet, check_groups
 from scopa_agents.arena.reports import PAGE, write_reports
@@ -22,7 +22,6 @@ from scopa_agents.loading import Team
 from scopa_agents.settings import read_toml
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_bool, check_choice, check_int, check_list, check_path, check_seed
-from scopa_env.rules import resolve_rules
 from scopa_env.settings import field_types, validate, validate_all
 
 
@@ -52,7 +51,8 @@ def tournament(
     Args:
         agents: Specs, patterns such as `students/*/bot.py`, objects or pairs. A mapping gives each
             a name.
-        rules: A `Rules` or a preset's name. The default is `scopa`.
+        rules: A `Rules` or a preset's name. By default they are those of the training runs that
+            play, or else `scopa`.
         deals: The deals of each pairing: by default those of `out`, or else 1,000.
         seed: Fixes the decks and the agents' random numbers. By default it is that of `out`, or
             else it is drawn.
@@ -74,8 +74,9 @@ def tournament(
         relative_to: The folder from which the paths in specs are counted.
         progress: Called now and then with the tournament's progress.
     """
-    rules = resolve_rules(rules)
+    agents = agents if isinstance(agents, Mapping) else check_list("agents", agents)
     with nullcontext() if relative_to is None else chdir(relative_to):
+        rules = tournament_rules(agents, rules)
         entrants = read_entrants(agents, rules)
     names = tuple(entrant.name for entrant in entrants)
     plan = Plan(
@@ -181,6 +182,13 @@ def read_config(path: str | Path, variant: str | None = None, **rule_fields: Any
 
     `variant` and `rule_fields` override the file's rules.
     """
+    return config_with(path, None, variant, rule_fields)
+
+
+def config_with(
+    path: str | Path, teams: list[str] | None, variant: str | None, rule_fields: dict[str, Any]
+) -> dict[str, Any]:
+    """As `read_config`. `teams` replace the file's agents, and so may decide the rules."""
     file = check_path("the settings file", path)
     values = read_toml(file)
     try:
@@ -193,12 +201,16 @@ def read_config(path: str | Path, variant: str | None = None, **rule_fields: Any
                 raise ScopaError(f"{name} belongs at the top of the file, above [rules]")
             fields[name] = value
         own_variant = settings.pop("variant", None)
-        settings["rules"] = resolve_rules(variant or own_variant, **fields | rule_fields)
         agents = settings.setdefault("agents", [])
         for agent in agents.values() if isinstance(agents, dict) else agents:
             validate("each of agents", agent, str | list[str])
+        settings["agents"] = agents = teams or agents
+        with nullcontext() if teams else chdir(file.parent):
+            settings["rules"] = tournament_rules(
+                agents, variant or own_variant, **fields | rule_fields
+            )
     except ScopaError as error:
         raise type(error)(f"{file}: {error}") from None
     if "out" in settings:
         settings["out"] = file.parent / check_path("out", settings["out"])
-    return settings | {"relative_to": file.parent.absolute()}
+    return settings | {"relative_to": None if teams else file.parent.absolute()}

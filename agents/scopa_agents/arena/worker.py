@@ -25,7 +25,7 @@ from scopa_agents.external.errors import (
     spare_descriptors,
 )
 from scopa_agents.external.process import take_streams, tracker
-from scopa_agents.networks.pretrained import UntrainedRulesWarning
+from scopa_agents.networks.agents import UntrainedRulesWarning
 
 # Starting a bot can take longer than a job does, so a worker keeps this much of them waiting.
 IDLE_BOT_BYTES = 5 << 28

@@ -1,6 +1,8 @@
 """The agent that a training run made. The two built-in networks play without torch."""
 
 import sys
+import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -144,6 +146,18 @@ def _describe(error: Exception, kind: Any) -> str:
     return describe_exception(error, Path(getattr(module, "__file__", None) or ".").parent)
 
 
+class UntrainedRulesWarning(UserWarning):
+    """A network is playing under rules that it was not trained for."""
+
+
+class HasNetwork(ABC):
+    """An agent that plays with the network of a training run."""
+
+    @abstractmethod
+    def network_run(self, rules: Rules | None) -> Run | None:
+        """The run that plays under these rules. For None, the run that its user named, if any."""
+
+
 def load_run(
     folder: Path | str, /, checkpoint: str | int = "latest", temperature: float = 0.0
 ) -> Agent:
@@ -183,6 +197,13 @@ def check_players(run: Run, rules: Rules) -> None:
             f"{run.folder} was trained for {run.rules.players} players, "
             f"and cannot play with {rules.players}"
         )
+
+
+def check_rules(run: Run, rules: Rules) -> None:
+    check_players(run, rules)
+    if not run.is_trained_for(rules):
+        message = f"{run.folder} was trained for {run.rules}, and plays under {rules}"
+        warnings.warn(message, UntrainedRulesWarning, stacklevel=1)
 
 
 @contextmanager
@@ -232,17 +253,24 @@ class TrainedNetwork(Picklable):
         return np.array(logits.detach().numpy(), np.float32)
 
 
-class MoveNetworkAgent(ScoringAgent, Picklable):
+class _RunAgent(HasNetwork):
+    network: TrainedNetwork
+
+    def network_run(self, rules: Rules | None) -> Run:
+        return self.network.run
+
+
+class MoveNetworkAgent(ScoringAgent, Picklable, _RunAgent):
     def __init__(self, network: TrainedNetwork, temperature: float) -> None:
         super().__init__(temperature)
         self.network = network
 
     def move_logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
-        check_players(self.network.run, rules)
+        check_rules(self.network.run, rules)
         return self.network.score_moves(views, starts, codes)
 
 
-class ActionNetworkAgent(PolicyAgent):
+class ActionNetworkAgent(PolicyAgent, _RunAgent):
     _derived = ("fn", "observation", "version", "batched", "sample", "slots")
 
     def __init__(self, network: TrainedNetwork, temperature: float) -> None:
@@ -258,7 +286,7 @@ class ActionNetworkAgent(PolicyAgent):
         return answer
 
     def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
-        check_players(self.network.run, rules)
+        check_rules(self.network.run, rules)
         return super().choose_moves(rules, views, seeds)
 
 

@@ -1,7 +1,7 @@
 """The networks that come with the package, and which one plays under which rules."""
 
 import warnings
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
@@ -10,9 +10,12 @@ from safetensors.numpy import load_file
 from scopa_agents.agent import ScoringAgent
 from scopa_agents.networks.agents import (
     NO_BELIEF,
+    HasNetwork,
     PackedNetwork,
     TrainedNetwork,
+    UntrainedRulesWarning,
     check_players,
+    check_rules,
     latest_network,
     pack_layers,
 )
@@ -35,8 +38,6 @@ _IMPORTANCE = {
     "hand_size": 10,
     "ace_takes_all": 5,
 }
-# A network learns to play a round once it is dealt, so these two make no difference to it.
-_BEYOND_THE_ROUND = ("target", "redeal")
 # The networks that earlier versions of `ppo` and `champion` do not know.
 ADDED_IN = dict.fromkeys(
     ("escoba", "scopa_mini", "scopa_tiny", "scopetta_v2", "scopone_v2"), "0.3.0"
@@ -45,16 +46,15 @@ BELIEF = WEIGHTS / "belief.safetensors"
 _WITH_BELIEF = ("scopetta_v2", "scopone_v2")
 
 
-class UntrainedRulesWarning(UserWarning):
-    """A shipped network is playing under rules that it was not trained for."""
-
-
-class PpoAgent(ScoringAgent, Versioned, Picklable):
+class PpoAgent(ScoringAgent, Versioned, Picklable, HasNetwork):
     """The shipped self-play network, with no search. `version` picks that of an earlier release."""
 
     def __init__(self, temperature: float = 0.0, seed: int = 0, version: str = LATEST) -> None:
         super().__init__(temperature, seed)
         self.version = check_version(version)
+
+    def network_run(self, rules: Rules | None) -> Run | None:
+        return NetworkChoice(None, self.version).run_for(rules)
 
     def move_logits(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
         belief = learned_belief(rules, self.version)
@@ -70,6 +70,11 @@ class NetworkChoice:
     version: str
     for_search: bool = False
 
+    def run_for(self, rules: Rules | None) -> Run | None:
+        if self.own:
+            return self.own.run
+        return None if rules is None else self._pretrained(rules)[0]
+
     def judges_undealt(self, rules: Rules) -> bool:
         """Whether the critic has learned the positions between two hands."""
         run = self.own.run if self.own else self._pretrained(rules)[0]
@@ -77,7 +82,7 @@ class NetworkChoice:
 
     def packed(self, rules: Rules) -> PackedNetwork:
         if self.own:
-            check_players(self.own.run, rules)
+            check_rules(self.own.run, rules)
             return self.own.packed
         run, is_trained = self._pretrained(rules)
         if not is_trained:
@@ -103,11 +108,9 @@ def pretrained_run(
 
     Of two equally near, the one with later features. `features` asks for one version if possible.
     """
-    wanted = {name: value for name, value in asdict(rules).items() if name not in _BEYOND_THE_ROUND}
 
     def distance(run: Run) -> int:
-        trained = asdict(run.rules)  # with the default of any field that is newer than the run
-        return sum(_IMPORTANCE.get(name, 1) for name in wanted if wanted[name] != trained[name])
+        return sum(_IMPORTANCE.get(name, 1) for name in run.other_fields(rules))
 
     def rank(run: Run) -> tuple[bool, bool, int, int]:
         own = run.info.features_version

@@ -28,6 +28,8 @@ RUN_FILE = "run.json"
 CHECKPOINTS = ("latest", "best")
 KEPT_FOLDER = "checkpoints"
 NETWORK_PREFIX = "network."
+# A network learns to play a round once it is dealt, so these two make no difference to it.
+_BEYOND_THE_ROUND = ("target", "redeal")
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,15 @@ class Run(Picklable):
     def plays_to_win(self) -> bool:
         """Whether its network sees the score, and its critic judges the game and not the round."""
         return self.info.config.get("reward") == "win"
+
+    def other_fields(self, rules: Rules) -> list[str]:
+        """The fields of these rules that matter to its network, and differ from its own."""
+        ignored = ("redeal",) if self.plays_to_win else _BEYOND_THE_ROUND
+        fields = (name for name in Rules.__dataclass_fields__ if name not in ignored)
+        return [name for name in fields if getattr(rules, name) != getattr(self.rules, name)]
+
+    def is_trained_for(self, rules: Rules) -> bool:
+        return rules == self.rules or not self.other_fields(rules)
 
     def save(self) -> None:
         fields = {"format": RUN_FORMAT, "version": FORMAT_VERSION, **asdict(self.info)}

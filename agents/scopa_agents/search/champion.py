@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from scopa_agents.agent import BatchAgent
-from scopa_agents.networks.agents import TrainedNetwork, latest_network
+from scopa_agents.networks.agents import HasNetwork, TrainedNetwork, latest_network
 from scopa_agents.networks.pretrained import NetworkChoice
 from scopa_agents.networks.runs import Run
 from scopa_agents.search.champion_kernels import (
@@ -102,7 +102,7 @@ class Search:
         return self.weight**2 / float(self._search["squared_weight"])
 
 
-class ChampionAgent(BatchAgent, Versioned, Picklable):
+class ChampionAgent(BatchAgent, Versioned, Picklable, HasNetwork):
     """`effort` caps the moves that the network scores for one decision; clear cases take less.
 
     `seconds` caps a decision's wall time too, and play is then not reproducible. `run` is a
@@ -125,6 +125,9 @@ class ChampionAgent(BatchAgent, Versioned, Picklable):
     @property
     def _networks(self) -> NetworkChoice:
         return NetworkChoice(self._network, self.version, for_search=True)
+
+    def network_run(self, rules: Rules | None) -> Run | None:
+        return self._networks.run_for(rules)
 
     def move_values(self, view: View) -> dict[Move, float]:
         """Each legal move's expected margin for the round, with the effort spread evenly."""

@@ -19,6 +19,7 @@ from scopa_agents.solving.subgames import (
     Source,
     best_margins,
 )
+from scopa_agents.stand_ins import rules_for
 from scopa_env import IllegalMove, Move, Rules, ScopaError, View, to_position
 from scopa_env.checks import check_int, show, wrong_type
 from scopa_env.engine.determinize import conceal_rows
@@ -95,7 +96,7 @@ def _checked_probs(told: Any, view: View) -> list[float]:
 
 def exploitability(
     agent: AgentOrSpec,
-    rules: Source,
+    rules: Source | None = None,
     samples: int = 1,
     seed: int = 0,
     progress: ProgressCallback | None = None,
@@ -105,9 +106,10 @@ def exploitability(
     The agent must decide from the view alone. If it has no `move_probabilities`, it is asked for
     its move `samples` times in each position, with random choices that `seed` fixes. The response
     knows those answers, so the figure is too high for an agent that draws, less so with
-    more `samples`.
+    more `samples`. Without `rules`, a training run plays under its own.
     """
-    problem, player = Problem(rules), load(agent)
+    player = load(agent)
+    problem = Problem(rules_for([player]) if rules is None else rules)
     with ExitStack() as stack:
         if player is not agent and hasattr(player, "close"):  # a program that we started
             stack.callback(player.close)
