@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from scopa_agents import arena, load
-from scopa_agents.arena.bounds import widest_margin
 from scopa_agents.arena.sprt import SequentialTest
 from scopa_env import Card, Game, Move, Rules, View
+from scopa_env.scoring import widest_margin
 
 RUNS = 1000
 DIFFERENCE = arena.Sprt().difference

@@ -17,8 +17,8 @@ from scopa_train import train
 STEPS = 40  # about a round, so that dealing and scoring have their share
 
 
-def batch_steps(device: str, games: int, **options: object) -> Workload:
-    batch = BatchEnv(games, seed=1, device=device, threads=1, **options)
+def batch_steps(device: str, games: int, observation: str, **options: object) -> Workload:
+    batch = BatchEnv(games, seed=1, observation=observation, device=device, threads=1, **options)
     batch.reset()
 
     def run() -> int:
@@ -50,9 +50,11 @@ def main() -> None:
     for games in (4096, 65_536, 2**20) if on_gpu else (4096,):
         rows = {
             "Pgx, Leduc hold'em": pgx_steps("leduc_holdem", games)[0],
-            "compact": batch_steps(given.device, games),
-            "compact, actions not checked": batch_steps(given.device, games, check_actions=False),
-            "moves": batch_steps(given.device, games, observation="moves"),
+            "compact": batch_steps(given.device, games, "compact"),
+            "compact, actions not checked": batch_steps(
+                given.device, games, "compact", check_actions=False
+            ),
+            "moves": batch_steps(given.device, games, "moves"),
         }
         rates = measure(rows, given.seconds, clock=time.perf_counter)
         for name, rate in rates.items():

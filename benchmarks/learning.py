@@ -26,7 +26,7 @@ SETUPS = {
     "moves, MlpPolicy": ("MlpPolicy", "moves"),
     "moves, MoveScorerPolicy": (MoveScorerPolicy, "moves"),
 }
-SEEDS = (1000, 2000, 3000)  # further apart than the number of games, which are seeded in a row
+SEEDS = (1000, 2000, 3000)
 ROLLOUT = 4096
 JUDGED_AFTER = [ROLLOUT * updates for updates in (0, 5, 12, 25, 50, 100, 150)]
 DEALS, DEALS_SEED = 2000, 271828

@@ -9,7 +9,7 @@ import numpy as np
 from scopa_cli.benchmark import Workload, batch_steps, measure, spell_rate
 from scopa_env import Rules
 
-ID = "scopa_agents:Scopa-v0"
+ID = "scopa_agents:Scopa-v1"
 
 
 def vector_steps(num_envs: int, **options: object) -> Workload:
@@ -46,8 +46,9 @@ if __name__ == "__main__":
         "make": single_steps(),
         "make_vec, 64 games": vector_steps(64),
         "make_vec, 1,024 games": vector_steps(1024),
+        "make_vec, 1,024 games, compact": vector_steps(1024, observation="compact"),
         "make_vec, 1,024 games of scopone": vector_steps(1024, variant="scopone"),
-        "BatchEnv, 1,024 games, for comparison": batch_steps(Rules(), 1024),
+        "BatchEnv, 1,024 games, for comparison": batch_steps(Rules(), 1024, observation="moves"),
     }
     for name, rate in measure(workloads, seconds=1).items():
         median, lowest, highest = map(spell_rate, rate.values())

@@ -16,7 +16,7 @@ from scopa_env import BatchEnv, Rules
 SCOPA = [sys.executable, "-m", "scopa_cli"]
 FIRST_STEP = """
 import scopa_env
-env = scopa_env.env()
+env = scopa_env.env(observation="compact")
 env.reset(seed=1)
 env.step(env.last()[0]["action_mask"].argmax())
 """
@@ -53,7 +53,8 @@ def training_rate(seconds: float) -> float:
 
 
 def parts_of_a_step(seconds: float) -> dict[str, Rate]:
-    batch, no_actions = BatchEnv(GAMES_PER_BATCH, seed=1, threads=1), np.empty(0, np.int64)
+    batch = BatchEnv(GAMES_PER_BATCH, seed=1, observation="compact", threads=1)
+    no_actions = np.empty(0, np.int64)
     out = batch.reset()
     for _ in range(20):
         out = batch.step(batch.sample_actions())

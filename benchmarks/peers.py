@@ -117,7 +117,7 @@ def beside_peers(seconds: float) -> dict[str, object]:
     # Before JAX is imported, which sizes its thread pools by the cores that it may use.
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     os.environ["JAX_PLATFORMS"] = "cpu"
-    ours, size = interfaces(Rules()), Layout().size
+    ours, size = interfaces(Rules()), Layout(observation="compact").size
     moves_size = Layout(observation="moves").size
     rows = {
         "batch": (ours["batch"], size),

@@ -25,7 +25,7 @@ from torch import Tensor, nn
 import scopa_env
 from scopa_agents import PolicyAgent, arena
 
-LAYOUT = scopa_env.Layout(observation="moves")
+LAYOUT = scopa_env.Layout()
 BATCH = 2048
 
 
@@ -60,7 +60,7 @@ def start_ray(home: str) -> None:
 
 
 def train(steps: int, seed: int) -> PolicyAgent:
-    register_env("scopa", lambda _: PettingZooEnv(scopa_env.env(observation="moves")))
+    register_env("scopa", lambda _: PettingZooEnv(scopa_env.env()))
     ppo = (
         PPOConfig()
         .environment("scopa", disable_env_checking=True)  # the check plays outside the mask
@@ -90,7 +90,7 @@ def train(steps: int, seed: int) -> PolicyAgent:
     def best_actions(observation: np.ndarray, mask: np.ndarray) -> Tensor:
         return module.score(torch.from_numpy(observation), torch.from_numpy(mask))[0].argmax(-1)
 
-    return PolicyAgent(best_actions, observation="moves", batched=True)
+    return PolicyAgent(best_actions, batched=True)
 
 
 def main() -> None:

@@ -119,7 +119,7 @@ def update(
 
 def train(config: Config) -> PolicyAgent:
     torch.manual_seed(config.seed)
-    batch = scopa_env.BatchEnv(config.num_envs, config.variant, config.seed, observation="moves")
+    batch = scopa_env.BatchEnv(config.num_envs, config.variant, config.seed)
     network = Network(batch.layout, config.width)
     optimizer = torch.optim.Adam(network.parameters(), config.learning_rate, fused=True)
     out = batch.reset()
@@ -133,7 +133,7 @@ def train(config: Config) -> PolicyAgent:
     def best_actions(observation: np.ndarray, mask: np.ndarray) -> Tensor:
         return network(torch.from_numpy(observation), torch.from_numpy(mask))[0].argmax(-1)
 
-    return PolicyAgent(best_actions, observation="moves", batched=True)
+    return PolicyAgent(best_actions, batched=True)
 
 
 def main() -> None:

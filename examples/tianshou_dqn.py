@@ -16,7 +16,7 @@ from tianshou.utils.torch_utils import policy_within_training_step
 from scopa_agents import PolicyAgent, arena
 from scopa_env import Layout
 
-LAYOUT = Layout(observation="moves")
+LAYOUT = Layout()
 NUM_ENVS = 256
 
 
@@ -50,8 +50,8 @@ class WithMask(gymnasium.Wrapper):
 
 
 def make_env() -> gymnasium.Env:
-    options = {"opponent": "greedy", "observation": "moves", "on_illegal": "raise"}
-    return WithMask(gymnasium.make("scopa_agents:Scopa-v0", **options))
+    options = {"opponent": "greedy", "on_illegal": "raise"}
+    return WithMask(gymnasium.make("scopa_agents:Scopa-v1", **options))
 
 
 def train(steps: int, seed: int) -> PolicyAgent:
@@ -82,7 +82,7 @@ def train(steps: int, seed: int) -> PolicyAgent:
     def best_actions(observation: np.ndarray, mask: np.ndarray) -> np.ndarray:
         return policy(Batch(obs=Batch(obs=observation, mask=mask), info={})).act
 
-    return PolicyAgent(best_actions, observation="moves", batched=True)
+    return PolicyAgent(best_actions, batched=True)
 
 
 def main() -> None:

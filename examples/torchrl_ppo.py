@@ -21,10 +21,9 @@ NUM_ENVS, ROLLOUT, MINIBATCH, LEARNING_RATE = 512, 16, 1024, 3e-3
 
 def make_env() -> GymWrapper:
     envs = gymnasium.make_vec(
-        "scopa_agents:Scopa-v0",
+        "scopa_agents:Scopa-v1",
         num_envs=NUM_ENVS,
         opponent="greedy",
-        observation="moves",
         on_illegal="raise",
         autoreset_mode="Disabled",  # TorchRL resets finished games itself
     )
@@ -79,7 +78,7 @@ def train(steps: int, seed: int) -> PolicyAgent:
         logits = network(torch.from_numpy(observation))
         return logits.masked_fill(torch.from_numpy(mask == 0), -torch.inf).argmax(-1)
 
-    return PolicyAgent(best_actions, observation="moves", batched=True)
+    return PolicyAgent(best_actions, batched=True)
 
 
 def main() -> None:

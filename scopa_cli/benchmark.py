@@ -79,9 +79,9 @@ def spell_rate(rate: float) -> str:
 
 
 def batch_steps(
-    rules: Rules, num_envs: int = GAMES_PER_BATCH, threads: int = 1, **options: Any
+    rules: Rules, num_envs: int = GAMES_PER_BATCH, threads: int = 1, observation: str = "compact"
 ) -> Workload:
-    batch = BatchEnv(num_envs, rules, seed=1, threads=threads, **options)
+    batch = BatchEnv(num_envs, rules, seed=1, threads=threads, observation=observation)
     out = batch.reset()
 
     def run() -> int:
@@ -139,7 +139,7 @@ def interfaces(rules: Rules) -> dict[str, Workload]:
     """One workload for each way to play, each on one core."""
     return {
         "batch": batch_steps(rules),
-        "aec": aec_steps(ScopaEnv(rules)),
+        "aec": aec_steps(ScopaEnv(rules, observation="compact")),
         "batch_moves": batch_steps(rules, observation="moves"),
         "aec_moves": aec_steps(ScopaEnv(rules, observation="moves")),
         "game": game_moves(rules),
@@ -169,7 +169,7 @@ def run_benchmark(rules: Rules, seconds: float, full: bool) -> dict[str, Any]:
 
 def bytes_per_game(rules: Rules) -> dict[str, int]:
     """What `BatchEnv` keeps for each game, and what each step returns for it."""
-    returned = sum(array.nbytes for array in BatchEnv(1, rules).reset())
+    returned = sum(array.nbytes for array in BatchEnv(1, rules, observation="compact").reset())
     return {"kept": STATE.itemsize + np.int64().itemsize, "returned": returned}
 
 

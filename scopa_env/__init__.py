@@ -1,4 +1,4 @@
-"""Scopa: the game, its PettingZoo environment, and many games at once."""
+"""Scopa: the game, its PettingZoo environments, and many games at once."""
 
 import io
 
@@ -13,6 +13,7 @@ from scopa_env.game import Game, Round
 from scopa_env.layouts import Layout
 from scopa_env.moves import captures
 from scopa_env.observations import observe
+from scopa_env.parallel import ScopaParallelEnv
 from scopa_env.positions import (
     game_from_position,
     information_state,
@@ -22,6 +23,7 @@ from scopa_env.positions import (
 )
 from scopa_env.rules import PRESETS, Rules
 from scopa_env.scoring import Score, score_round
+from scopa_env.versions import VERSIONS
 from scopa_env.view import View
 
 __version__ = "0.3.0"
@@ -38,6 +40,7 @@ __all__ = [
     "Rules",
     "ScopaEnv",
     "ScopaError",
+    "ScopaParallelEnv",
     "Score",
     "View",
     "captures",
@@ -45,6 +48,7 @@ __all__ = [
     "game_from_position",
     "information_state",
     "observe",
+    "parallel_env",
     "raw_env",
     "records",
     "sample_game",
@@ -55,6 +59,7 @@ __all__ = [
 
 # PettingZoo's two conventional names. No wrapper is needed, so they are the same.
 env = raw_env = ScopaEnv
+parallel_env = ScopaParallelEnv
 
 
 def _table_png(source: Game | View | Round) -> bytes:
@@ -69,4 +74,7 @@ for _kind in (Game, View, Round):
     setattr(_kind, "_repr_png_", _table_png)  # noqa: B010 - mypy knows no such attribute
 
 if hasattr(pettingzoo, "register"):  # PettingZoo 1.25 has no registry
-    pettingzoo.register("aec", "scopa/scopa-v0", entry_point="scopa_env:env", kwargs={"version": 0})
+    for _version in VERSIONS:
+        _id, _fixed = f"scopa/scopa-v{_version}", {"version": _version}
+        pettingzoo.register("aec", _id, entry_point="scopa_env:env", kwargs=_fixed)
+        pettingzoo.register("parallel", _id, entry_point="scopa_env:parallel_env", kwargs=_fixed)

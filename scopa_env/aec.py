@@ -20,6 +20,7 @@ from scopa_env.referee import Referee
 from scopa_env.rendering import check_render_seat, render_frame, render_text
 from scopa_env.rules import Rules
 from scopa_env.text import DECKS
+from scopa_env.versions import LATEST
 from scopa_env.view import View
 
 Observation = dict[str, Array]
@@ -38,10 +39,13 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         render_mode: `ansi` returns the table as text, `human` prints it, and `rgb_array` returns a
             picture.
         reward: `margin` pays each round's lead in points, and `win` pays the result of the game.
-        observation: `moves`, `compact` or `history`. Learners get strong far sooner on `moves`.
+        observation: `moves`, `compact` or `history`. The default is `moves`, on which learners get
+            strong far sooner.
         on_illegal: With `raise`, an action outside the mask raises `IllegalMove` and changes
-            nothing. With `forfeit`, it loses the game.
-        version: The version of the observations, actions and rewards.
+            nothing. With `forfeit`, it loses the game. With `wrap`, it plays a legal action: of n,
+            action a plays the (a mod n)-th.
+        version: The version of the observations, actions, rewards and defaults. The defaults that
+            are described here are those of version 1.
         slots: With `moves`, how many moves are shown at a time, from 2 to 2,740. The default
             depends on the rules, so give it if one policy is to play under several.
         render_seat: Whose hand is drawn: a seat's number, `own` for the seat to move, or `None` for
@@ -51,7 +55,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
     """
 
     metadata = {  # noqa: RUF012 - PettingZoo's convention
-        "name": "scopa_v0",
+        "name": f"scopa_v{LATEST}",
         "render_modes": ["ansi", "human", "rgb_array"],
         "is_parallelizable": False,
         "render_fps": 1,
@@ -62,9 +66,9 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         variant: str | Rules = "scopa",
         render_mode: str | None = None,
         reward: str = "margin",
-        observation: str = "compact",
+        observation: str | None = None,
         on_illegal: str = "raise",
-        version: int = 0,
+        version: int = LATEST,
         *,
         slots: int | None = None,
         render_seat: int | str | None = None,
@@ -81,6 +85,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             version=version,
             slots=slots,
         )
+        self.metadata = self.metadata | {"name": f"scopa_v{self.options.version}"}
         modes = [None, *self.metadata["render_modes"]]
         self.render_mode = check_choice("render_mode", render_mode, modes)
         self.rules = self.options.rules
@@ -90,7 +95,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         self.state_layout = self.options.state_layout()
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self.action_spaces = {agent: spaces.Discrete(self.layout.actions) for agent in self._seats}
+        self.action_spaces = {agent: self.options.action_space() for agent in self._seats}
         self.observation_spaces = {agent: self._observation_space() for agent in self._seats}
         self.state_space = self.state_layout.space()
         self.agents = []
@@ -135,7 +140,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def step(self, action: Any) -> None:
-        game = self._game or self.started_states()
+        game = self._game or self.started_game()
         if game._over:
             self._retire(action)
             return
@@ -150,11 +155,15 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         else:
             outcome = single.try_card(game._state, action)
         if outcome == single.REFUSED:
+            if self.options.wraps and 0 <= action < self.layout.actions:
+                # Not through `self`, since a subclass's `step` has already seen this action.
+                ScopaEnv.step(self, single.wrapped(game._state, action, self.layout.slots))
+                return
             self._refuse(game, action)
         else:
             self._cumulative_rewards[self.agent_selection] = 0.0
             if outcome == single.ROUND_ENDED:
-                self._pay(game, forfeit=False)
+                self._pay(game)
                 game._close_round()
             else:
                 game._seat = outcome
@@ -168,7 +177,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             self.render()
 
     def observe(self, agent: str) -> Observation:
-        game = self._game or self.started_states()
+        game = self._game or self.started_game()
         return observe_row(game._state, self._seat_of(agent), self.layout)
 
     def last(
@@ -186,7 +195,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:  # type: ignore[override]
-        self.started_states()
+        self.started_game()
         return self._turns(max_iter)
 
     def _turns(self, remaining: int) -> Iterator[str]:
@@ -197,22 +206,22 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
     def state(self) -> Array:
         """Everything, hidden cards too, as `state_layout` describes it."""
         values = np.empty((1, self.state_layout.size), np.int8)
-        core.show_states(self.started_states()._state, MOVERS, values)
+        core.show_states(self.started_game()._state, MOVERS, values)
         return values.reshape(-1)
 
     def view(self, agent: str) -> View:
         """What an agent knows. In mid-move, its `legal_moves` are those that are still open."""
-        return self.started_states().view(self._seat_of(agent))
+        return self.started_game().view(self._seat_of(agent))
 
     def actions_for(self, move: Move) -> list[int]:
         """The actions, from here on, by which the agent to move makes a legal move."""
         encode_move(move)
-        return moves.actions_for(self.started_states()._state, move, self.layout.slots)
+        return moves.actions_for(self.started_game()._state, move, self.layout.slots)
 
     @property
     def game(self) -> Game:
         """A copy of the game as it stands, before any move that is being chosen."""
-        game = self.started_states().copy()
+        game = self.started_game().copy()
         game._attach(moves.before_the_move(game._state))
         return game
 
@@ -220,7 +229,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         """The table as text, returned (`ansi`) or printed (`human`), or as a picture."""
         if self.render_mode is None:
             raise ScopaError("render() needs a render_mode, such as env(render_mode='ansi')")
-        game = self.started_states()
+        game = self.started_game()
         seat = game.seat if isinstance(self.render_seat, str) else self.render_seat
         if self.render_mode == "rgb_array":
             return render_frame(game, seat, self.render_deck)
@@ -232,7 +241,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
     def close(self) -> None:
         """Nothing is held open."""
 
-    def started_states(self) -> Game:
+    def started_game(self) -> Game:
         if self._game is None:
             raise self._reset_needed()
         return self._game
@@ -259,13 +268,13 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
     def _refuse(self, game: Game, action: int) -> None:
         self._referee.refuse(game._state, action, self.layout)
         self._cumulative_rewards[self.agent_selection] = 0.0
-        self._pay(game, forfeit=True)
+        self._pay(game, self.options.forfeit_stake)
         game._state["over"] = game._over = True
         self.infos = {agent: {"forfeit": True} for agent in self.agents}
 
-    def _pay(self, game: Game, forfeit: bool) -> None:
+    def _pay(self, game: Game, forfeited_stake: int = 0) -> None:
         self.rewards = {
-            agent: single.reward_of(game._state, seat, self.options.pay_wins, forfeit)
+            agent: single.reward_of(game._state, seat, self.options.pay_wins, forfeited_stake)
             for agent, seat in self._seats.items()
         }
         self._rewards_stand = True

@@ -4,7 +4,6 @@ import threading
 from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from scopa_env.checks import check_bool, check_int, check_seed, public_seed, seed_bits
@@ -21,6 +20,7 @@ from scopa_env.referee import Referee, read_action_tensor, read_actions
 from scopa_env.rules import Rules, blank_states
 from scopa_env.tensors import library_of, require_kernels, to_device, to_host, torch_device
 from scopa_env.threads import run_on_rows
+from scopa_env.versions import LATEST
 from scopa_env.view import View, view_of
 
 MAX_ENVS = 2**22
@@ -76,9 +76,9 @@ class BatchEnv:
         variant: str | Rules = "scopa",
         seed: int | None = None,
         reward: str = "margin",
-        observation: str = "compact",
+        observation: str | None = None,
         on_illegal: str = "raise",
-        version: int = 0,
+        version: int = LATEST,
         threads: int | None = None,
         *,
         slots: int | None = None,
@@ -107,7 +107,7 @@ class BatchEnv:
         self.layout = self.options.layout()
         self.state_layout = self.options.state_layout()
         self.single_observation_space = self.layout.space()
-        self.single_action_space = spaces.Discrete(self.layout.actions)
+        self.single_action_space = self.options.action_space()
         self._states: States | None = None
         self._attach(np.zeros(self._num_envs, np.int64))
         self._observations = Recycler(self._num_envs, self.layout.size, self.layout.dtype)
@@ -149,6 +149,8 @@ class BatchEnv:
                 own = read_actions(actions, self._num_envs, self.layout)
             else:
                 own = read_action_tensor(actions, self._legal, self.layout)
+            if self.options.wraps:
+                core.wrap_actions(self._legal, own, self.layout.slots)
             if self._checks_actions:
                 self._referee.check(states, self._legal, own, self.layout)
             return self._advance(states, own)
@@ -201,7 +203,8 @@ class BatchEnv:
     def _advance(self, states: States, actions: Array) -> BatchStep:
         """Take the actions, if there are any, and show every game."""
         count, device, threads, legal = self._num_envs, self.device, self._threads, self._legal
-        library, slots, pay_wins = library_of(legal), self.layout.slots, self.options.pay_wins
+        library, slots = library_of(legal), self.layout.slots
+        pay = self.options.pay_wins, self.options.forfeit_stake
         out = BatchStep(
             self._observations.empty(device),
             self._masks.empty(device),
@@ -212,10 +215,10 @@ class BatchEnv:
             library.zeros(count, dtype=library.bool, device=device),
         )
         if device is None and self._checks_actions and not slots:
-            run_on_rows(step_games, count, threads, states, legal, actions, pay_wins, *out)
+            run_on_rows(step_games, count, threads, states, legal, actions, *pay, *out)
             return out
         if len(actions):
-            paid = pay_wins, out.rewards, out.forfeit
+            paid = *pay, out.rewards, out.forfeit
             core.take_actions.on_threads(threads, states, legal, actions, slots, *paid)
         core.restart_games(states, out.done, out.seat, out.choosing)
         shown = legal, out.observation, out.action_mask

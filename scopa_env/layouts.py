@@ -18,17 +18,9 @@ from scopa_env.engine.state import MAX_PLAYERS, Array
 from scopa_env.errors import ScopaError
 from scopa_env.features.v1 import move_size, position_size
 from scopa_env.rules import Rules, blank_states
-
-OBSERVATIONS = ("moves", "compact", "history")
-VERSIONS = (0,)
+from scopa_env.versions import LATEST, OBSERVATIONS, VERSIONS, check_version
 
 _FEATURES_BOUND = 20  # no table, hand or score takes a feature beyond this, either way
-
-
-def check_version(version: int) -> int:
-    if check_int("version", version) not in VERSIONS:
-        raise ScopaError(unknown("environment version", version, VERSIONS))
-    return int(version)
 
 
 def check_slots(observation: str, slots: int | None) -> int | None:
@@ -70,11 +62,12 @@ class Layout(Mapping[str, slice]):
     def __init__(
         self,
         players: int = 2,
-        observation: str = "compact",
-        version: int = 0,
+        observation: str | None = None,
+        version: int = LATEST,
         slots: int | None = None,
     ) -> None:
-        check_version(version)
+        default = VERSIONS[check_version(version)].observation
+        observation = default if observation is None else observation
         self._players = check_int("players", players, 2, MAX_PLAYERS)
         check_choice("observation", observation, [*OBSERVATIONS, "state"])
         slots = check_slots(observation, slots)

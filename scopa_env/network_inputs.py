@@ -74,7 +74,7 @@ def feature_sizes(rules: Rules | str | None = None, version: int = 1, score: boo
         v1.position_size(players) + is_extended * v2.POSITION_EXTRA + score_size,
         v1.move_size(players) + is_extended * v2.MOVE_EXTRA,
         v1.state_size(players) + is_extended * v2.STATE_EXTRA + score_size,
-        Layout(players).size,
+        Layout(players, "compact").size,
     )
 
 

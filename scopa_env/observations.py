@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from scopa_env.checks import check_choice, wrong_type
+from scopa_env.checks import wrong_type
 from scopa_env.engine import core, single
 from scopa_env.engine.rows import RowKernel
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import ScopaError
 from scopa_env.features import slots as slot_features
-from scopa_env.layouts import OBSERVATIONS, Layout, check_slots, check_version, layout_for
+from scopa_env.layouts import Layout, check_slots, layout_for
+from scopa_env.versions import LATEST, check_observation
 from scopa_env.view import View, state_of
 
 MOVERS = np.empty(0, np.int64)  # in place of seats: show each game to the seat that is to move
@@ -41,15 +42,13 @@ def check_showable(views: States, layout: Layout) -> None:
 
 
 def observe(
-    view: View, observation: str = "compact", version: int = 0, slots: int | None = None
+    view: View, observation: str | None = None, version: int = LATEST, slots: int | None = None
 ) -> dict[str, Array]:
-    """The observation and the action mask that the environments give for this view."""
+    """The observation and the action mask that `ScopaEnv` gives for this view."""
     if not isinstance(view, View):
         raise wrong_type("view", "a View", view)
-    check_choice("observation", observation, OBSERVATIONS)
-    layout = layout_for(
-        view.rules, observation, check_version(version), check_slots(observation, slots)
-    )
+    observation = check_observation(observation, version)
+    layout = layout_for(view.rules, observation, int(version), check_slots(observation, slots))
     state = state_of(view)
     check_showable(state, layout)
     return observe_row(state, view.seat, layout)

@@ -1,12 +1,18 @@
 """The options that all environments share."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
+
+import numpy as np
+from gymnasium import spaces
 
 from scopa_env.checks import check_choice, unknown
 from scopa_env.errors import WrongTypeError
-from scopa_env.layouts import OBSERVATIONS, Layout, check_slots, check_version, layout_for
+from scopa_env.layouts import Layout, check_slots, layout_for
 from scopa_env.rules import Rules, resolve_rules
+from scopa_env.scoring import widest_margin
+from scopa_env.versions import VERSIONS, Version, check_observation, check_version
 
 
 @dataclass(frozen=True)
@@ -17,17 +23,21 @@ class Options:
     on_illegal: str
     version: int
     slots: int | None = None
+    flat: bool = False  # see `Version`
 
     def __post_init__(self) -> None:
         check_choice("reward", self.reward, ("margin", "win"))
-        check_choice("observation", self.observation, OBSERVATIONS)
-        check_choice("on_illegal", self.on_illegal, ("raise", "forfeit"))
-        check_version(self.version)
+        check_choice("on_illegal", self.on_illegal, ("raise", "forfeit", "wrap"))
         check_slots(self.observation, self.slots)
 
     @classmethod
     def gather(
-        cls, variant: str | Rules, rule_fields: dict[str, Any], others: list[str], **options: Any
+        cls,
+        variant: str | Rules,
+        rule_fields: dict[str, Any],
+        others: list[str],
+        flat: bool = False,
+        **options: Any,
     ) -> Self:
         """`others` names the environment's remaining arguments, to suggest after a typo."""
         known = [each.name for each in fields(Rules)]
@@ -38,7 +48,21 @@ class Options:
                 raise WrongTypeError(
                     unknown("option", name, [*known, *options, "variant", *others])
                 )
-        return cls(resolve_rules(variant, **rule_fields), **options)
+        version = options["version"] = check_version(options["version"])
+        options["observation"] = check_observation(options["observation"], version)
+        if flat and options["on_illegal"] is None:
+            options["on_illegal"] = VERSIONS[version].flat_on_illegal
+        return cls(resolve_rules(variant, **rule_fields), flat=flat, **options)
+
+    @property
+    def settings(self) -> Version:
+        return VERSIONS[self.version]
+
+    @property
+    def shared(self) -> dict[str, Any]:
+        """The arguments that give any environment these options, apart from the rules."""
+        names = "reward", "observation", "on_illegal", "version", "slots"
+        return {name: getattr(self, name) for name in names}
 
     @property
     def pay_wins(self) -> bool:
@@ -47,6 +71,34 @@ class Options:
     @property
     def forfeits(self) -> bool:
         return self.on_illegal == "forfeit"
+
+    @property
+    def wraps(self) -> bool:
+        return self.on_illegal == "wrap"
+
+    @cached_property
+    def forfeit_stake(self) -> int:
+        """What a forfeit costs the offender's side."""
+        return 1 if self.pay_wins else self.settings.forfeit_margin or widest_margin(self.rules)
+
+    @cached_property
+    def dtype(self) -> Any:
+        """Of the observations. Normalizing wrappers keep it, so int8 would cut their results."""
+        return (
+            np.dtype(np.float32) if self.flat and self.settings.flat_floats else self.layout().dtype
+        )
+
+    def observation_space(self) -> spaces.Box:
+        space = self.layout().space()
+        return spaces.Box(
+            space.low.astype(self.dtype), space.high.astype(self.dtype), dtype=self.dtype
+        )
+
+    def action_space(self) -> spaces.Discrete[Any]:
+        """Learners save this space with their models, so it notes what its actions mean."""
+        space: Any = spaces.Discrete(self.layout().actions)
+        space.scopa_env = {"version": self.version, "on_illegal": self.on_illegal}
+        return space  # type: ignore[no-any-return]
 
     def layout(self) -> Layout:
         slots = check_slots(self.observation, self.slots)

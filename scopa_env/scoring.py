@@ -10,9 +10,11 @@ from scopa_env.checks import check_int, check_list
 from scopa_env.engine import single
 from scopa_env.engine.cards import COINS, DECK_SIZE, SEVENS
 from scopa_env.engine.scoring import NO_PRIME
-from scopa_env.engine.state import CATEGORY_COUNT, States
+from scopa_env.engine.state import CATEGORIES, CATEGORY_COUNT, Array, States
 from scopa_env.errors import ScopaError
 from scopa_env.rules import Rules, blank_states, check_in_deck, copy_states, resolve_rules
+
+_ONE_POINT_EACH = ("cards", "coins", "settebello", "primiera")
 
 
 @dataclass(frozen=True)
@@ -99,3 +101,22 @@ def side_ahead(game: States) -> int | None:
 
 def _winner(points: tuple[int, ...]) -> int | None:
     return points.index(1) if 1 in points else None
+
+
+def whitewash(rules: Rules) -> Array:
+    """The points [C] of a side that takes all that a game can give, and leaves the others none.
+
+    It stands a point short of the target, and then wins every point of a round in which each
+    two cards of the deck make a scopa.
+    """
+    rounds = -(-(rules.target or 1) // len(_ONE_POINT_EACH))
+    points = dict.fromkeys(_ONE_POINT_EACH, rounds)
+    points |= {"napola": 10 * rules.napola, "re_bello": int(rules.re_bello)}
+    sweeps = rules.deck_size // 2
+    points["scope"] = (rules.target or 1) - 1 + sweeps - (rounds - 1) * len(_ONE_POINT_EACH)
+    return np.array([points[category] for category in CATEGORIES])
+
+
+def widest_margin(rules: Rules) -> int:
+    """The worst that a game can go for a side, which is what a forfeit costs."""
+    return int(whitewash(rules).sum())

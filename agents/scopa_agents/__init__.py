@@ -15,6 +15,7 @@ from scopa_env.network_inputs import (
     move_features,
     state_features,
 )
+from scopa_env.versions import VERSIONS
 
 if TYPE_CHECKING:
     from scopa_agents import arena, solving
@@ -41,11 +42,12 @@ __all__ = [
 ]
 
 # Without wrappers, `action_masks()` is at hand. The environment checks order and actions itself.
-gymnasium.register(
-    "Scopa-v0",
-    entry_point="scopa_agents.one_seat:OneSeatEnv",
-    vector_entry_point="scopa_agents.one_seat:OneSeatVectorEnv",
-    order_enforce=False,
-    disable_env_checker=True,
-    kwargs={"version": 0},
-)
+for _version in VERSIONS:
+    gymnasium.register(
+        f"Scopa-v{_version}",
+        entry_point="scopa_agents.one_seat:OneSeatEnv",
+        vector_entry_point="scopa_agents.one_seat:OneSeatVectorEnv",
+        order_enforce=False,
+        disable_env_checker=True,
+        kwargs={"version": _version},
+    )

@@ -13,47 +13,52 @@ from scopa_env.engine import core
 from scopa_env.engine.actions import ALLOWED
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.state import Array, States
-from scopa_env.layouts import OBSERVATIONS, check_slots, check_version, layout_for
+from scopa_env.layouts import check_slots, layout_for
 from scopa_env.observations import MOVERS, check_showable, masks_of, show_kernel
 from scopa_env.pickling import Picklable
 from scopa_env.referee import why_illegal
 from scopa_env.rules import copy_states
+from scopa_env.versions import LATEST, check_observation, check_version
 
 
 class PolicyAgent(BatchAgent, Picklable):
     """Turns a policy over the environment's observations into an agent.
 
     Args:
-        fn: Called as `fn(observation, mask)` for each action, and some moves take several. An
-            action outside the mask raises `IllegalMove`. Unless `batched` is set, every seat gets a
-            deep copy of `fn`, whose `reset(seed)`, if it has one, is called before each game. So a
-            recurrent policy keeps its memory in a callable object; a closure's variables are not
-            copied.
-        observation: The observation that the policy was trained on. So are `version` and `slots`.
+        fn: Called as `fn(observation, mask)` for each action, and some moves take several. Unless
+            `batched` is set, every seat gets a deep copy of `fn`, whose `reset(seed)`, if it has
+            one, is called before each game. So a recurrent policy keeps its memory in a callable
+            object; a closure's variables are not copied.
+        observation: The observation that the policy was trained on, by default `moves`. So are
+            `version` and `slots`. `compact` and `history` come as int8.
         batched: `fn` takes [N, size] and [N, actions], for any N, and returns N actions. The rows
             change from call to call, so it can keep no memory. It is shared and not copied: for a
             fixed opponent, give it a copy of your network.
         sample: `fn` returns a probability for every action, and a legal one is drawn with the
             seat's seed.
+        on_illegal: With `raise`, an action outside the mask raises `IllegalMove`. Give `wrap` for a
+            policy that was trained without masks: its actions then mean what they did in training.
     """
 
     def __init__(
         self,
         fn: Callable[[Array, Array], Any],
-        observation: str = "compact",
-        version: int = 0,
+        observation: str | None = None,
+        version: int = LATEST,
         batched: bool = False,
         sample: bool = False,
         slots: int | None = None,
+        on_illegal: str = "raise",
     ) -> None:
         if isinstance(fn, type) or not callable(fn):
             raise wrong_type("the policy", "a function of an observation and a mask", fn)
         self.fn = fn
-        self.observation = check_choice("observation", observation, OBSERVATIONS)
+        self.observation = check_observation(observation, version)
         self.version = check_version(version)
         self.batched = check_bool("batched", batched)
         self.sample = check_bool("sample", sample)
-        self.slots: int | None = check_slots(observation, slots)
+        self.slots: int | None = check_slots(self.observation, slots)
+        self.on_illegal = check_choice("on_illegal", on_illegal, ("raise", "wrap"))
         super().reset(0)
 
     def reset(self, seed: int) -> None:
@@ -70,7 +75,7 @@ class PolicyAgent(BatchAgent, Picklable):
         check_showable(views, layout)
         views, streams = copy_states(views), seeds.copy()
         moves = np.empty(len(views), np.int64)
-        rows = np.arange(len(views))
+        rows, wraps = np.arange(len(views)), self.on_illegal == "wrap"
         while count := len(rows):
             observation = np.empty((count, layout.size), layout.dtype)
             mask, legal = np.empty((count, layout.actions), np.int8), np.empty(count, np.int64)
@@ -78,10 +83,15 @@ class PolicyAgent(BatchAgent, Picklable):
             answer = self._ask(observation, mask)
             if self.sample:  # the masks are made anew, since the policy may have written to its own
                 actions = np.empty(count, np.int64)
-                weights = _legal_weights(answer, masks_of(legal, layout))
+                weights = _legal_weights(answer, masks_of(legal, layout) | wraps)
                 draw_actions(weights, streams, rows, actions)
             else:
-                actions = _legal_actions(answer, legal, views, rows, layout)
+                actions = answer.astype(np.int64)
+            if wraps:
+                core.wrap_actions(legal, actions, layout.slots)
+            bad = core.first_fault(legal, actions, layout.slots, ALLOWED)
+            if bad != core.ALL_FINE:
+                raise _refusal(views[rows[bad : bad + 1]], int(answer[bad]), layout)
             core.name_moves(rows, views, actions, layout.slots, moves)
             rows = rows[moves[rows] == NO_MOVE]
         return moves
@@ -107,17 +117,14 @@ class PolicyAgent(BatchAgent, Picklable):
         return values.reshape(shape)
 
 
-def _legal_actions(
-    answer: Array, legal: Array, views: States, rows: Array, layout: Layout
-) -> Array:
-    actions = answer.astype(np.int64)
-    bad = core.first_fault(legal, actions, layout.slots, ALLOWED)
-    if bad == core.ALL_FINE:
-        return actions
-    reason = why_illegal(views[rows[bad : bad + 1]], int(answer[bad]), layout)
-    if 0 <= answer[bad] < layout.actions:
-        raise IllegalMove(f"the policy ignored the mask: {reason}")
-    raise IllegalMove(f"the policy's {reason}")
+def _refusal(view: States, action: int, layout: Layout) -> IllegalMove:
+    reason = why_illegal(view, action, layout)
+    if not 0 <= action < layout.actions:
+        return IllegalMove(f"the policy's {reason}")
+    return IllegalMove(
+        f"the policy ignored the mask: {reason}. If it was trained without masks, give "
+        "PolicyAgent on_illegal='wrap'"
+    )
 
 
 def _legal_weights(answer: Array, masks: Array) -> Array:

@@ -19,7 +19,7 @@ from scopa_env.engine.captures import (
     sole_capture,
 )
 from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE, NO_CARD, NO_MOVE, RANK, pack_move
-from scopa_env.engine.intrinsics import local_array
+from scopa_env.engine.intrinsics import count_cards, local_array, lowest_card
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.state import Array, State
 
@@ -121,3 +121,15 @@ def judge_action(legal: int, action: int, slots: int) -> int:
     if np.uint64(action) >= np.uint64(slots or DECK_SIZE):
         return NO_SUCH_ACTION
     return ALLOWED if (action < legal if slots else legal >> action & 1 != 0) else MASKED
+
+
+@inlined
+def wrap_action(legal: int, action: int, slots: int) -> Any:
+    """Of n legal actions, the (action mod n)-th in place of a masked one. Any other is kept."""
+    if judge_action(legal, action, slots) != MASKED:
+        return action
+    if slots:
+        return action % legal
+    for _ in range(action % count_cards(legal)):
+        legal &= legal - 1
+    return lowest_card(legal)

@@ -17,6 +17,7 @@ from scopa_env.engine.actions import (
     legal_actions,
     list_open_moves,
     name_move,
+    wrap_action,
 )
 from scopa_env.engine.cards import ALL_CARDS, NO_CARD, NO_MOVE, card_of, taken_by
 from scopa_env.engine.dealing import new_game, next_round
@@ -42,9 +43,9 @@ def close_round(state: State, pay_wins: bool, rewards: Array) -> None:
 
 
 @inlined
-def forfeit_game(state: State, pay_wins: bool, rewards: Array) -> None:
+def forfeit_game(state: State, stake: int, rewards: Array) -> None:
     for seat in range(state.players):
-        rewards[seat] += forfeit_reward(state, seat, pay_wins)
+        rewards[seat] += forfeit_reward(state, seat, stake)
     state.over = True
 
 
@@ -121,6 +122,11 @@ def flag_faults(
 
 
 @over_rows
+def wrap_actions(row: int, legal: Array, actions: Array, slots: int) -> None:
+    actions[row] = wrap_action(legal[row], actions[row], slots)
+
+
+@over_rows
 def take_actions(
     row: int,
     states: States,
@@ -128,6 +134,7 @@ def take_actions(
     actions: Array,
     slots: int,
     pay_wins: bool,
+    stake: int,
     rewards: Array,
     forfeit: Array,
 ) -> None:
@@ -136,7 +143,7 @@ def take_actions(
     if state.over:
         return
     if judge_action(legal[row], actions[row], slots) != ALLOWED:
-        forfeit_game(state, pay_wins, rewards[row])
+        forfeit_game(state, stake, rewards[row])
         forfeit[row] = True
         return
     move = name_move(state, actions[row], slots)

@@ -84,7 +84,7 @@ def _lay_cards(states: States, rows: Span, moves: Array, emptied: Array) -> Any:
 
 @inlined
 def _take_actions(
-    states: States, rows: Span, legal: Array, actions: Array, pay_wins: bool, out: Any
+    states: States, rows: Span, legal: Array, actions: Array, pay_wins: bool, stake: int, out: Any
 ) -> None:
     rewards, done, forfeit = out
     moves, listed = local_array(_ROWS_PER_PASS, np.int64), local_array(_ROWS_PER_PASS, np.uint64)
@@ -93,7 +93,7 @@ def _take_actions(
         if legal[row] >> actions[row] & 1:
             moves[_place(row)] = name_card(state, actions[row])
             continue
-        forfeit_game(state, pay_wins, rewards[row])
+        forfeit_game(state, stake, rewards[row])
         moves[_place(row)], done[row], forfeit[row] = NO_MOVE, restart_if_over(state), True
     for row in listed[: _lay_cards(states, rows, moves, listed)]:
         state = states[row]
@@ -141,6 +141,7 @@ def step_games(
     legal: Array,
     actions: Array,
     pay_wins: bool,
+    stake: int,
     observation: Array,
     mask: Array,
     seat: Array,
@@ -162,6 +163,8 @@ def step_games(
         for start in range(first, min(first + ROWS_PER_CLAIM, len(states)), _ROWS_PER_PASS):
             rows = np.uint64(start), np.uint64(min(start + _ROWS_PER_PASS, len(states)))
             if len(actions):
-                _take_actions(states, rows, legal, actions, pay_wins, (rewards, done, forfeit))
+                _take_actions(
+                    states, rows, legal, actions, pay_wins, stake, (rewards, done, forfeit)
+                )
             _show_turns(states, rows, legal, mask, seat, choosing)
             _observe(states, rows, observation)

@@ -31,9 +31,6 @@ SUIT_PRIME = (
     ((np.arange(1024)[:, None] >> np.arange(10) & 1) * PRIME_VALUES).max(axis=1).astype(np.int8)
 )
 
-# More than the widest margin of any round, so that forfeiting never pays.
-FORFEIT_MARGIN = 40.0
-
 
 @kernel
 def prime_of(state: State, pile: int) -> int:
@@ -167,9 +164,8 @@ def round_reward(state: State, seat: int, pay_wins: bool) -> Any:
 
 
 @inlined
-def forfeit_reward(state: State, seat: int, pay_wins: bool) -> Any:
-    """When the seat to move forfeits the game."""
-    stake = 1.0 if pay_wins else FORFEIT_MARGIN
+def forfeit_reward(state: State, seat: int, stake: int) -> Any:
+    """When the seat to move forfeits the game, which costs its side `stake`."""
     if side_of(state, seat) == side_of(state, state.seat):
-        return -stake
+        return -1.0 * stake
     return stake / (state.sides - 1)

@@ -15,6 +15,7 @@ from scopa_env.engine.actions import (
     list_open_moves,
     name_card,
     name_slot,
+    wrap_action,
 )
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.dealing import deal_hands, new_game, next_round, open_round
@@ -95,6 +96,12 @@ def try_slot(game: States, action: int, slots: int) -> Any:
     return _go_on(state, name_slot(state, action, slots))
 
 
+@direct(_GAME, int64, int64)
+def wrapped(game: States, action: int, slots: int) -> Any:
+    legal = count_open_moves(game[0]) if slots else legal_actions(game[0])
+    return wrap_action(legal, action, slots)
+
+
 @direct(_GAME, int64[::1])
 def moves_on_turn(game: States, moves: Array) -> int:
     state: State = game[0]
@@ -113,10 +120,10 @@ def view_of(game: States, seat: int, view: States) -> None:
     conceal_mid_move(game[0], seat, view[0])
 
 
-@direct(_GAME, int64, boolean, boolean)
-def reward_of(game: States, seat: int, pay_wins: bool, forfeit: bool) -> Any:
-    if forfeit:
-        return forfeit_reward(game[0], seat, pay_wins)
+@direct(_GAME, int64, boolean, int64)
+def reward_of(game: States, seat: int, pay_wins: bool, forfeited_stake: int) -> Any:
+    if forfeited_stake:
+        return forfeit_reward(game[0], seat, forfeited_stake)
     return round_reward(game[0], seat, pay_wins)
 
 

@@ -1,12 +1,13 @@
 """The `moves` observation: the position, the score, and a block for the move in each slot.
 
-The position and the moves are version 1 of the features. Environment version 0 is frozen.
+The position and the moves are version 1 of the features. What is released is frozen.
 """
 
 import numpy as np
 from numba import float32, from_dtype, int8, int64
 
 from scopa_env.engine.actions import FIRST, list_open_moves
+from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.core import observer_of
 from scopa_env.engine.determinize import conceal
 from scopa_env.engine.intrinsics import local_array, local_record
@@ -49,6 +50,20 @@ def write_slots(state: State, observer: int, out: Array, mask: Array) -> int:
 @direct(from_dtype(STATE)[::1], int64, float32[::1], int8[::1])
 def observe(game: States, seat: int, observation: Array, mask: Array) -> None:
     write_slots(game[0], seat, observation, mask)
+
+
+@direct(from_dtype(STATE)[::1], int64, float32[::1])
+def observe_waiting(game: States, seat: int, observation: Array) -> None:
+    """For a seat that is not to move: the table as it lies, in slot 0 of an array of zeros.
+
+    The table and the race for points are only in the slots, and a critic needs them at every step.
+    """
+    state: State = game[0]
+    view, holds = local_record(state), local_array(HOLDS_COUNT, np.float32)
+    conceal(state, seat, view)
+    start = put_score(observation, write_position(view, holds, observation), view, seat)
+    view.seat = seat
+    write_move(view, holds, NO_MOVE, observation[start:])
 
 
 @over_rows

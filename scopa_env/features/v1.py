@@ -13,6 +13,7 @@ from scopa_env.engine.cards import (
     ACES,
     COINS,
     DECK_SIZE,
+    NO_MOVE,
     RANK,
     SEVENS,
     card_of,
@@ -120,15 +121,22 @@ def _ranks_handing_over_a_sweep(after: State, hand: int, takes: Array) -> int:
 
 @kernel
 def write_move(view: State, holds: Array, move: int, out: Array) -> int:
-    """Describe a move by the position that it leaves, and what that offers to each seat."""
+    """Describe a move by the position that it leaves, and what that offers to each seat.
+
+    With NO_MOVE, describe the position as it is.
+    """
     after = local_record(view)
     copy_record(after, view)
-    lay_card(after, move)
+    is_move = move != NO_MOVE
+    if is_move:
+        lay_card(after, move)
+    else:
+        move = 0
     takes, gains = local_array(10, np.int64), local_array(10, np.int64)
     capturing, sweeping = best_captures(after, takes, gains)
     card, taken, side = card_of(move), taken_by(move), side_of(view, view.seat)
     hand, unseen, table = after.hands[view.seat], unseen_by(view, view.seat), after.table
-    same_rank, won = of_rank(RANK[card]), after.piles[side] ^ view.piles[side]
+    same_rank, won = is_move * of_rank(RANK[card]), after.piles[side] ^ view.piles[side]
     unpaired = unpaired_ranks(cards_in_play(after))
     own, theirs = ranks_in(hand), ranks_in(unseen)
 
@@ -145,7 +153,7 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
     at = put(out, at, after.scope[side] - view.scope[side])
     at = put(out, at, worth(view, won) / SWEEP_WORTH)
     at = put(out, at, count_cards(won & COINS) / 2)
-    at = put(out, at, COINS >> card & 1)
+    at = put(out, at, COINS >> card & is_move)
     at = put(out, at, count_cards(hand & same_rank))
     at = put(out, at, count_cards(unseen & same_rank) / 2)
     at = put(out, at, count_cards(table) / 4)
@@ -169,7 +177,7 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
         at = put(out, at, 2 * chance_of_any(holds, row, sweeping))
         at = put(out, at, 2 * chance_of_any(holds, row, reach_settebello))
         at = put(out, at, chance_of_any(holds, row, careless & capturing))
-        at = put(out, at, holds[10 * row + RANK[card] - 1])
+        at = put(out, at, is_move * holds[10 * row + RANK[card] - 1])
     return at
 
 

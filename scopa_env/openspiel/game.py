@@ -9,7 +9,6 @@ import pyspiel
 
 from scopa_env.cards import CARDS, Card, Move
 from scopa_env.checks import check_int, wrong_type
-from scopa_env.engine.scoring import FORFEIT_MARGIN
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
 from scopa_env.layouts import Layout
@@ -53,8 +52,8 @@ class ScopaGame(pyspiel.Game):  # type: ignore[misc]
             num_distinct_actions=len(CARDS),
             max_chance_outcomes=len(CARDS),
             num_players=rules.players,
-            min_utility=-FORFEIT_MARGIN * rounds,
-            max_utility=FORFEIT_MARGIN * rounds,
+            min_utility=-float(len(CARDS) * rounds),
+            max_utility=float(len(CARDS) * rounds),
             utility_sum=0.0,
             # A card is named at most twice: when it is played, and when it is taken.
             max_game_length=2 * rules.deck_size * rounds,

@@ -10,6 +10,7 @@ from scopa_env.checks import wrong_type
 from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
 from scopa_env.game_record import Record
+from scopa_env.versions import LATEST
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +43,9 @@ class Transitions:
 
 def to_arrays(
     records: Record | Iterable[Record],
-    observation: str = "compact",
+    observation: str | None = None,
     reward: str = "margin",
-    version: int = 0,
+    version: int = LATEST,
     slots: int | None = None,
 ) -> Transitions:
     """What the environment with these options would have shown and paid in these games.

@@ -30,7 +30,7 @@ def fingerprints(version):
     """A weighted sum of each kind of input, over random play under random rules."""
     sums = []
     for seed in range(12):
-        batch = BatchEnv(8, first_rules(random.Random(seed)), seed=seed)
+        batch = BatchEnv(8, first_rules(random.Random(seed)), seed=seed, observation="compact")
         out, totals = batch.reset(), np.zeros(3)
         for _ in range(45):
             seen, open_hands = move_features(batch, version), state_features(batch, version)
@@ -99,7 +99,7 @@ def test_the_expected_score_is_near_the_mean_score_of_sharing_the_rest_by_chance
 @every_version
 @pytest.mark.parametrize("seed", range(8))
 def test_a_batchs_features_are_those_of_its_views(seed, version):
-    batch = BatchEnv(6, random_rules(random.Random(seed)), seed=seed)
+    batch = BatchEnv(6, random_rules(random.Random(seed)), seed=seed, observation="compact")
     out = batch.reset()
     for _ in range(60):
         seen = move_features(batch, version)
@@ -114,7 +114,7 @@ def test_a_batchs_features_are_those_of_its_views(seed, version):
 
 
 def test_following_a_moves_actions_makes_that_move():
-    batch, choices = BatchEnv(1, "scopa_a_15", seed=1), 0
+    batch, choices = BatchEnv(1, "scopa_a_15", seed=1, observation="compact"), 0
     batch.reset()
     for _ in range(300):
         wanted, plays = batch.view(0).legal_moves[-1], len(batch.view(0).history)

@@ -18,7 +18,7 @@ CAPTURES = (Move.parse("5cx1c+4c"), Move.parse("5cx2c+3c"))
 
 
 def choosing_a_capture():
-    env = scopa_env.env()
+    env = scopa_env.env(observation="compact")
     env.reset(seed=1, options={"decks": [DECK]})
     env.step(Card.parse("5c"))
     return env
@@ -52,7 +52,7 @@ def test_the_view_holds_the_capture_that_was_begun():
     assert view.legal_moves == CAPTURES
     assert env.view("player_1") == env.game.view(1)
     assert seen["action_mask"][scopa_agents.move_features(view).actions].all()
-    assert all(np.array_equal(seen[key], scopa_env.observe(view)[key]) for key in seen)
+    assert all(np.array_equal(seen[key], scopa_env.observe(view, "compact")[key]) for key in seen)
     key = scopa_env.information_state(view)
     assert key == scopa_env.information_state(env.game.view()) + " begun=5c"
     assert scopa_env.view_from_position(key) == view
@@ -88,7 +88,7 @@ def test_a_policy_on_slots_plays_in_the_arena(slots):
 def test_both_gymnasium_envs_play_the_same_games_on_slots(options):
     envs = gymnasium.make_vec(ID, 2, observation="moves", **options)
     env, rng = gymnasium.make(ID, observation="moves", **options), np.random.default_rng(0)
-    (batch, _), (seen, _), done = envs.reset(seed=4), env.reset(seed=5), False
+    (batch, _), (seen, _), done = envs.reset(seed=[4, 5]), env.reset(seed=5), False
     while True:
         assert np.array_equal(batch[1], seen)
         assert envs.observation_space.contains(batch)

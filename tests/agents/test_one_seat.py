@@ -18,14 +18,14 @@ from tests.support.one_seat import ID, Failing, Tracing, finish
 GREEDY = scopa_agents.load("greedy")
 
 
-@pytest.mark.filterwarnings("error", "ignore:a game was forfeited")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
     "options",
     [
         {},
         {"variant": "scopone", "opponent": ["random", "greedy"], "observation": "history"},
         {"players": 3, "target": 11, "reward": "win", "seat": 2},
-        {"observation": "moves"},
+        {"observation": "compact"},
     ],
 )
 def test_check_env(options):
@@ -34,7 +34,7 @@ def test_check_env(options):
 
 def test_make_needs_no_import():
     code = f"import gymnasium; env = gymnasium.make({ID!r}); print(env.action_space)"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Discrete(40)\n"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "Discrete(6)\n"
 
 
 @pytest.mark.parametrize(
@@ -135,9 +135,9 @@ def test_the_state_is_counted_from_the_caller_s_seat(seat):
         assert tuple(np.flatnonzero(hand)) == env.game.view((seat + offset) % 4).hand
 
 
-@pytest.mark.parametrize(("reward", "penalty"), [("margin", -40), ("win", -1)])
+@pytest.mark.parametrize(("reward", "penalty"), [("margin", -24), ("win", -1)])
 def test_an_illegal_action_forfeits(reward, penalty):
-    env = gymnasium.make(ID, reward=reward)
+    env = gymnasium.make(ID, reward=reward, on_illegal="forfeit")
     _, info = env.reset(seed=1)
     with pytest.warns(UserWarning, match="mask is being ignored"):
         _, paid, done, _, last = env.step(info["action_mask"].argmin())
@@ -151,7 +151,7 @@ def test_an_illegal_action_can_raise_instead():
     env = gymnasium.make(ID, on_illegal="raise")
     _, info = env.reset(seed=1)
     before = env.view()
-    with pytest.raises(IllegalMove, match="not in the hand"):
+    with pytest.raises(IllegalMove, match="names an empty slot"):
         env.step(info["action_mask"].argmin())
     assert env.view() == before
     finish(env)
@@ -167,8 +167,8 @@ def test_the_caller_never_moves_for_an_opponent_that_failed():
 
 
 def test_text_shows_every_hand_or_the_caller_s_own(capsys):
-    for render_seat, hands_shown in ((None, 2), ("own", 1)):
-        env = gymnasium.make(ID, seat=1, render_mode="ansi", render_seat=render_seat)
+    for options, hands_shown in (({"render_seat": None}, 2), ({"version": 0}, 2), ({}, 1)):
+        env = gymnasium.make(ID, seat=1, render_mode="ansi", **options)
         env.reset(seed=1)
         hands = (spell(env.game.view(seat).hand) for seat in (1, 0))
         assert [hand in env.render() for hand in hands] == [True, hands_shown == 2]
@@ -205,7 +205,7 @@ def test_copies_go_on_alike():
         ({"render_mode": "rgb"}, "unknown render_mode"),
         ({"render_seat": "mine"}, "render_seat must be"),
         ({"seat": 2}, "from 0 to 1"),
-        ({"version": 1}, "unknown environment version"),
+        ({"version": 2}, "unknown environment version"),
     ],
 )
 def test_bad_options_are_explained(make, options, message):

@@ -33,7 +33,7 @@ def assert_same_info(native, reference, rows=slice(None)):
     "options",
     [
         {"opponent": ["random", "greedy"], "capture": "fifteen"},
-        {"opponent": Seeded(), "players": 3, "target": 3, "reward": "win"},
+        {"opponent": Seeded(), "players": 3, "target": 3, "reward": "win", "on_illegal": "forfeit"},
         {
             "variant": "scopetta",
             "opponent": {("greedy", Seeded()): 2, "random": 1},
@@ -51,7 +51,7 @@ def test_it_steps_as_single_environments_do(options, mode):
     assert native.metadata["autoreset_mode"] == mode
     assert native.observation_space == singles.observation_space
     assert native.action_space == singles.action_space
-    np.testing.assert_equal(native.reset(seed=7), singles.reset(seed=7))
+    np.testing.assert_equal(native.reset(seed=7), singles.reset(seed=native.seeds))
     random, games = np.random.default_rng(0), 0
     for step in range(90):
         if step == 50:
@@ -97,13 +97,15 @@ def test_episode_statistics_count_every_reward_and_step():
 
 
 def test_the_action_of_a_resetting_step_is_ignored():
-    envs = gymnasium.make_vec(ID, 1, on_illegal="raise")
+    envs = gymnasium.make_vec(ID, 1, on_illegal="raise", observation="compact")
     envs.reset(seed=1)
     while not envs.step(envs.action_masks().argmax(axis=1))[2][0]:
         pass
     observation, reward, done, _, info = envs.step([-5])
     assert (reward[0], done[0], info["action_mask"].sum()) == (0, False, 3)
-    assert np.array_equal(observation[0], gymnasium.make(ID).reset(seed=envs.seeds[0])[0])
+    assert np.array_equal(
+        observation[0], gymnasium.make(ID, observation="compact").reset(seed=envs.seeds[0])[0]
+    )
 
 
 def test_no_array_is_handed_out_twice():
@@ -155,11 +157,12 @@ def test_a_batched_opponent_moves_for_all_games_at_once_and_is_freed_after_a_swa
     [
         ("raise", None, IllegalMove, "row 2: .* not in the hand"),
         ("forfeit", 40, IllegalMove, "row 2: action 40 names no card"),
+        ("wrap", 40, IllegalMove, "row 2: action 40 names no card"),
         ("forfeit", 1.0, ScopaError, "must be an integer"),
     ],
 )
 def test_a_refused_step_moves_no_game(on_illegal, last_action, error, message):
-    envs = gymnasium.make_vec(ID, 3, on_illegal=on_illegal)
+    envs = gymnasium.make_vec(ID, 3, on_illegal=on_illegal, observation="compact")
     masks = envs.reset(seed=1)[1]["action_mask"]
     before, actions = envs.state(), masks.argmax(axis=1).tolist()
     with pytest.raises(error, match=message):
@@ -168,11 +171,11 @@ def test_a_refused_step_moves_no_game(on_illegal, last_action, error, message):
 
 
 def test_the_first_forfeit_warns():
-    envs = gymnasium.make_vec(ID, 2)
+    envs = gymnasium.make_vec(ID, 2, on_illegal="forfeit")
     masks = envs.reset(seed=1)[1]["action_mask"]
     with pytest.warns(UserWarning, match="mask is being ignored: row 1"):
         _, rewards, done, _, info = envs.step([masks[0].argmax(), masks[1].argmin()])
-    assert rewards.tolist() == [0, -40]
+    assert rewards.tolist() == [0, -24]
     assert done.tolist() == info["forfeit"].tolist() == [False, True]
 
 
@@ -190,7 +193,7 @@ def test_the_caller_never_moves_for_an_opponent_that_failed():
 
 @pytest.mark.filterwarnings("ignore:a game was forfeited")
 def test_without_autoreset_a_finished_game_must_be_reset():
-    envs = gymnasium.make_vec(ID, 1, autoreset_mode="Disabled")
+    envs = gymnasium.make_vec(ID, 1, autoreset_mode="Disabled", on_illegal="forfeit")
     envs.reset(seed=1)
     envs.step(envs.action_masks().argmin(axis=1))
     with pytest.raises(ScopaError, match="row 0: the game is over"):

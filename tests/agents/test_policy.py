@@ -49,7 +49,10 @@ def test_batching_changes_the_number_of_calls_and_not_the_games():
 
     together, apart = (
         arena.match(agent, "greedy", rules="scopa_a_15", deals=30, seed=1)
-        for agent in (PolicyAgent(counting, batched=True), PolicyAgent(by_hash))
+        for agent in (
+            PolicyAgent(counting, "compact", batched=True),
+            PolicyAgent(by_hash, "compact"),
+        )
     )
     assert np.array_equal(together.margins, apart.margins)
     assert max(sizes) > 1
@@ -89,7 +92,7 @@ def test_sampling_follows_the_probabilities_of_legal_actions():
     view = Game(seed=1).view()
     weights = np.full(40, 100.0)
     weights[list(view.hand)] = 0, 1, 3
-    agent = PolicyAgent(lambda observation, mask: weights, sample=True)
+    agent = PolicyAgent(lambda observation, mask: weights, "compact", sample=True)
     counts = np.bincount([agent.act(view).card for _ in range(1000)], minlength=40)
     assert counts[view.hand[0]] == 0
     assert counts[view.hand[1]] == pytest.approx(250, abs=50)
@@ -138,7 +141,7 @@ def erasing_the_mask(observation, mask):
 )
 def test_a_bad_answer_is_explained(fn, options, error, message):
     with pytest.raises(error, match=message):
-        PolicyAgent(fn, **options).act(Game(seed=1).view())
+        PolicyAgent(fn, "compact", **options).act(Game(seed=1).view())
 
 
 @pytest.mark.parametrize(
@@ -147,7 +150,7 @@ def test_a_bad_answer_is_explained(fn, options, error, message):
         ({"fn": "greedy"}, "must be a function"),
         ({"fn": Remembering}, "must be a function"),
         ({"observation": "state"}, "unknown observation"),
-        ({"version": 1}, "unknown environment version"),
+        ({"version": 2}, "unknown environment version"),
         ({"batched": "yes"}, "true or false"),
     ],
 )

@@ -7,8 +7,8 @@ import pytest
 
 from scopa_agents import arena
 from scopa_agents.arena import tally
-from scopa_agents.arena.bounds import widest_margin
 from scopa_env import Rules, ScopaError, records
+from scopa_env.scoring import widest_margin
 from tests.support.arena import unruly
 
 QUITTER = """

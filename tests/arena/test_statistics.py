@@ -10,10 +10,10 @@ from scipy import optimize, stats
 
 from scopa_agents import arena
 from scopa_agents.arena import ratings
-from scopa_agents.arena.bounds import widest_margin
 from scopa_agents.arena.sprt import SequentialTest, Sprt
 from scopa_agents.arena.stats import Mean, deals_to_tell, interval_over_runs
 from scopa_env import Rules
+from scopa_env.scoring import widest_margin
 
 PAIRINGS = np.array([[0, 1], [0, 2], [1, 2]])
 

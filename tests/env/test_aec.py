@@ -19,7 +19,7 @@ CHOICE = deck_from("1c 2c 3c 4c 5d 2d 10b")  # 5d takes 1c+4c or 2c+3c
 
 
 def started(seed=1, **options):
-    env = scopa_env.env(**options)
+    env = scopa_env.env(**{"observation": "compact"} | options)
     env.reset(seed=seed)
     return env
 
@@ -81,7 +81,7 @@ def test_the_masks_reach_exactly_the_legal_moves(seed):
 
 
 def test_while_choosing_the_mask_holds_the_cards_in_dispute():
-    env = scopa_env.env()
+    env = scopa_env.env(observation="compact")
     env.reset(options={"decks": [deck_from("1c 1s 2c 4c 7d 2d 10b")]})
     before = env.view("player_0")
     env.step(6)
@@ -123,9 +123,9 @@ def test_a_rounds_reward_stands_for_one_step():
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({}, [-40, 40]),
-        ({"players": 3}, [-40, 20, 20]),
-        ({"players": 4, "misere": True}, [-40, 40, -40, 40]),
+        ({}, [-24, 24]),
+        ({"players": 3}, [-24, 12, 12]),
+        ({"players": 4, "misere": True}, [-24, 24, -24, 24]),
         ({"players": 3, "reward": "win"}, [-1, 0.5, 0.5]),
     ],
 )
@@ -206,7 +206,7 @@ def test_a_seed_starts_a_sequence_of_different_games():
 
 @pytest.mark.parametrize("kind", [np.int8, np.uint64, np.int32, np.array, scopa_env.Card])
 def test_any_kind_of_integer_is_an_action(kind):
-    env = scopa_env.env()
+    env = scopa_env.env(observation="compact")
     env.reset(options={"decks": [CHOICE]})
     env.step(kind(1))
     assert env.view("player_0").history == ((0, Move.parse("2dx2c")),)

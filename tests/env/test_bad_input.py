@@ -89,7 +89,7 @@ def test_the_error_names_the_cause(mistake, cause):
         ({"reward": "wins"}, "did you mean 'win'"),
         ({"observation": "state"}, "unknown observation"),
         ({"on_illegal": "forfit"}, "did you mean 'forfeit'"),
-        ({"version": 1}, "unknown environment version"),
+        ({"version": 2}, "unknown environment version"),
         ({"rewards": "win"}, "did you mean 'reward'"),
         ({"player": 3}, "did you mean 'players'"),
         ({"rules": Rules()}, "variant="),
@@ -133,7 +133,7 @@ def test_no_move_follows_the_end():
     "action", [40, -1, 2**70, np.int64(64 + 6), 6.0, True, "7d", None, [6], np.array([6]), Move(6)]
 )
 def test_an_action_that_is_no_card_is_refused_and_never_forfeits(action, on_illegal):
-    env = scopa_env.env(on_illegal=on_illegal)
+    env = scopa_env.env(on_illegal=on_illegal, observation="compact")
     env.reset(options={"decks": [DECK]})
     before = pickle.dumps(env)
     with pytest.raises(ScopaError, match=r"names no card|must be an integer"):
@@ -145,7 +145,7 @@ def test_an_action_that_is_no_card_is_refused_and_never_forfeits(action, on_ille
     ("begun", "action", "cause"), [([], 0, "not in the hand"), ([6], 12, "not a choice")]
 )
 def test_a_masked_action_changes_nothing(begun, action, cause):
-    env = scopa_env.env()
+    env = scopa_env.env(observation="compact")
     env.reset(options={"decks": [DECK]})
     for earlier in begun:
         env.step(earlier)
@@ -159,7 +159,7 @@ def test_a_masked_action_changes_nothing(begun, action, cause):
     "given", [{"seed": -1}, {"options": {"deck": DECK}}, {"options": {"decks": [DECK[1:]]}}]
 )
 def test_a_refused_reset_leaves_the_game_running(given):
-    env = scopa_env.env()
+    env = scopa_env.env(observation="compact")
     env.reset(seed=1)
     before = pickle.dumps(env)
     with pytest.raises(ScopaError):
@@ -204,7 +204,7 @@ def test_nothing_works_before_reset(use):
     ],
 )
 def test_one_bad_action_in_a_batch_names_its_row_and_moves_no_game(spoil, cause):
-    batch = BatchEnv(4, seed=1)
+    batch = BatchEnv(4, seed=1, observation="compact")
     masks = batch.reset().action_mask
     before = pickle.dumps(batch)
     with pytest.raises(ScopaError, match=cause):
@@ -213,7 +213,7 @@ def test_one_bad_action_in_a_batch_names_its_row_and_moves_no_game(spoil, cause)
 
 
 def test_writing_to_a_returned_mask_allows_no_other_action():
-    batch = BatchEnv(1, seed=1)
+    batch = BatchEnv(1, seed=1, observation="compact")
     mask = batch.reset().action_mask
     masked = mask.argmin(axis=1)
     mask[:] = 1

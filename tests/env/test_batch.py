@@ -29,7 +29,7 @@ def last_step(batch, steps=45):
 
 @pytest.fixture(scope="module")
 def on_one_thread():
-    return last_step(BatchEnv(THREADED, threads=1))
+    return last_step(BatchEnv(THREADED, threads=1, observation="compact"))
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -69,7 +69,10 @@ def test_the_batch_the_aec_env_and_game_agree_step_for_step(seed):
 
 
 def test_a_row_plays_the_same_games_in_a_batch_of_any_size():
-    small, large = BatchEnv(2, seed=1), BatchEnv(700, seed=1)
+    small, large = (
+        BatchEnv(2, seed=1, observation="compact"),
+        BatchEnv(700, seed=1, observation="compact"),
+    )
     few, many = small.reset(), large.reset()
     for _ in range(80):
         few, many = small.step(few.action_mask.argmax(1)), large.step(many.action_mask.argmax(1))
@@ -77,7 +80,7 @@ def test_a_row_plays_the_same_games_in_a_batch_of_any_size():
 
 
 def test_a_forfeit_restarts_its_row_alone():
-    batch = BatchEnv(3, seed=1, players=3, on_illegal="forfeit")
+    batch = BatchEnv(3, seed=1, players=3, on_illegal="forfeit", observation="compact")
     masks = batch.reset().action_mask
     actions = masks.argmax(axis=1)
     actions[1] = masks[1].argmin()
@@ -85,12 +88,12 @@ def test_a_forfeit_restarts_its_row_alone():
         out = batch.step(actions)
     assert caught[0].filename == __file__
     assert out.done.tolist() == out.forfeit.tolist() == [False, True, False]
-    assert out.rewards.tolist() == [[0, 0, 0], [-40, 20, 20], [0, 0, 0]]
+    assert out.rewards.tolist() == [[0, 0, 0], [-24, 12, 12], [0, 0, 0]]
     assert batch.view(1) == Game(batch.rules, batch.seeds[1]).view()
 
 
 def test_sampled_actions_are_uniform_over_the_mask():
-    batch = BatchEnv(3, "scopone", seed=1)
+    batch = BatchEnv(3, "scopone", seed=1, observation="compact")
     masks = batch.reset().action_mask
     samples = np.array([batch.sample_actions() for _ in range(2000)])
     for row, mask in enumerate(masks):
@@ -122,7 +125,7 @@ def test_a_copy_goes_on_identically_and_independently(duplicate):
 @pytest.mark.parametrize("num_envs", [2, 4000])
 @pytest.mark.parametrize("part", [lambda a: a, lambda a: a[1:][::2].T, memoryview])
 def test_returned_arrays_never_change_while_any_part_is_held(num_envs, part):
-    batch, rng = BatchEnv(num_envs, seed=1), np.random.default_rng(0)
+    batch, rng = BatchEnv(num_envs, seed=1, observation="compact"), np.random.default_rng(0)
     out = batch.reset()
     held = [part(array) for array in (*out, batch.state())]
     originals = [np.array(each) for each in held]
@@ -138,7 +141,7 @@ def test_memory_does_not_grow_over_ten_million_steps():
             batch.step(batch.sample_actions())
         return tracemalloc.get_traced_memory()[0]
 
-    batch = BatchEnv(5000, seed=1)
+    batch = BatchEnv(5000, seed=1, observation="compact")
     last_step(batch, steps=1)
     tracemalloc.start()
     try:
@@ -150,18 +153,20 @@ def test_memory_does_not_grow_over_ten_million_steps():
 
 
 def test_threads_change_no_result(on_one_thread):
-    assert last_step(BatchEnv(THREADED, threads=2)) == on_one_thread
+    assert last_step(BatchEnv(THREADED, threads=2, observation="compact")) == on_one_thread
     assert any(thread.name.startswith("scopa") for thread in threading.enumerate())
 
 
 def test_small_batches_wake_no_thread(monkeypatch):
     monkeypatch.setattr(threads, "_pool", lambda: pytest.fail("a thread was asked for"))
-    last_step(BatchEnv(4096, threads=8), steps=1)
+    last_step(BatchEnv(4096, threads=8, observation="compact"), steps=1)
 
 
 def test_batches_in_several_python_threads_share_the_helpers(on_one_thread):
     with ThreadPoolExecutor(3) as pool:
-        results = pool.map(last_step, [BatchEnv(THREADED, threads=2) for _ in range(3)])
+        results = pool.map(
+            last_step, [BatchEnv(THREADED, threads=2, observation="compact") for _ in range(3)]
+        )
     assert all(result == on_one_thread for result in results)
 
 
@@ -169,7 +174,7 @@ def test_a_step_does_not_wait_for_a_busy_helper(on_one_thread):
     release = threading.Event()
     blocked = [threads._pool().submit(release.wait, 60) for _ in range(threads._cores())]
     try:
-        assert last_step(BatchEnv(THREADED, threads=2)) == on_one_thread
+        assert last_step(BatchEnv(THREADED, threads=2, observation="compact")) == on_one_thread
         assert not any(each.done() for each in blocked)
     finally:
         release.set()
@@ -181,7 +186,7 @@ def test_two_threads_stepping_one_batch_cannot_corrupt_it():
             with suppress(IllegalMove):
                 batch.step(batch.sample_actions())
 
-    batch = BatchEnv(600, seed=1)
+    batch = BatchEnv(600, seed=1, observation="compact")
     batch.reset()
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(hammer, range(2)))
@@ -197,7 +202,7 @@ def in_a_worker(batch):
 @pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_worker_uses_one_thread_unless_asked_and_never_hangs(on_one_thread):
-    batch = BatchEnv(THREADED, threads=2)
+    batch = BatchEnv(THREADED, threads=2, observation="compact")
     last_step(batch, steps=1)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(in_a_worker, [batch]).get(timeout=120) == (1, on_one_thread)
@@ -215,7 +220,7 @@ def test_the_usual_limit_on_threads_is_obeyed(monkeypatch, limit, expected):
 def test_beside_torch_results_and_its_thread_count_stay_the_same(on_one_thread):
     import torch
 
-    before, batch = torch.get_num_threads(), BatchEnv(THREADED, threads=2)
+    before, batch = torch.get_num_threads(), BatchEnv(THREADED, threads=2, observation="compact")
     first = torch.from_numpy(batch.reset().observation)
     original = first.clone()
     for _ in range(20):

@@ -51,7 +51,7 @@ def test_seeds_of_any_size_differ():
 
 
 def test_every_card_is_as_likely_in_every_place_and_after_every_other():
-    decks = decks_of(BatchEnv(50_000, seed=1, redeal="never"))
+    decks = decks_of(BatchEnv(50_000, seed=1, redeal="never", observation="compact"))
     places = np.bincount((decks * 40 + np.arange(40)).ravel())
     assert stats.chi2.sf(stats.chisquare(places).statistic * 39 / 40, 39**2) > UNLIKELY
     for place in (0, 19, 38):
@@ -61,9 +61,12 @@ def test_every_card_is_as_likely_in_every_place_and_after_every_other():
 
 
 def test_neighbouring_rows_batches_and_games_are_unrelated():
-    batch = BatchEnv(20_000, seed=1, redeal="never")
+    batch = BatchEnv(20_000, seed=1, redeal="never", observation="compact")
     decks = decks_of(batch)
-    next_games, next_seed = decks_of(batch), decks_of(BatchEnv(20_000, seed=2, redeal="never"))
+    next_games, next_seed = (
+        decks_of(batch),
+        decks_of(BatchEnv(20_000, seed=2, redeal="never", observation="compact")),
+    )
     assert_unrelated(decks[1:], decks[:-1])
     assert_unrelated(decks, next_games)
     assert_unrelated(decks, next_seed)
@@ -81,6 +84,11 @@ def test_neighbouring_seeds_are_unrelated():
     [("never", True, True), ("four_of_a_kind", False, True), ("three_kings", True, False)],
 )
 def test_each_redeal_rule_removes_its_own_tables_only(redeal, four_alike, three_kings):
-    ranks = decks_of(BatchEnv(2000, seed=1, redeal=redeal, table_size=10))[:, :10] % 10
+    ranks = (
+        decks_of(BatchEnv(2000, seed=1, redeal=redeal, table_size=10, observation="compact"))[
+            :, :10
+        ]
+        % 10
+    )
     counts = (ranks[:, :, None] == np.arange(10)).sum(axis=1)
     assert ((counts == 4).any(), (counts[:, 9] >= 3).any()) == (four_alike, three_kings)

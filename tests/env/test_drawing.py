@@ -79,7 +79,7 @@ def test_the_environment_shows_a_capture_being_chosen_only_to_who_may_see_it():
     deck = deck_from("3c 4s 3s 4b 7d 1d 2d")
     for mode in ("rgb_array", "ansi"):
         for seat, sees in ((None, True), (0, True), ("own", True), (1, False)):
-            env = scopa_env.env(render_mode=mode, render_seat=seat)
+            env = scopa_env.env(render_mode=mode, render_seat=seat, observation="compact")
             env.reset(options={"decks": [deck]})
             before = env.render()
             env.step(Move.parse("7d").card)
@@ -89,7 +89,7 @@ def test_the_environment_shows_a_capture_being_chosen_only_to_who_may_see_it():
 
 def test_the_one_seat_environment_shows_its_own_seat():
     env = gymnasium.make(
-        "scopa_agents:Scopa-v0",
+        "scopa_agents:Scopa-v1",
         seat=1,
         render_mode="rgb_array",
         render_seat="own",
@@ -125,7 +125,7 @@ def test_the_package_loads_no_drawing_library():
 def test_gymnasium_records_a_video(tmp_path):
     from moviepy import VideoFileClip
 
-    env = gymnasium.make("scopa_agents:Scopa-v0", render_mode="rgb_array")
+    env = gymnasium.make("scopa_agents:Scopa-v1", render_mode="rgb_array")
     env = gymnasium.wrappers.RecordVideo(env, str(tmp_path / "videos"))
     (_, info), over, frames = env.reset(seed=1), False, 1
     while not over:

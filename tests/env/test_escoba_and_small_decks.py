@@ -70,7 +70,7 @@ def test_a_card_from_outside_the_deck_is_refused(attempt):
 
 
 def test_every_order_of_a_small_deck_is_as_likely():
-    batch = BatchEnv(20_000, Rules(suits=2, ranks=3, table_size=0), seed=1)
+    batch = BatchEnv(20_000, Rules(suits=2, ranks=3, table_size=0), seed=1, observation="compact")
     batch.reset()
     decks = Counter(map(bytes, batch._states["deck"][:, :6]))
     assert set(decks) == set(map(bytes, itertools.permutations(batch.rules.cards)))
@@ -83,9 +83,11 @@ def test_a_small_deck_has_its_own_settebello_and_prime():
 
 
 def test_observations_keep_their_size_and_count_the_small_stock():
-    env = scopa_env.env(variant="scopa_mini")
+    env = scopa_env.env(variant="scopa_mini", observation="compact")
     env.reset(seed=1)
-    assert env.observation_space("player_0") == scopa_env.env().observation_space("player_0")
+    assert env.observation_space("player_0") == scopa_env.env(
+        observation="compact"
+    ).observation_space("player_0")
     assert env.layout.split(env.last()[0]["observation"])["stock"] == 4
 
 

@@ -154,7 +154,7 @@ def test_a_page_survives_pickling_and_the_position_notation():
     with pytest.raises(IllegalMove, match="skipped"):
         game.play(env.game.legal_moves()[0])
     with pytest.raises(ScopaError, match="only observation='moves'"):
-        observe(view)
+        observe(view, "compact")
     game.play(view.legal_moves[0])
     assert len(game.legal_moves()) >= 9
 
@@ -183,7 +183,7 @@ def test_bad_actions_and_options_are_named():
         batch.step([0, 10, 0])
     assert not batch.view(0).history
     for options, cause in [
-        ({"slots": 6}, "slots needs observation='moves'"),
+        ({"observation": "compact", "slots": 6}, "slots needs observation='moves'"),
         ({"observation": "moves", "slots": 1}, "slots must be from 2 to 2740"),
         ({"observation": "moves", "slots": 6.0}, "slots must be an integer"),
     ]:
@@ -198,7 +198,7 @@ def test_an_empty_slot_forfeits_where_that_is_asked_for():
     with pytest.warns(UserWarning, match="row 1: action 10"):
         out = batch.step([0, 10])
     assert out.forfeit.tolist() == out.done.tolist() == [False, True]
-    assert out.rewards.tolist() == [[0, 0, 0, 0], [-40, 40, -40, 40]]
+    assert out.rewards.tolist() == [[0, 0, 0, 0], [-24, 24, -24, 24]]
 
 
 def test_a_game_that_ends_among_skipped_moves_leaves_none_to_the_next():
@@ -209,7 +209,7 @@ def test_a_game_that_ends_among_skipped_moves_leaves_none_to_the_next():
     assert out.forfeit[0] and not out.choosing[0]
     assert "skipped" not in scopa_env.to_position(batch.view(0))
 
-    envs = gymnasium.make_vec("scopa_agents:Scopa-v0", 8, observation="moves", slots=2)
+    envs = gymnasium.make_vec("scopa_agents:Scopa-v1", 8, observation="moves", slots=2)
     first = envs.reset(seed=1)[0].copy()
     envs.step(np.ones(8, np.int64))
     assert np.array_equal(envs.reset(seed=1)[0], first)

@@ -82,7 +82,7 @@ def test_the_whole_view_can_be_rebuilt_from_history(seed):
             assert held(parts["last_taken"][row]) == (own[-1].taken if own else ())
         assert not parts["piles"][env.rules.sides :].any()
         if not parts["pending"].any():
-            compact = scopa_env.observe(view)["observation"]
+            compact = scopa_env.observe(view, "compact")["observation"]
             assert np.array_equal(compact, seen["observation"][: len(compact)])
 
 
@@ -127,7 +127,7 @@ def test_redrawing_the_hidden_cards_changes_nothing_for_a_seat(seed, observation
 
 
 def test_totals_are_capped_so_that_they_fit():
-    env = scopa_env.env(target=100)
+    env = scopa_env.env(target=100, observation="compact")
     env.reset(seed=1)
     env._game._state["totals"][0, :2] = 300, 127
     assert env.layout.split(env.observe("player_1")["observation"])["totals"].tolist() == [127, 127]
@@ -138,4 +138,4 @@ def test_sizes_depend_on_the_number_of_players_alone():
     kinds = ("compact", "history", "state")
     sizes = [[Layout(players, kind).size for kind in kinds] for players in (2, 3, 4)]
     assert sizes == [[493, 573, 653], [659, 739, 859], [825, 905, 1065]]
-    assert scopa_env.env(variant="scopone", teams=False).layout.size == 825
+    assert scopa_env.env(variant="scopone", teams=False, observation="compact").layout.size == 825

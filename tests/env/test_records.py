@@ -53,7 +53,7 @@ def test_a_version_1_file_reads_and_is_written_the_same():
 
 
 def test_an_environments_forfeit_is_recorded_as_one():
-    env = scopa_env.env(on_illegal="forfeit")
+    env = scopa_env.env(on_illegal="forfeit", observation="compact")
     env.reset(seed=1)
     with pytest.warns(UserWarning, match="forfeited"):
         env.step(env.view("player_0").table[0])

@@ -186,7 +186,7 @@ def test_a_table_of_twenty_cards_with_the_most_moves_under_fifteen():
     aces = cards("1d 1c 1s")
     odd = [card for card in range(0, 40, 2) if card not in aces]
     deck = [*even[:10], *even[10:15], *aces, *odd[:7], *even[15:], *odd[7:]]
-    env = scopa_env.env(capture="fifteen", table_size=10, hand_size=15)
+    env = scopa_env.env(capture="fifteen", table_size=10, hand_size=15, observation="compact")
     env.reset(options={"decks": [deck]})
     for first, second in zip(even[10:15], even[15:], strict=True):
         env.step(first)

@@ -1,7 +1,8 @@
 """Each example, briefly, on the real library.
 
-Every example sets on_illegal="raise", which the tests confirm, so a run that ends took no illegal
-action. That every reward arrived is checked where the learner reads it, against the final scores.
+Every example with masks sets on_illegal="raise", which the tests confirm, so a run that ends took
+no illegal action. That every reward arrived is checked where the learner reads it, against the
+final scores.
 """
 
 import re
@@ -44,12 +45,12 @@ def spy(monkeypatch):
 def run(monkeypatch, capsys, tmp_path, spy):
     """Run an example as a script. Returns the interval of its margin against greedy."""
 
-    def run_example(name, steps, deals, *flags):
-        forfeits = spy(Options, "__post_init__", lambda options, _: options.forfeits)
+    def run_example(name, steps, deals, *flags, on_illegal="raise"):
+        modes = spy(Options, "__post_init__", lambda options, _: options.on_illegal)
         monkeypatch.chdir(tmp_path)
         monkeypatch.setattr(sys, "argv", [name, f"--steps={steps}", f"--deals={deals}", *flags])
         runpy.run_path(str(EXAMPLES / name), run_name="__main__")
-        assert set(forfeits) == {False}
+        assert set(modes) == {on_illegal}
         results = RESULT.findall(capsys.readouterr().out)
         assert [baseline for baseline, *_ in results] == ["random", "greedy"]
         return float(results[1][1]), float(results[1][2])
@@ -78,6 +79,21 @@ def test_maskable_ppo_beats_greedy(run, spy, steps, flags):
     last = [info["terminal_observation"] for info in infos[done]]
     assert_paid(np.concatenate(rewards), done, last)
     assert isinstance(scopa_agents.load("sb3:maskable_ppo.zip"), scopa_agents.PolicyAgent)
+
+
+def test_supersuit_self_play_pays_every_seat(run, spy):
+    from stable_baselines3 import PPO
+    from supersuit.vector.sb3_vector_wrapper import SB3VecEnvWrapper
+
+    outs = spy(SB3VecEnvWrapper, "step_wait", lambda _, result: result[2:])
+    rewards = spy(PPO, "collect_rollouts", lambda m, *_: m.rollout_buffer.rewards.copy())
+    run("supersuit_self_play.py", steps=20_000, deals=20, on_illegal="wrap")
+    done, infos = map(np.array, zip(*outs, strict=True))
+    done = done.astype(bool)
+    assert_paid(
+        np.concatenate(rewards), done, [each["terminal_observation"] for each in infos[done]]
+    )
+    assert scopa_agents.load("sb3:self_play.zip").on_illegal == "wrap"
 
 
 def test_tianshou_dqn(run, spy):

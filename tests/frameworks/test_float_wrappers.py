@@ -1,4 +1,4 @@
-"""Every standard wrapper that makes floats of observations either works or says why not."""
+"""Every standard wrapper that makes floats of observations keeps their fractions."""
 
 import pickle
 import shutil
@@ -15,14 +15,10 @@ from scopa_env import ScopaError
 from tests.support.one_seat import ID
 from tests.support.sb3 import assert_plays_as, maskable_ppo
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error:.*int8 space")]
+pytestmark = [pytest.mark.slow]
 
-OBSERVATIONS = pytest.mark.parametrize("observation", ["moves", "compact"])
+OBSERVATIONS = pytest.mark.parametrize("observation", ["moves", "compact", "history"])
 VECTOR = pytest.mark.parametrize("vector", [False, True])
-
-
-def as_floats(env, family=wrappers):
-    return family.DtypeObservation(env, np.float32)
 
 
 def first_seen(wrap, vector, observation):
@@ -37,31 +33,24 @@ def rescale(env, family):
 
 @OBSERVATIONS
 @VECTOR
-def test_gymnasium_s_wrappers_lose_nothing_on_a_float_space(observation, vector):
+def test_gymnasium_s_wrappers_lose_nothing(observation, vector):
     space = gymnasium.make(ID, observation=observation).observation_space
     plain = first_seen(lambda env, _: env, vector, observation)
-    floats = as_floats if observation == "compact" else lambda env, _: env
-    rescaled = first_seen(lambda env, f: rescale(floats(env, f), f), vector, observation)
+    rescaled = first_seen(rescale, vector, observation)
     assert np.allclose(rescaled * (space.high - space.low) + space.low, plain, atol=1e-4)
     normalized = first_seen(lambda env, f: f.NormalizeObservation(env), vector, observation)
     assert normalized.dtype == np.float32
     assert (normalized % 1).any()
 
 
-@VECTOR
-def test_rescaling_int8_is_warned_of(vector):
-    with pytest.warns(UserWarning, match="RescaleObservation keeps the int8 .*DtypeObservation"):
-        first_seen(rescale, vector, "compact")
-
-
 @OBSERVATIONS
-def test_pettingzoo_s_wrappers_refuse_an_observation_with_a_mask(observation):
-    from pettingzoo.utils.wrappers import DtypeObservationV1, RescaleObservationV1
+def test_supersuit_normalizes_the_parallel_environment(observation):
+    import supersuit
 
-    env = scopa_env.env(observation=observation)
-    for wrap in (RescaleObservationV1, lambda env: DtypeObservationV1(env, np.float32)):
-        with pytest.raises(AssertionError, match=r"Box observation spaces.*Dict"):
-            wrap(env).observation_space("player_0")
+    env = scopa_env.parallel_env(observation=observation)
+    space, plain = env.observation_space("player_0"), env.reset(seed=1)[0]["player_0"]
+    seen = supersuit.normalize_obs_v0(env).reset(seed=1)[0]["player_0"]
+    assert np.allclose(seen * (space.high - space.low) + space.low, plain, atol=1e-4)
 
 
 def stored_as_acted_on(envs):
@@ -93,29 +82,25 @@ def normalized(request, tmp_path_factory):
     return model, folder
 
 
-def test_only_vec_normalize_gets_a_float_space_wherever_it_stands():
+def test_vec_normalize_keeps_its_fractions_wherever_it_stands():
+    from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 
     from scopa_agents.sb3 import ScopaVecEnv
 
-    envs = ScopaVecEnv(2)
+    envs = ScopaVecEnv(2, observation="compact")
+    singles = make_vec_env(ID, 2, env_kwargs={"observation": "compact"})
     assert stored_as_acted_on(VecNormalize(VecFrameStack(envs, 2)))[1]
     assert stored_as_acted_on(VecFrameStack(VecNormalize(envs), 2))[1]
-    for each in (envs, VecFrameStack(envs, 2), VecNormalize(envs, norm_obs=False)):
-        assert each.observation_space.dtype == np.int8
+    assert stored_as_acted_on(VecNormalize(singles))[1]
 
 
-def test_vec_normalize_around_single_environments_works_or_warns(tmp_path):
-    from stable_baselines3.common.env_util import make_vec_env
+def test_a_model_that_version_0_has_spoilt_is_warned_of():
     from stable_baselines3.common.vec_env import VecNormalize
 
-    from scopa_agents.sb3 import model_agent
+    from scopa_agents.sb3 import ScopaVecEnv, model_agent
 
-    for options in ({"wrapper_class": as_floats}, {"env_kwargs": {"observation": "moves"}}):
-        assert stored_as_acted_on(VecNormalize(make_vec_env(ID, 2, **options)))[1]
-    assert stored_as_acted_on(VecNormalize(make_vec_env(ID, 2), norm_obs=False))[1]
-    with pytest.warns(UserWarning, match="VecNormalize keeps the int8 .*DtypeObservation"):
-        model, is_whole = stored_as_acted_on(VecNormalize(make_vec_env(ID, 2)))
+    model, is_whole = stored_as_acted_on(VecNormalize(ScopaVecEnv(2, version=0)))
     assert not is_whole
     with pytest.warns(UserWarning, match="learned from observations cut to whole numbers"):
         model_agent(model)

@@ -49,7 +49,7 @@ def test_both_environments_draw_the_same_frames(render_seat):
     options = {"render_mode": "rgb_array", "render_seat": render_seat, "render_deck": "french"}
     env, envs = gymnasium.make(ID, seat=1, **options), gymnasium.make_vec(ID, 1, seat=1, **options)
     env.reset(seed=1)
-    envs.reset(seed=1)
+    envs.reset(seed=[1])
     assert np.array_equal(envs.render()[0], env.render())
     finish(env)
     while not envs.step(envs.action_masks().argmax(axis=1))[2][0]:
@@ -61,7 +61,7 @@ def test_async_vector_env_plays_the_same_games():
     native = gymnasium.make_vec(ID, 2, opponent="random")
     workers = gymnasium.make_vec(ID, 2, "async", opponent="random")
     try:
-        np.testing.assert_equal(workers.reset(seed=1), native.reset(seed=1))
+        np.testing.assert_equal(native.reset(seed=1), workers.reset(seed=native.seeds))
         for _ in range(30):
             actions = native.action_masks().argmax(axis=1)
             np.testing.assert_equal(workers.step(actions), native.step(actions))

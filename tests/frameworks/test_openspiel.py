@@ -137,7 +137,8 @@ def test_strings_and_tensors_tell_the_same_states_apart():
                 )
                 if not state.node.begun:
                     assert (
-                        state.observation_tensor() == observe(state.view())["observation"].tolist()
+                        state.observation_tensor()
+                        == observe(state.view(), "compact")["observation"].tolist()
                     )
     strings, tensors = map(set, zip(*seen, strict=True))
     assert len(strings) == len(tensors) == len(seen)

@@ -11,7 +11,7 @@ TABLES = pytest.mark.parametrize(
     "options",
     [
         {},
-        {"players": 3, "target": 5, "observation": "moves"},
+        {"players": 3, "target": 5, "observation": "compact"},
         {"variant": "scopone", "capture": "fifteen"},
     ],
 )

@@ -59,7 +59,7 @@ def test_a_model_plays_on_one_thread_and_gives_torch_its_threads_back(saved, req
 
 
 @slow
-@pytest.mark.filterwarnings("error", "ignore:a game was forfeited")
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("observation", ["moves", "compact"])
 def test_its_own_checker_accepts_the_environment(observation):
     from stable_baselines3.common.env_checker import check_env
@@ -68,7 +68,6 @@ def test_its_own_checker_accepts_the_environment(observation):
 
 
 @slow
-@pytest.mark.filterwarnings("ignore:a game was forfeited")
 def test_the_vec_env_steps_as_a_dummy_vec_env_does():
     from sb3_contrib.common.maskable.utils import get_action_masks
     from stable_baselines3.common.vec_env import DummyVecEnv
@@ -78,7 +77,7 @@ def test_the_vec_env_steps_as_a_dummy_vec_env_does():
     options = {"opponent": ["random", "greedy"], "players": 3, "target": 3}
     native = ScopaVecEnv(4, **options)
     dummy = DummyVecEnv([functools.partial(gymnasium.make, ID, **options)] * 4)
-    assert native.seed(5) == dummy.seed(5)
+    dummy._seeds = native.seed(5)
     assert np.array_equal(native.reset(), dummy.reset())
     assert native.get_attr("observation_space") == dummy.get_attr("observation_space")
     random, games = np.random.default_rng(0), 0
@@ -217,6 +216,62 @@ def test_models_that_know_no_masks_play_as_they_predict_and_are_held_to_them(alg
 
 
 @slow
+@pytest.mark.parametrize("observation", ["moves", "compact"])
+@pytest.mark.parametrize("algorithm", ["PPO", "A2C", "DQN", "RecurrentPPO"])
+def test_a_model_that_learned_without_masks_plays_the_games_that_it_did(
+    algorithm, observation, tmp_path
+):
+    import sb3_contrib
+    import stable_baselines3
+
+    kind = getattr(stable_baselines3, algorithm, None) or getattr(sb3_contrib, algorithm)
+    env = gymnasium.make(ID, observation=observation)
+    policy = "MlpLstmPolicy" if algorithm == "RecurrentPPO" else "MlpPolicy"
+    model = kind(policy, env, seed=1, **SMALL[algorithm]).learn(8)
+    model.save(tmp_path / "model")
+    agent, greedy = map(scopa_agents.load, (f"sb3:{tmp_path / 'model'}", "greedy"))
+    outside = 0
+    for seed in range(3):
+        (seen, info), memory, done = env.reset(seed=seed), None, False
+        while not done:
+            action, memory = model.predict(seen, memory, deterministic=True)
+            outside += not info["action_mask"][action]
+            seen, _, done, _, info = env.step(action)
+        game = Game(seed=seed)
+        agent.reset(seed)
+        while not game.over:
+            game.play((agent if game.seat == info["seat"] else greedy).act(game.view()))
+        assert game.rounds == env.game.rounds
+    assert outside > 5
+    assert scopa_agents.load(f"sb3:{tmp_path / 'model'}:version=0").on_illegal == "raise"
+
+
+@slow
+def test_plain_ppo_beats_greedy_on_the_defaults():
+    from stable_baselines3 import PPO
+
+    from scopa_agents.sb3 import ScopaVecEnv, model_agent
+
+    settings = {"n_steps": 16, "batch_size": 512, "n_epochs": 1, "gae_lambda": 0.4}
+    model = PPO("MlpPolicy", ScopaVecEnv(256), 2e-3, seed=1, **settings).learn(200_000)
+    assert arena.match(model_agent(model), "greedy", deals=1000, seed=1).interval[0] > 0
+
+
+@slow
+def test_runs_with_neighbouring_seeds_share_no_game():
+    from scopa_agents.sb3 import ScopaVecEnv
+
+    def first_games(seed, version):
+        envs = maskable_ppo(ScopaVecEnv(16, version=version)).get_env()
+        envs.seed(seed)
+        envs.reset()
+        return set(envs.get_attr("seeds")[0])
+
+    assert not first_games(1, version=1) & first_games(2, version=1)
+    assert first_games(1, version=0) == set(range(1, 17))
+
+
+@slow
 @pytest.mark.parametrize("options", [{}, {"variant": "scopone"}, {"slots": 40}, {"slots": 2}])
 def test_the_scorer_survives_saving_and_plays_as_it_predicts(options, tmp_path):
     from sb3_contrib import MaskablePPO
@@ -251,7 +306,7 @@ def test_the_scorer_judges_a_move_the_same_in_any_slot():
     torch.testing.assert_close(probabilities[0], probabilities[1].flip(1))
     torch.testing.assert_close(policy.predict_values(seen), policy.predict_values(flipped))
     with pytest.raises(ScopaError, match="needs observation='moves', not 'compact'"):
-        MoveScorerPolicy(Layout().space(), gymnasium.spaces.Discrete(40), lambda _: 0.0)
+        MoveScorerPolicy(Layout(2, "compact").space(), gymnasium.spaces.Discrete(40), lambda _: 0.0)
 
 
 @slow
@@ -268,9 +323,9 @@ def test_what_0_2_0_saved_goes_on_as_it_did(tmp_path):
     for each in (agent, scopa_agents.load(f"sb3:{tmp_path / 'model.zip'}")):
         assert play_agent(each, 24) == expected["agent"]
     assert play_seat(envs, 24) == expected["envs"]
-    for env in (envs, ScopaVecEnv(2), gymnasium.make(ID)):
+    for env in (envs, ScopaVecEnv(2, version=0), gymnasium.make(ID, version=0)):
         MaskablePPO.load(tmp_path / "model.zip", env=env).learn(1)
-    normalized = VecNormalize(envs)
+    normalized = VecNormalize(ScopaVecEnv(2, observation="compact"))
     floats = {"observation_space": normalized.observation_space}
     model = MaskablePPO.load(tmp_path / "model.zip", normalized, custom_objects=floats)
     assert (model.learn(1).rollout_buffer.observations % 1).any()
@@ -303,14 +358,14 @@ def test_what_is_not_a_usable_model_is_explained(saved, tmp_path):
         (tmp_path / "cut.zip", "cut short"),
         (tmp_path / "other.zip", "holds no Stable-Baselines3 policy"),
         (tmp_path / "damaged.zip", "cannot load .*JSONDecodeError"),
-        (tmp_path / "cartpole.zip", "not trained on the observations and actions of Scopa-v0"),
-        (tmp_path / "stacked.zip", r"shape \(986,\).*by stacking"),
+        (tmp_path / "cartpole.zip", "not trained on the observations and actions of Scopa:"),
+        (tmp_path / "stacked.zip", r"shape \(1528,\).*by stacking"),
         (tmp_path / "bare.zip", "saved without its spaces"),
         (tmp_path / "policy.zip", "not from model.save"),
         (tmp_path / "resized.zip", "cannot rebuild the policy: .*size mismatch"),
         (f"{tmp_path / 'dqn.zip'}:deterministic=false", "DQNPolicy has no probabilities"),
         (f"{good}:determinstic=no", "did you mean 'deterministic'"),
-        (f"{good}:version=1", "unknown environment version"),
+        (f"{good}:version=2", "unknown environment version"),
     ]:
         with pytest.raises(ScopaError, match=message):
             scopa_agents.load(f"sb3:{target}")

@@ -29,12 +29,12 @@ SHIPPED = ("random", "greedy", "heuristic", "ismcts:iterations=50", "ppo", "cham
 ENVIRONMENTS = """
 import gymnasium, pettingzoo, scopa_env
 
-env = pettingzoo.make("aec", "scopa/scopa-v0", render_mode="rgb_array")
+env = pettingzoo.make("aec", "scopa/scopa-v1", render_mode="rgb_array")
 env.reset(seed=1)
 for agent in env.agent_iter():
     observation, _, over, _, _ = env.last()
     env.step(None if over else int(observation["action_mask"].argmax()))
-one_seat = gymnasium.make("scopa_agents:Scopa-v0")
+one_seat = gymnasium.make("scopa_agents:Scopa-v1")
 _, info = one_seat.reset(seed=1)
 observation, *_ = one_seat.step(int(info["action_mask"].argmax()))
 print(len(env.unwrapped.game.rounds[0].moves), *env.render().shape, len(observation))
@@ -62,9 +62,9 @@ if __name__ == "__main__":
         print(pool.apply(finish, [batch]) == finish(batch))
         print(pool.apply(margin, [agent]) == margin(agent))
         print(pool.apply(tournament, [2]) == tournament(1))
-    name = "scopa_agents:Scopa-v0"
+    name = "scopa_agents:Scopa-v1"
     apart = gymnasium.make_vec(name, 2, vectorization_mode="async")
-    print((apart.reset(seed=1)[0] == gymnasium.make_vec(name, 2).reset(seed=1)[0]).all())
+    print((apart.reset(seed=1)[0] == gymnasium.make_vec(name, 2).reset(seed=[1, 2])[0]).all())
     apart.close()
 """
 
@@ -200,7 +200,7 @@ def test_without_extras_training_says_what_to_install(from_wheel, command):
 
 
 def test_the_environments_play_and_draw(from_wheel):
-    assert from_wheel.run("python", "-c", ENVIRONMENTS).split() == ["36", "640", "960", "3", "493"]
+    assert from_wheel.run("python", "-c", ENVIRONMENTS).split() == ["36", "640", "960", "3", "764"]
 
 
 @pytest.mark.parametrize("source", ["from_wheel", "from_git"])

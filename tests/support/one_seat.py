@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 
-ID = "scopa_agents:Scopa-v0"
+ID = "scopa_agents:Scopa-v1"
 
 
 class Tracing:

@@ -86,7 +86,7 @@ def play_agent(agent, moves, variant="scopa"):
 
 
 def read_view(view, _steps):
-    return [scopa_env.to_position(view), scopa_env.observe(view)["observation"].tolist()]
+    return [scopa_env.to_position(view), scopa_env.observe(view, "compact")["observation"].tolist()]
 
 
 def public_values(thing):

@@ -6,6 +6,7 @@ The output is kept in tests/env/trajectories_v0.json. Version 0 is frozen: no ha
 import hashlib
 import json
 
+import gymnasium
 import numpy as np
 
 import scopa_env
@@ -23,7 +24,7 @@ def pick(mask, step):
 
 
 def aec_arrays(options):
-    env = scopa_env.env(**options)
+    env = scopa_env.env(version=0, **options)
     for seed in (1, None):
         env.reset(seed=seed)
         for step, _ in enumerate(env.agent_iter()):
@@ -33,11 +34,30 @@ def aec_arrays(options):
 
 
 def batch_arrays(options):
-    batch = scopa_env.BatchEnv(4, seed=1, **options)
+    batch = scopa_env.BatchEnv(4, seed=1, version=0, **options)
     out = batch.reset()
     for step in range(100):
         out = batch.step([pick(mask, step + row) for row, mask in enumerate(out.action_mask)])
         yield from (out.observation, out.action_mask, out.seat, out.rewards, out.done, out.choosing)
+
+
+def one_seat_arrays(options, version):
+    """Every ninth action is 39, which is mostly outside the mask."""
+    name, options = f"scopa_agents:Scopa-v{version}", {"observation": "compact"} | options
+    env, envs = (
+        gymnasium.make(name, render_mode="ansi", **options),
+        gymnasium.make_vec(name, 4, **options),
+    )
+    (_, info), (_, infos) = env.reset(seed=1), envs.reset(seed=1)
+    for step in range(1, 80):
+        *shown, ended, _, info = env.step(pick(info["action_mask"], step) if step % 9 else 39)
+        yield from (*shown, ended, shown[0].itemsize, list(env.render().encode()))
+        if ended:
+            _, info = env.reset()
+        *shown, infos = envs.step(
+            [pick(mask, step) if step % 9 else 39 for mask in infos["action_mask"]]
+        )
+        yield from (*shown, shown[0].itemsize)
 
 
 def digest(arrays):

@@ -47,7 +47,7 @@ def test_a_network_of_the_observation(tmp_path):
     run = train(out=tmp_path / "run", network="mlp", steps=1, **TINY).folder
     session = session_of(export_onnx(f"{run}:checkpoint=best", tmp_path / "policy.onnx"))
     view = played(moves=0).view()
-    seen = observe(view)
+    seen = observe(view, "compact")
     (logits,) = session.run(None, {"observation": seen["observation"][None].astype("float32")})
     best = max(view.hand, key=lambda card: logits[0, card])
     assert scopa_agents.load(run).act(view).card == best

@@ -24,7 +24,7 @@ def test_the_same_seeds_give_the_same_games(seed):
 
 
 def test_a_bad_action_is_named_and_no_game_moves():
-    batch = BatchEnv(1000, seed=1, device="cuda")
+    batch = BatchEnv(1000, seed=1, device="cuda", observation="compact")
     batch.reset()
     before, actions = batch.state(), batch.sample_actions()
     actions[777] = 40

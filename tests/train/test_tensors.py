@@ -35,7 +35,7 @@ def test_threads_change_no_result():
     ],
 )
 def test_a_bad_action_is_named_and_no_game_moves(spoil, error, message):
-    batch = BatchEnv(4, seed=1, device="cpu")
+    batch = BatchEnv(4, seed=1, device="cpu", observation="compact")
     batch.reset()
     before, good = batch.state(), batch.sample_actions()
     with pytest.raises(error, match=message):
@@ -58,7 +58,7 @@ def test_without_the_check_any_bad_action_forfeits(device, observation):
 
 
 def test_tensors_that_were_returned_never_change_and_a_pickle_goes_on():
-    batch = BatchEnv(512, seed=1, device="cpu")
+    batch = BatchEnv(512, seed=1, device="cpu", observation="compact")
     first = batch.reset()
     kept, twin = [each.clone() for each in first], pickle.loads(pickle.dumps(batch))
     for _ in range(5):

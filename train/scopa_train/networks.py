@@ -89,7 +89,7 @@ class MlpNetwork(nn.Module):
 
     def __init__(self, sizes: Sizes, hidden: Sequence[int]) -> None:
         super().__init__()
-        layout = Layout(sizes.players)
+        layout = Layout(sizes.players, "compact")
         scale = 1 / torch.tensor(layout.space().high, dtype=torch.float32)
         for field in ("hand", "table", "pending", "picks"):
             scale[layout[field]] = 5.0  # or these few cards are lost among the many already played

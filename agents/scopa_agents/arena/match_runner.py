@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from scopa_agents.arena.bounds import widest_margin
 from scopa_agents.arena.entrants import (
     Entrant,
     read_team,
@@ -30,6 +29,7 @@ from scopa_agents.stand_ins import rules_for
 from scopa_env import Rules
 from scopa_env.checks import check_bool, check_path, check_seed
 from scopa_env.records import Writer
+from scopa_env.scoring import widest_margin
 
 DEFAULT_SPRT_DEALS = 100_000
 

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.arena import ratings, stats
-from scopa_agents.arena.bounds import widest_margin
 from scopa_agents.arena.plan import Plan
 from scopa_agents.arena.scheduler import Scoreboard
 from scopa_agents.arena.stats import Interval
@@ -20,6 +19,7 @@ from scopa_agents.arena.tally import Totals
 from scopa_agents.versions import version_notes
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import CATEGORIES
+from scopa_env.scoring import widest_margin
 
 # Of results.json and of what --json prints.
 JSON_VERSION = 1

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from scopa_agents.arena.bounds import whitewash, widest_margin
 from scopa_agents.arena.kernels import LOSS, TIE, WIN
 from scopa_agents.arena.plan import Pair, Plan
 from scopa_agents.arena.play import Outcomes
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import Array
+from scopa_env.scoring import whitewash, widest_margin
 
 # `lead` is the margin times the number of other sides, and `result` is the first bot's.
 GAME = np.dtype([("lead", "<i2"), ("result", "i1"), ("forfeited", "?")])

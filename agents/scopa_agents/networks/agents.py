@@ -271,7 +271,7 @@ class MoveNetworkAgent(ScoringAgent, Picklable, _RunAgent):
 
 
 class ActionNetworkAgent(PolicyAgent, _RunAgent):
-    _derived = ("fn", "observation", "version", "batched", "sample", "slots")
+    _derived = ("fn", "observation", "version", "batched", "sample", "slots", "on_illegal")
 
     def __init__(self, network: TrainedNetwork, temperature: float) -> None:
         version = network.run.info.environment_version

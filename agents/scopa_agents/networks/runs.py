@@ -17,10 +17,10 @@ from scopa_env.checks import check_choice, check_int, check_path, wrong_type
 from scopa_env.engine.state import Array
 from scopa_env.features.encode import FEATURES_VERSIONS
 from scopa_env.files import replacing
-from scopa_env.layouts import VERSIONS
 from scopa_env.network_inputs import Sizes, feature_sizes
 from scopa_env.pickling import Picklable
 from scopa_env.settings import field_types, validate_all
+from scopa_env.versions import VERSIONS
 
 RUN_FORMAT, CHECKPOINT_FORMAT = "scopa-run", "scopa-checkpoint"
 FORMAT_VERSION = 1
@@ -55,7 +55,7 @@ class RunInfo(Picklable):
     rules: dict[str, Any]
     config: dict[str, Any]
     processes: int = 1
-    environment_version: int = VERSIONS[0]
+    environment_version: int = 0
     features_version: int = FEATURES_VERSIONS[0]
 
 

@@ -6,6 +6,7 @@ from scopa_env import Game
 from scopa_env.checks import check_choice
 from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
+from scopa_env.options import Options
 from scopa_env.rendering import check_render_seat, render_frame, render_text
 from scopa_env.text import DECKS
 
@@ -19,10 +20,12 @@ class Renderer:
         modes: Sequence[str],
         seat: int | str | None,
         deck: str,
-        players: int,
+        options: Options,
     ) -> None:
         self.mode = check_choice("render_mode", mode, [None, *modes])
-        self._seat = check_render_seat(seat, players)
+        if isinstance(seat, str) and seat == "default":
+            seat = options.settings.render_seat
+        self._seat = check_render_seat(seat, options.rules.players)
         self._deck = check_choice("render_deck", deck, DECKS)
 
     def render(self, game: Game, own_seat: int) -> str | Array | None:

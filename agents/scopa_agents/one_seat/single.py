@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
 from scopa_agents.one_seat.pools import Entries
 from scopa_agents.one_seat.rendering import Renderer
-from scopa_agents.one_seat.wrappers import warn_of_wrappers
 from scopa_env import Game, Move, Rules, ScopaEnv, View
 from scopa_env.cards import decode_move
 from scopa_env.checks import check_int, seed_bits
 from scopa_env.engine import core
 from scopa_env.errors import ResetNeededError
 from scopa_env.options import Options
+from scopa_env.versions import LATEST
 
 Observation = NDArray[Any]
 
@@ -25,7 +25,7 @@ _NOT_STARTED = "no game has been started"
 
 
 class OneSeatEnv(gymnasium.Env[Observation, Any]):
-    """`gymnasium.make("scopa_agents:Scopa-v0")`: you play one seat, and agents play the others.
+    """`gymnasium.make("scopa_agents:Scopa-v1")`: you play one seat, and agents play the others.
 
     The game's seed fixes the decks, your seat, the opponent and its random choices. Arguments that
     are not described here are those of `scopa_env.ScopaEnv`.
@@ -39,9 +39,10 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
             weight.
         partner: With teams: an agent, a spec or a pool. By default it is of the opponent's kind.
         seat: Your seat, which is otherwise drawn for each game. Seat 0 leads the first round.
-        render_seat: `own` draws the table as you see it.
-        on_illegal: The default is `forfeit`, because Gymnasium's checker plays actions outside the
-            mask. Train with `raise`, to find out at once if your learner has lost the mask.
+        render_seat: By default you see your own hand only. `None` shows every hand.
+        observation: All three kinds are float32 here, so that wrappers can normalize them.
+        on_illegal: The default is `wrap`, so a learner that knows no masks plays real games. With
+            `raise` you find out at once if a learner that should use the mask has lost it.
     """
 
     metadata = {  # noqa: RUF012 - Gymnasium's convention
@@ -56,32 +57,35 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         partner: Entries | None = None,
         seat: int | None = None,
         render_mode: str | None = None,
-        render_seat: int | str | None = None,
+        render_seat: int | str | None = "default",
         render_deck: str = "italian",
         reward: str = "margin",
-        observation: str = "compact",
+        observation: str | None = None,
         slots: int | None = None,
-        on_illegal: str = "forfeit",
-        version: int = 0,
+        on_illegal: str | None = None,
+        version: int = LATEST,
         **rule_fields: Any,
     ) -> None:
-        shared: dict[str, Any] = {
-            "reward": reward,
-            "observation": observation,
-            "slots": slots,
-            "on_illegal": on_illegal,
-            "version": version,
-        }
-        self.options = Options.gather(variant, rule_fields, ARGUMENTS, **shared)
+        self.options = Options.gather(
+            variant,
+            rule_fields,
+            ARGUMENTS,
+            flat=True,
+            reward=reward,
+            observation=observation,
+            slots=slots,
+            on_illegal=on_illegal,
+            version=version,
+        )
         self.rules = self.options.rules
-        self._table = ScopaEnv(self.rules, **shared)
-        modes, players = self.metadata["render_modes"], self.rules.players
-        self._renderer = Renderer(render_mode, modes, render_seat, render_deck, players)
+        self._table = ScopaEnv(self.rules, **self.options.shared)
+        modes = self.metadata["render_modes"]
+        self._renderer = Renderer(render_mode, modes, render_seat, render_deck, self.options)
         self.render_mode = self._renderer.mode
         self.layout = self._table.layout
         self.state_layout = self._table.state_layout
-        self.observation_space: gymnasium.Space[Any] = self.layout.space()
-        self.action_space = gymnasium.spaces.Discrete(self.layout.actions)
+        self.observation_space: gymnasium.Space[Any] = self.options.observation_space()
+        self.action_space = self.options.action_space()
         self.state_space = self._table.state_space
         self._lineup = Lineup(self.rules, 1, opponent, partner, seat)
         self._agent = self._table.possible_agents[0]
@@ -91,14 +95,12 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         """Start a game, and play up to the caller's first turn. The one option is `decks`."""
-        if self._halted == _NOT_STARTED:
-            warn_of_wrappers()
         seed = None if seed is None else check_int("seed", seed, 0)
         self._table.reset(seed, options)
         super().reset(seed=seed)
         self._halted = "an agent has failed"
         self._lineup.begin(
-            _ONLY_ROW, np.array([seed_bits(self._table.started_states().seed)], np.int64)
+            _ONLY_ROW, np.array([seed_bits(self._table.started_game().seed)], np.int64)
         )
         self._agent = self._table.possible_agents[self._lineup.seats[0]]
         self._play_others()
@@ -129,7 +131,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
     def state(self) -> NDArray[np.int8]:
         """Everything, hidden cards too, as in `state_layout` but counted from the caller's seat."""
         values = np.empty((1, self.state_layout.size), np.int8)
-        core.show_states(self._table.started_states()._state, self._lineup.seats, values)
+        core.show_states(self._table.started_game()._state, self._lineup.seats, values)
         return values.reshape(-1)
 
     def view(self) -> View:
@@ -147,7 +149,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
 
     def render(self) -> Any:
         """The table as text, returned (`ansi`) or printed (`human`), or as a picture."""
-        return self._renderer.render(self._table.started_states(), int(self._lineup.seats[0]))
+        return self._renderer.render(self._table.started_game(), int(self._lineup.seats[0]))
 
     def close(self) -> None:
         """End the processes of outside bots."""
@@ -157,7 +159,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         table, reward = self._table, 0.0
         self._halted = "an agent has failed"
         while table.agent_selection != self._agent and not table.terminations[self._agent]:
-            code = self._lineup.moves(table.started_states()._state, _ONLY_ROW)[0]
+            code = self._lineup.moves(table.started_game()._state, _ONLY_ROW)[0]
             for action in table.actions_for(decode_move(int(code))):
                 table.step(action)
                 reward += table.rewards[self._agent]
@@ -170,7 +172,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         seen = self._table.observe(self._agent)
         if self._halted:
             seen["action_mask"][:] = 1
-        return seen["observation"], {
+        return seen["observation"].astype(self.options.dtype, copy=False), {
             "action_mask": seen["action_mask"],
             "seat": int(self._lineup.seats[0]),
             "opponent": int(self._lineup.opponents[0]),

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
@@ -13,7 +12,6 @@ from scopa_agents.one_seat.kernels import keep_waiting
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
 from scopa_agents.one_seat.pools import Entries
 from scopa_agents.one_seat.rendering import Renderer
-from scopa_agents.one_seat.wrappers import warn_of_wrappers
 from scopa_env import Rules, ScopaEnv, ScopaError, View
 from scopa_env.batch import MAX_ENVS
 from scopa_env.checks import check_int, check_seed, public_seed, seed_bits, unknown, wrong_type
@@ -28,6 +26,7 @@ from scopa_env.positions.setup import game_in
 from scopa_env.recycling import Recycler
 from scopa_env.referee import Referee, read_actions
 from scopa_env.rules import blank_states
+from scopa_env.versions import LATEST
 from scopa_env.view import view_of
 
 Info = dict[str, Any]
@@ -36,10 +35,10 @@ _NOT_STARTED = "no games have been started"
 
 
 class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
-    """`gymnasium.make_vec("scopa_agents:Scopa-v0")`: `num_envs` copies of `OneSeatEnv`.
+    """`gymnasium.make_vec("scopa_agents:Scopa-v1")`: `num_envs` copies of `OneSeatEnv`.
 
-    From the same seeds, it plays the very same games. It takes the same arguments, but its only
-    `render_mode` is `rgb_array`.
+    Each row plays the very games that `OneSeatEnv` plays from that row's seed. It takes the same
+    arguments, but its only `render_mode` is `rgb_array`.
 
     Args:
         autoreset_mode: When a finished game restarts. With `NextStep` it is on the next step, whose
@@ -64,13 +63,13 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         seat: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
-        render_seat: int | str | None = None,
+        render_seat: int | str | None = "default",
         render_deck: str = "italian",
         reward: str = "margin",
-        observation: str = "compact",
+        observation: str | None = None,
         slots: int | None = None,
-        on_illegal: str = "forfeit",
-        version: int = 0,
+        on_illegal: str | None = None,
+        version: int = LATEST,
         **rule_fields: Any,
     ) -> None:
         self.num_envs = check_int("num_envs", num_envs, 1, MAX_ENVS)
@@ -78,6 +77,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             variant,
             rule_fields,
             [*ARGUMENTS, "autoreset_mode"],
+            flat=True,
             reward=reward,
             observation=observation,
             slots=slots,
@@ -87,13 +87,13 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.rules = self.options.rules
-        modes, players = self.metadata["render_modes"], self.rules.players
-        self._renderer = Renderer(render_mode, modes, render_seat, render_deck, players)
+        modes = self.metadata["render_modes"]
+        self._renderer = Renderer(render_mode, modes, render_seat, render_deck, self.options)
         self.render_mode = self._renderer.mode
         self.layout = self.options.layout()
         self.state_layout = self.options.state_layout()
-        self.single_observation_space = self.layout.space()
-        self.single_action_space = spaces.Discrete(self.layout.actions)
+        self.single_observation_space = self.options.observation_space()
+        self.single_action_space = self.options.action_space()
         self.single_state_space = self.state_layout.space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -105,16 +105,18 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self._halted: str | None = _NOT_STARTED
         self._referee = Referee(self.options.forfeits)
         self._observations = Recycler(self.num_envs, self.layout.size, self.layout.dtype)
+        self._floats = Recycler(self.num_envs, self.layout.size, np.float32)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
-        """Start new games, row i from `seed + i`. The one option is Gymnasium's `reset_mask`."""
-        if self._halted == _NOT_STARTED:
-            warn_of_wrappers()
+        """Start new games. One seed gives each row a stream of its own, as in `BatchEnv`.
+
+        A list gives each row its seed. The one option is Gymnasium's `reset_mask`.
+        """
         rows = self._rows_to_reset(options)
         seeds = self._next_seeds(self._rows)
-        for row, given in enumerate(self._spread(seed)):
+        for row, given in enumerate(self._row_seeds(seed)):
             if given is not None:
                 seeds[row] = seed_bits(check_int("seed", given, 0))
         if isinstance(seed, int | np.integer):
@@ -133,11 +135,13 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise ResetNeededError(f"row {ended[0]}: the game is over: reset it by reset_mask")
         checked[ended] = 0
+        if self.options.wraps:
+            core.wrap_actions(self._legal, checked, self.layout.slots)
         self._referee.check(states, self._legal, checked, self.layout)
         paid, forfeit = self._no_rewards(), np.zeros(len(states), np.bool_)
         self._halted = "an agent has failed"
-        slots, pay_wins = self.layout.slots, self.options.pay_wins
-        core.take_actions(states, self._legal, checked, slots, pay_wins, paid, forfeit)
+        pay = self.options.pay_wins, self.options.forfeit_stake
+        core.take_actions(states, self._legal, checked, self.layout.slots, *pay, paid, forfeit)
         self._deal(ended, self._next_seeds(ended))
         self._play_others(self._rows.copy(), paid)
         rewards = paid[self._rows, self._lineup.seats]
@@ -219,13 +223,17 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             self.started_states()
         return np.flatnonzero(mask)
 
-    def _spread(self, seed: Any) -> Sequence[Any]:
+    def _row_seeds(self, seed: Any) -> Sequence[Any]:
         if seed is None:
             return ()
         if not isinstance(seed, list | tuple | range | np.ndarray):
             first = check_int("seed", seed, 0)
-            return range(first, first + len(self._rows))
-        if np.shape(seed) != self._rows.shape:
+            if self.options.settings.consecutive_seeds:
+                return range(first, first + len(self._rows))
+            seeds = np.empty(len(self._rows), np.int64)
+            core.derive_seeds(seeds, seed_bits(first))
+            return [public_seed(bits) for bits in seeds]
+        if np.shape(np.array(seed, object)) != self._rows.shape:
             raise ScopaError(f"give one seed, or a list of {len(self._rows)}")
         return list(seed)
 
@@ -257,7 +265,11 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     def _show(self) -> tuple[Array, Array]:
         shown = self._observations.empty(), np.empty((self.num_envs, self.layout.actions), np.int8)
         show_kernel(self.layout)(self._rows, self._states, self._lineup.seats, self._legal, *shown)
-        return shown
+        if self.options.dtype == self.layout.dtype:
+            return shown
+        floats = self._floats.empty()
+        floats[:] = shown[0]
+        return floats, shown[1]
 
     def _info(self, mask: Array, forfeit: Array, present: Array | None = None) -> Info:
         present = self._rows >= 0 if present is None else present
@@ -273,7 +285,11 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             last_seen[row] = values
         last_info = self._info(mask.copy(), info["forfeit"], ended)
         self._start(rows, self._next_seeds(rows))
-        shown = self._legal[rows], observation[rows], mask[rows]
+        shown = (
+            self._legal[rows],
+            np.empty((len(rows), self.layout.size), self.layout.dtype),
+            mask[rows],
+        )
         show_kernel(self.layout)(rows, self._states, self._lineup.seats[rows], *shown)
         self._legal[rows], observation[rows], mask[rows] = shown
         return self._info(mask, np.zeros_like(ended)) | {

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from sb3_contrib.ars.policies import ARSPolicy
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
@@ -20,6 +21,7 @@ from scopa_agents.sb3.recognising import OTHERWISE, recognise
 from scopa_env import ScopaError
 from scopa_env.checks import check_bool, check_path, wrong_type
 from scopa_env.engine.state import Array
+from scopa_env.versions import VERSIONS, check_version
 
 # Only training needs these, and pickled functions may not load under another Python version.
 _SKIPPED = dict.fromkeys(
@@ -33,7 +35,7 @@ _SKIPPED = dict.fromkeys(
 def model_agent(
     model: BaseAlgorithm,
     deterministic: bool = True,
-    version: int = 0,
+    version: int | None = None,
     vecnormalize: VecNormalize | str | Path | None = None,
 ) -> PolicyAgent:
     """An agent that plays as the model does now, however that is trained later.
@@ -51,14 +53,15 @@ def model_agent(
 def load_model(
     path: str | Path,
     deterministic: bool = True,
-    version: int = 0,
+    version: int | None = None,
     vecnormalize: str | Path | None = None,
 ) -> PolicyAgent:
     """The agent in a file from `model.save`, which the spec `sb3:model.zip` also gives.
 
-    It takes MaskablePPO, PPO, A2C, TRPO, RecurrentPPO, DQN, QRDQN and ARS, and holds each to the
-    mask. The observation, the slots and the number of players are found from the model's spaces.
-    This unpickles the files, so load only those that you trust.
+    It takes MaskablePPO, PPO, A2C, TRPO, RecurrentPPO, DQN, QRDQN and ARS. A model that learned
+    without masks under `on_illegal="wrap"` has its actions wrapped here too, and any other is held
+    to the mask. That, the observation, the slots and the number of players are found from the
+    model's spaces. This unpickles the files, so load only those that you trust.
 
     A model that was trained under another wrapper that changes its observations, such as a frame
     stack, needs a `PolicyAgent` that does the same to them. It is refused here, though a wrapper
@@ -67,6 +70,8 @@ def load_model(
     Args:
         deterministic: If false, an action is drawn from the policy. DQN, QRDQN and ARS have no
             probabilities to draw from.
+        version: The environment's version, which is otherwise the one that the model was made in.
+            Give it if you have gone on training the model in another.
         vecnormalize: The file from `VecNormalize.save`, which a model that was trained on
             normalized observations needs.
     """
@@ -94,19 +99,32 @@ def _agent(
     settings: dict[str, Any],
     weights: Any,
     deterministic: bool,
-    version: int,
+    version: int | None,
     vecnormalize: VecNormalize | str | Path | None,
 ) -> PolicyAgent:
     sample = not check_bool("deterministic", deterministic)
     spaces = settings.get("observation_space"), settings.get("action_space")
     if any(space is None for space in spaces):
         raise ScopaError("the model was saved without its spaces, or they cannot be unpickled")
-    players, observation, layout = recognise(*spaces, version)
+    players, observation, layout = recognise(*spaces)
     normalizer = normalizer_for(settings, layout, vecnormalize)
     policy = _rebuild(settings, weights)
     batched = not isinstance(policy, RecurrentActorCriticPolicy)
-    fn = (_MaskedPolicy if batched else _RecurrentPolicy)(policy, players, sample, normalizer)
-    return PolicyAgent(fn, observation, version, batched, sample, layout.slots or None)
+    version, on_illegal = _trained_under(spaces[1], version)
+    wraps = on_illegal == "wrap" and not isinstance(policy, MaskableActorCriticPolicy)
+    kind = _MaskedPolicy if batched else _RecurrentPolicy
+    fn, slots = kind(policy, players, sample, normalizer, wraps), layout.slots or None
+    return PolicyAgent(
+        fn, observation, version, batched, sample, slots, "wrap" if wraps else "raise"
+    )
+
+
+def _trained_under(action_space: Any, version: int | None) -> tuple[int, str]:
+    """The version and `on_illegal`, which the environments note on the space since version 1."""
+    noted = getattr(action_space, "scopa_env", {"version": 0, "on_illegal": "forfeit"})
+    if version is None or check_version(version) == noted["version"]:
+        return noted["version"], noted["on_illegal"]
+    return version, VERSIONS[version].flat_on_illegal
 
 
 def _rebuild(settings: dict[str, Any], weights: Any) -> Any:
@@ -140,13 +158,15 @@ def _one_thread() -> Iterator[None]:
 
 
 class _MaskedPolicy:
-    """The best legal actions or, with `sample`, their probabilities."""
+    """The best actions or, with `sample`, their probabilities. Unless it `wraps`, legal ones."""
 
     _normalizer: Normalizer | None = None  # pickles of 0.2.0 have none
+    _wraps = False
 
     def __init__(
-        self, policy: Any, players: int, sample: bool, normalizer: Normalizer | None
+        self, policy: Any, players: int, sample: bool, normalizer: Normalizer | None, wraps: bool
     ) -> None:
+        self._wraps = wraps
         self._policy, self._players, self._sample = policy, players, sample
         self._normalizer, name = normalizer, type(policy).__name__
         if hasattr(policy, "get_distribution"):
@@ -163,7 +183,8 @@ class _MaskedPolicy:
             observation = self._normalizer(observation)
         with torch.no_grad(), _one_thread():
             scores: torch.Tensor = self._scores(torch.from_numpy(observation))
-        scores = scores.masked_fill(torch.from_numpy(mask == 0), -torch.inf)
+        if not self._wraps:
+            scores = scores.masked_fill(torch.from_numpy(mask == 0), -torch.inf)
         return scores.softmax(dim=1) if self._sample else scores.argmax(dim=1)
 
     def _scores(self, inputs: torch.Tensor) -> Any:

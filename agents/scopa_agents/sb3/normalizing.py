@@ -60,7 +60,7 @@ def normalizer_for(
     if settings["observation_space"].dtype == np.int8 and "gae_lambda" in settings:
         warnings.warn(
             "the model learned from observations cut to whole numbers, since VecNormalize keeps an "
-            "int8 space: train on ScopaVecEnv, or under DtypeObservation(env, np.float32)",
+            "int8 space: train it again on version 1 of the environment",
             stacklevel=4,
         )
     deviation = np.sqrt(wrapper.obs_rms.var + wrapper.epsilon)

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
-from stable_baselines3.common.vec_env import VecNormalize
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from scopa_agents.one_seat import OneSeatVectorEnv
-from scopa_agents.one_seat.wrappers import wrappers_at_work
 from scopa_agents.sb3.recognising import same_bounds
 from scopa_env import ScopaError
 from scopa_env.engine.state import Array
@@ -20,37 +18,14 @@ _BY_ROW = ("action_masks", "state")
 
 
 class FloatBox(spaces.Box):
-    """The space of int8 observations, declared as float32. Saved models name this class.
-
-    SB3 stores observations in the dtype of their space, which VecNormalize leaves as it is: int8
-    would cut its floats. SB3 loads a model only into an equal space, so this equals the int8 one.
-    """
+    """The float32 space that 0.3.0 gave to a VecNormalize, which equals the int8 one."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, spaces.Box) and same_bounds(self, other)
 
 
-def _declare_floats_for_vec_normalize() -> None:
-    """Mend the space of a VecNormalize that is being built around this environment.
-
-    Our own space stays int8, since models that were saved under other wrappers hold that dtype.
-    """
-    for call in wrappers_at_work():
-        wrapper = call.get("self")
-        if isinstance(wrapper, VecNormalize) and call.get("norm_obs"):
-            space = wrapper.observation_space
-            if isinstance(space, spaces.Box) and space.dtype == np.int8:
-                wrapper.observation_space = FloatBox(space.low, space.high, dtype=np.float32)
-
-
 class ScopaVecEnv(VecEnv):
-    """The Gymnasium vector environment as a Stable-Baselines3 `VecEnv`, with the same options.
-
-    A `VecNormalize` around it gets a float32 observation space, since an int8 one would cut its
-    values to whole numbers. A model that was saved with an int8 space keeps that when it is loaded.
-    To train it further under `VecNormalize`, pass `custom_objects={"observation_space":
-    envs.observation_space}` to its `load`.
-    """
+    """The Gymnasium vector environment as a Stable-Baselines3 `VecEnv`, with the same options."""
 
     def __init__(self, num_envs: int, opponent: Any = "greedy", **options: Any) -> None:
         if "autoreset_mode" in options:
@@ -60,6 +35,11 @@ class ScopaVecEnv(VecEnv):
         )
         super().__init__(envs.num_envs, envs.single_observation_space, envs.single_action_space)
         self.metadata["render_fps"] = envs.metadata["render_fps"]
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Seed the next `reset`. SB3's own `seed + i` would let two runs share their games."""
+        self._seeds = list(self.vector_env._row_seeds(super().seed(seed)[0]))
+        return self._seeds
 
     def reset(self) -> Array:
         if any(self._options):
@@ -101,8 +81,6 @@ class ScopaVecEnv(VecEnv):
         return [method(*args, **kwargs)] * self.num_envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        if attr_name == "render_mode":  # which every wrapper asks for as it is built
-            _declare_floats_for_vec_normalize()
         envs = self.vector_env
         value = getattr(envs, f"single_{attr_name}" if attr_name.endswith("_space") else attr_name)
         return [value for _ in self._get_indices(indices)]
