@@ -5,13 +5,12 @@ from contextlib import ExitStack, contextmanager
 from typing import Self
 
 from scopa_agents import Agent, load
-from scopa_agents.agent import reset_agent
+from scopa_agents.agent import check_answer, reset_agent
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
 from scopa_agents.external.agent import ProcessAgent
 from scopa_agents.external.errors import describe_exception
 from scopa_agents.external.program import OUTSIDE_KINDS, program_for
 from scopa_agents.review import Advice, Belief, Reviewer, Verdict
-from scopa_agents.seats import check_answer
 from scopa_agents.specs import parse_spec
 from scopa_cli.output import printable
 from scopa_env import Game, Move, Rules, ScopaError, View

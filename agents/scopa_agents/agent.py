@@ -6,13 +6,15 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 from scopa_agents.sampling import draw_options, softmax
-from scopa_env import Move, Rules, ScopaError, View
-from scopa_env.cards import decode_move
-from scopa_env.checks import check_int, seed_bits
+from scopa_env import IllegalMove, Move, Rules, ScopaError, View
+from scopa_env.cards import decode_move, encode_move
+from scopa_env.checks import check_int, seed_bits, show
+from scopa_env.engine.actions import is_open
 from scopa_env.engine.rng import advance_seeds
 from scopa_env.engine.state import Array, States
+from scopa_env.moves import refusal
 from scopa_env.network_inputs import list_moves
-from scopa_env.view import state_on_turn
+from scopa_env.view import state_of, state_on_turn
 
 
 @runtime_checkable
@@ -25,6 +27,20 @@ class Agent(Protocol):
 def reset_agent(agent: object, seed: int) -> None:
     if reset := getattr(agent, "reset", None):
         reset(seed)
+
+
+def as_move(answer: object) -> Move:
+    if not isinstance(answer, Move):
+        raise IllegalMove(f"act() must return a Move, not {type(answer).__name__} {show(answer)}")
+    return answer
+
+
+def check_answer(view: View, answer: object) -> Move:
+    """What an agent answered, if it is among the view's legal moves."""
+    move, state = as_move(answer), state_of(view)
+    if not is_open(state[0], encode_move(move)):
+        raise refusal(state, move)
+    return move
 
 
 class BatchAgent(ABC):

@@ -18,15 +18,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from scopa_agents.agent import Agent, BatchAgent
+from scopa_agents.agent import Agent, BatchAgent, as_move
 from scopa_agents.external.agent import PROTOCOL_VERSION, rules_from_json
 from scopa_agents.external.errors import MAX_OUTPUT, describe_exception
 from scopa_agents.external.process import take_streams
 from scopa_agents.external.python_bots import build_bot, find_class
 from scopa_agents.loading import load, load_spec
 from scopa_agents.specs import Spec
-from scopa_env import Game, Move, ScopaError, View, score_round
-from scopa_env.checks import show
+from scopa_env import Game, IllegalMove, ScopaError, View, score_round
 from scopa_env.positions import sample_game
 
 
@@ -75,10 +74,10 @@ class _Host:
     def move(self, message: dict[str, Any]) -> dict[str, Any]:
         rules = rules_from_json(tuple(message["rules"].items()))
         move: object = self.agent.act(View(rules, bytes.fromhex(message["state"])))
-        if isinstance(move, Move):
-            return {"move": str(move)}
-        found = f"{type(move).__name__} {show(move)}"
-        return {"error": f"act() must return a Move, not {found}", "kind": "answer"}
+        try:
+            return {"move": str(as_move(move))}
+        except IllegalMove as error:
+            return {"error": str(error), "kind": "answer"}
 
 
 def _builder(source: Spec | bytes) -> Callable[[], Agent]:

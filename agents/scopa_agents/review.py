@@ -7,12 +7,11 @@ from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from scopa_agents.agent import Agent, ScoringAgent, reset_agent
+from scopa_agents.agent import Agent, ScoringAgent, check_answer, reset_agent
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.networks.pretrained import PpoAgent, learned_belief
 from scopa_agents.scripted.agents import HeuristicAgent
 from scopa_agents.search.champion import ChampionAgent
-from scopa_agents.seats import check_answer
 from scopa_env import Card, Move, View
 from scopa_env.checks import check_int, check_list, wrong_type
 from scopa_env.engine.cards import DECK_SIZE

@@ -6,18 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.agent import Agent, BatchAgent, reset_agent
+from scopa_agents.agent import Agent, BatchAgent, check_answer, reset_agent
 from scopa_agents.external.agent import ProcessAgent
 from scopa_agents.loading import AgentOrSpec, load
-from scopa_env import IllegalMove, Move, Rules, View
+from scopa_env import Rules, View
 from scopa_env.cards import encode_move
-from scopa_env.checks import public_seed, show
-from scopa_env.engine.actions import is_open
+from scopa_env.checks import public_seed
 from scopa_env.engine.determinize import conceal_rows
 from scopa_env.engine.rng import advance_seeds
 from scopa_env.engine.state import STATE, Array, States, aligned_empty
-from scopa_env.moves import refusal
-from scopa_env.view import state_of
 
 
 class Seats:
@@ -37,7 +34,7 @@ class Seats:
         self._members: dict[int, Agent] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_room"}
+        return {name: value for name, value in vars(self).items() if name != "_views"}
 
     @property
     def is_batched(self) -> bool:
@@ -84,13 +81,3 @@ class Seats:
         if isinstance(self._source, str | Path):
             return load(self._source)
         return copy.deepcopy(self._prototype)
-
-
-def check_answer(view: View, answer: object) -> Move:
-    """What an agent returned from `act`, if it is a legal move."""
-    if not isinstance(answer, Move):
-        raise IllegalMove(f"act() must return a Move, not {type(answer).__name__} {show(answer)}")
-    state = state_of(view)
-    if not is_open(state[0], encode_move(answer)):
-        raise refusal(state, answer)
-    return answer

@@ -46,6 +46,16 @@ def test_every_agent_finishes_the_move_that_was_begun(spec, begin):
     assert env.agent_selection == "player_1"
 
 
+def test_a_program_cannot_make_a_move_that_is_closed():
+    answer = '{"protocol": 1, "ready": true, "move": "10sx1c+2c+3c+4c"}'
+    env = choosing_a_capture()
+    bot = scopa_agents.load(f"exec:yes '{answer}'")
+    assert bot.act(env.game.view()) == Move.parse("10sx1c+2c+3c+4c")
+    with pytest.raises(arena.BotError) as failure:
+        bot.act(env.view("player_0"))
+    assert failure.value.kind == "illegal"
+
+
 def test_the_view_holds_the_capture_that_was_begun():
     env = choosing_a_capture()
     view, seen = env.view("player_0"), env.observe("player_0")

@@ -252,7 +252,7 @@ def test_what_cannot_be_solved_is_refused_with_the_cause(rules, cause):
     [
         (lambda view: {view.legal_moves[0]: 0.5}, ScopaError, "sum to 1"),
         (lambda view: {view.legal_moves[0]: float("nan")}, ScopaError, "sum to 1"),
-        (lambda view: {Move("7d"): 1}, IllegalMove, "cannot play 7d"),
+        (lambda view: {Move("7d"): 1}, IllegalMove, "7d"),
         (lambda view: [0.5, 0.5], TypeError, "a dict by move"),
     ],
 )

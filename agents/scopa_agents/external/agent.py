@@ -11,6 +11,7 @@ from dataclasses import dataclass, fields
 from functools import cache
 from typing import Any, TypeVar
 
+from scopa_agents.agent import check_answer
 from scopa_agents.external.errors import (
     BotError,
     HostError,
@@ -20,15 +21,11 @@ from scopa_agents.external.errors import (
 from scopa_agents.external.process import Channel, child_environment, python_command
 from scopa_agents.external.program import Program, program_for
 from scopa_agents.specs import Spec
-from scopa_env import Move, Rules, ScopaError, View
-from scopa_env.cards import encode_move
+from scopa_env import IllegalMove, Move, Rules, ScopaError, View
 from scopa_env.checks import show
-from scopa_env.engine.captures import is_legal
-from scopa_env.moves import refusal
 from scopa_env.pickling import PICKLE_VERSION, Picklable
 from scopa_env.rules import protocol_fields
 from scopa_env.settings import validate
-from scopa_env.view import state_of
 
 PROTOCOL_VERSION = 1
 
@@ -241,9 +238,10 @@ class ProcessAgent(Picklable):
         self._clock -= self._channel.seconds
         if self._clock < 0:
             raise BotError("time", late)
-        state = state_of(view)
-        if not is_legal(state[0], encode_move(move)):
-            raise BotError("illegal", str(refusal(state, move)))
+        try:
+            check_answer(view, move)
+        except IllegalMove as error:
+            raise BotError("illegal", str(error)) from None
         self._turns.append(view)
         return move
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.agent import Agent, BatchAgent, ScoringAgent, reset_agent
+from scopa_agents.agent import Agent, BatchAgent, ScoringAgent, check_answer, reset_agent
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.sampling import draw_options
 from scopa_agents.scripted.agents import RandomAgent
@@ -20,7 +20,7 @@ from scopa_agents.solving.subgames import (
     best_margins,
 )
 from scopa_agents.stand_ins import rules_for
-from scopa_env import IllegalMove, Move, Rules, ScopaError, View, to_position
+from scopa_env import Rules, ScopaError, View, to_position
 from scopa_env.checks import check_int, show, wrong_type
 from scopa_env.engine.determinize import conceal_rows
 from scopa_env.engine.state import STATE, Array, States
@@ -66,16 +66,8 @@ class PolicyQuery:
     def _ask(self, view: View) -> list[float]:
         if self._tell:
             return _checked_probs(self._tell(view), view)
-        made = [_checked_move(self._agent.act(view), view) for _ in range(self._samples)]
+        made = [check_answer(view, self._agent.act(view)) for _ in range(self._samples)]
         return [made.count(move) / len(made) for move in view.legal_moves]
-
-
-def _checked_move(move: Any, view: View) -> Move:
-    if not isinstance(move, Move):
-        raise wrong_type("an agent's move", "a Move", move)
-    if move not in view.legal_moves:
-        raise IllegalMove(f"the agent cannot play {move} at {to_position(view)}")
-    return move
 
 
 def _checked_probs(told: Any, view: View) -> list[float]:
@@ -83,7 +75,7 @@ def _checked_probs(told: Any, view: View) -> list[float]:
         raise wrong_type("what move_probabilities returns", "a dict by move", told)
     for move, prob in told.items():
         if prob:
-            _checked_move(move, view)
+            check_answer(view, move)
     probs = [float(told.get(move, 0)) for move in view.legal_moves]
     total = sum(probs)
     if not (min(probs) >= 0 and abs(total - 1) < 1e-3):
