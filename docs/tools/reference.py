@@ -7,7 +7,6 @@ import dataclasses
 import re
 from collections.abc import Iterable, Iterator
 from functools import cache
-from inspect import signature
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -41,23 +40,6 @@ def fields(path: str) -> str:
     rows = [
         (f"`{each.name}`", _default(each.default), _one_line(members[each.name].docstring.value))
         for each in dataclasses.fields(resolve_name(path))
-    ]
-    return _table(("Name", "Default", "Meaning"), rows)
-
-
-def tournament_settings() -> str:
-    """The arguments of `tournament` that a settings file may give."""
-    path = "scopa_agents.arena.tournament"
-    defaults = {
-        name: each.default for name, each in signature(resolve_name(path)).parameters.items()
-    }
-    keys = _find("scopa_agents.arena.tournament_runner._Keys").members.keys() - {"rules"}
-    rows = [
-        (f"`{each.name}`", _default(defaults[each.name]), _one_line(each.description))
-        for section in _find(path).docstring.parse("google")
-        if isinstance(section, griffe.DocstringSectionParameters)
-        for each in section.value
-        if each.name in keys
     ]
     return _table(("Name", "Default", "Meaning"), rows)
 

@@ -200,6 +200,7 @@ def _flag(metavar: str, text: str) -> Any:
 
 
 def tournament(
+    context: typer.Context,
     agents: Annotated[
         list[str] | None,
         typer.Argument(help='Specs, name=SPEC, or patterns: "class/*/bot.py".'),
@@ -254,6 +255,7 @@ def tournament(
     from scopa_agents import arena
     from scopa_agents.arena.entrants import tournament_rules
     from scopa_agents.arena.results import plain
+    from scopa_agents.arena.settings import Settings
     from scopa_agents.arena.tournament_runner import config_with
     from scopa_cli.commands import tables
 
@@ -267,21 +269,14 @@ def tournament(
         settings |= {"agents": agents, "relative_to": None}
     if workers is not None or scheduler is not None:
         settings |= {"workers": workers, "scheduler": scheduler}
-    flags = {
-        "deals": deals,
-        "seed": seed,
-        "gauntlet": gauntlet or None,
-        "groups": _read_groups(group) if group else None,
-        "move_time": move_time,
-        "game_time": game_time,
-        "start_time": start_time,
-        "withdraw_after": withdraw_after,
-        "record": record or None,
-        "fresh_decks": fresh_decks or None,
-        "replace": replace,
+    given = {  # a flag sets the setting of its name
+        name: value
+        for name, value in context.params.items()
+        if name in Settings.__dataclass_fields__ and value is not None and value is not False
     }
-    given = {name: value for name, value in flags.items() if value is not None}
-    if out and not (agents or config or given or variant or fields):
+    given |= {"groups": _read_groups(group)} if group else {}
+    given |= {"replace": replace} if replace else {}
+    if out and not (agents or config or variant or fields or given.keys() - {"out", "workers"}):
         result = arena.read_results(out)
     else:
         result = _play(settings | given | ({"out": out} if out else {}))

@@ -123,7 +123,7 @@ def test_check_explains_and_sets_the_status(scopa):
     [
         ("match gredy random", "did you mean 'greedy'"),
         ("match greedy random --deals 0", "deals must be"),
-        ("match greedy random --difference -1", "difference must be between"),
+        ("match greedy random --difference -1", "difference must be above 0"),
         ("match greedy random --record .", "cannot write"),
         ("match bot.py:Bot random", "ZeroDivisionError: division by zero (bot.py, line 2)"),
         ("check exec:node bot.js", "put a command in quotes"),

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from scopa_agents import arena
-from scopa_agents.arena.plan import MAX_DEALS
+from scopa_agents.arena.settings import MAX_DEALS
 from scopa_agents.networks.pretrained import pretrained_run
 from scopa_agents.networks.runs import Run
 from scopa_agents.specs import parse_spec

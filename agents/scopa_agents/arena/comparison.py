@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 
 from scopa_agents.agent import reset_agent
 from scopa_agents.arena.entrants import Member, Seat, fill_seats, read_team
-from scopa_agents.arena.plan import check_deals
 from scopa_agents.arena.play import Table, seats_of_teams
+from scopa_agents.arena.settings import Deals
 from scopa_agents.arena.stats import Interval, Mean
 from scopa_agents.external.agent import Limits
 from scopa_agents.loading import AgentOrSpec, Team, load
@@ -23,6 +23,7 @@ from scopa_env.cards import decode_move
 from scopa_env.checks import check_int, check_seed, wrong_type
 from scopa_env.engine.state import Array, States
 from scopa_env.positions import to_position
+from scopa_env.settings import validate
 from scopa_env.view import view_of
 
 JSON_VERSION = 1
@@ -102,34 +103,34 @@ def compare(
     Where they differ, `appraiser` puts a value on both moves from that seat's view alone.
     The `top` differences that cost each agent the most are kept.
     """
-    rules, seed, deals = rules_for([a, b], rules), check_seed(seed), check_deals(deals)
+    rules, seed, count = rules_for([a, b], rules), check_seed(seed), validate("deals", deals, Deals)
     (name_a, team_a), (name_b, team_b) = read_team(a, rules), read_team(b, rules)
     findings, limits = _Findings(appraiser, rules, check_int("top", top, 0)), Limits(move_time)
     choices: list[_Choice] = []
     with ExitStack() as stack:
 
-        def seats(members: Sequence[Member], count: int) -> list[Seat]:
-            filled = fill_seats(members, count)
+        def seats(members: Sequence[Member], size: int) -> list[Seat]:
+            filled = fill_seats(members, size)
             return [stack.enter_context(closing(Seat(each, rules, limits))) for each in filled]
 
         first, second = (
             [
                 _SharedSeat(both, team, rules, choices)
-                for both in zip(seats(team_a, count), seats(team_b, count), strict=True)
+                for both in zip(seats(team_a, size), seats(team_b, size), strict=True)
             ]
-            for team, count in enumerate(seats_of_teams(rules))
+            for team, size in enumerate(seats_of_teams(rules))
         )
         table = Table(rules, seed, first, second)
-        for deal in range(deals):
+        for deal in range(count):
             outcomes = table.play(range(deal, deal + 1))
             if outcomes.faults:
                 raise outcomes.faults[0].error
             findings.add_deal(choices, seed=int(outcomes.seeds.flat[0]))
             choices.clear()
             if progress:
-                progress(deal + 1, deals)
+                progress(deal + 1, count)
     agents = [(name_a, team_a), (name_b, team_b), ("The appraiser", appraiser)]
-    result = findings.result((name_a, name_b), seed, deals)
+    result = findings.result((name_a, name_b), seed, count)
     return replace(result, notes=stand_in_notes(agents, rules))
 
 

@@ -21,11 +21,10 @@ from scopa_agents.arena.worker import Worker
 from scopa_agents.external.errors import HostError
 from scopa_agents.external.process import Process, python_command
 from scopa_env import ScopaError
-from scopa_env.checks import check_int, require, show, wrong_type
+from scopa_env.checks import require, show, wrong_type
 from scopa_env.threads import usable_cores
 
 ATTEMPTS = 3
-MAX_WORKERS = 1024
 # About what it takes to start workers.
 WORTH_WORKERS_SECONDS = 1.0
 
@@ -152,7 +151,7 @@ class LazyPool:
 
 def local_executor(count: int | None) -> Executor:
     """By default, one for each core."""
-    count = check_int("workers", usable_cores() if count is None else count, 1, MAX_WORKERS)
+    count = count or usable_cores()
     return ProcessPool(count) if count > 1 else InlineExecutor()
 
 
@@ -166,7 +165,7 @@ def _end(worker: Process) -> None:
 
 class DaskExecutor:
     def __init__(self, address: str) -> None:
-        if not isinstance(address, str) or not address.strip():
+        if not address.strip():
             raise wrong_type("scheduler", "an address such as tcp://127.0.0.1:8786", address)
         distributed = require("distributed", "distributed")
         try:
@@ -222,7 +221,7 @@ def _lost(error: BaseException) -> ScopaError:
     )
 
 
-# In each Dask worker: the rooms that no job is using, and the tournaments that have ended.
+# In each Dask worker: the workers that no job is using, and the tournaments that have ended.
 _lock = threading.Lock()
 _idle: dict[Worker, tuple[str, threading.Timer]] = {}
 _ended: set[str] = set()

@@ -7,11 +7,11 @@ import numpy as np
 
 from scopa_agents.arena.entrants import Entrant
 from scopa_agents.arena.kernels import LOSS, WIN
+from scopa_agents.arena.plan import Plan
 from scopa_agents.arena.play import Outcomes, record_of
 from scopa_agents.arena.store import Block, DefeatRow, ForfeitRow, RecordRow, Rows
-from scopa_agents.external.agent import Limits
 from scopa_agents.external.errors import BotError
-from scopa_env import Rules, records
+from scopa_env import records
 
 # The report shows each bot's heaviest defeats in these first deals, where moves are kept.
 SAMPLED_DEALS = 128
@@ -22,15 +22,9 @@ DEFEATS_SHOWN = 3
 class Job:
     """With a single entrant, the job is only to see whether it starts."""
 
-    rules: Rules
-    seed: int
-    limits: Limits
+    plan: Plan
     entrants: tuple[Entrant, ...]
     deals: range = range(0)
-    record: bool = False
-    has_report: bool = False
-    fresh_decks: bool = False
-    is_match: bool = False
 
     @property
     def names(self) -> tuple[str, str]:
@@ -42,7 +36,7 @@ class Job:
 
     @property
     def is_sampled(self) -> bool:
-        return self.has_report and self.deals.start < SAMPLED_DEALS
+        return bool(self.plan.out) and self.deals.start < SAMPLED_DEALS
 
 
 @dataclass(frozen=True)
@@ -56,7 +50,7 @@ class JobResult:
 
 
 def rows_of(job: Job, outcomes: Outcomes) -> Rows:
-    keeps_all = job.record and not job.is_match  # a match has a file of its own for them
+    keeps_all = job.plan.record and not job.plan.is_match  # a match has a file of its own for them
     kept: list[RecordRow] = [
         (*job.names, deal, game, _line(job, outcomes, deal, game))
         for deal, game in outcomes.moves

@@ -16,20 +16,21 @@ from scopa_agents.arena.entrants import (
 from scopa_agents.arena.executors import Executor, LazyPool, local_executor
 from scopa_agents.arena.jobs import SAMPLED_DEALS, Job, JobResult, rows_of
 from scopa_agents.arena.match_result import MatchResult, summarise_match, write_match_json
-from scopa_agents.arena.plan import Pair, Plan, check_deals
+from scopa_agents.arena.plan import Pair, Plan
 from scopa_agents.arena.play import Outcomes, record_of
 from scopa_agents.arena.reports import PAGE, RESULTS, report_file
 from scopa_agents.arena.resume import open_results
 from scopa_agents.arena.scheduler import Scheduler
+from scopa_agents.arena.settings import DEFAULT_DEALS, Settings
 from scopa_agents.arena.sprt import SequentialTest, Sprt
 from scopa_agents.arena.store import Store
-from scopa_agents.external.agent import Limits
 from scopa_agents.loading import Team
 from scopa_agents.stand_ins import rules_for
 from scopa_env import Rules
-from scopa_env.checks import check_bool, check_path, check_seed
+from scopa_env.checks import check_bool
 from scopa_env.records import Writer
 from scopa_env.scoring import widest_margin
+from scopa_env.settings import field_types, validate_all
 
 DEFAULT_SPRT_DEALS = 100_000
 
@@ -72,22 +73,17 @@ def match(
     """
     rules = rules_for([a, b], rules)
     test = sprt if isinstance(sprt, Sprt) else Sprt() if check_bool("sprt", sprt) else None
-    folder = None if out is None else check_path("out", out).absolute()
-    pool = LazyPool() if workers is None else local_executor(workers)
-    first, second = _read_entrants(a, b, rules, is_watched=workers != 1 or folder is not None)
-    plan = Plan(
-        rules=rules,
-        seed=check_seed(seed),
-        deals=check_deals(DEFAULT_SPRT_DEALS if test and deals is None else deals),
-        limits=Limits(move_time),
-        names=(first.name, second.name),
-        fresh_decks=check_bool("fresh_decks", fresh_decks),
-        is_match=True,
-        sprt=test,
-    )
-    not_given = [name for name, value in {"seed": seed, "deals": deals}.items() if value is None]
+    values = {"deals": deals, "seed": seed, "out": out, "workers": workers, "move_time": move_time}
+    values |= {"fresh_decks": fresh_decks, "record": record is not None, "withdraw_after": 0}
+    given = Settings(**validate_all(values, field_types(Settings)))
+    pool = LazyPool() if workers is None else local_executor(given.workers)
+    first, second = _read_entrants(a, b, rules, is_watched=workers != 1 or out is not None)
+    most = given.deals or (DEFAULT_SPRT_DEALS if test else DEFAULT_DEALS)
+    names = first.name, second.name
+    plan = Plan.of(given, names, rules=rules, deals=most, is_match=True, sprt=test)
+    folder = plan.out
     with ExitStack() as stack:
-        opened = open_results(folder, plan, (first, second), not_given)
+        opened = open_results(plan, given, (first, second))
         plan, (first, second), store = stack.enter_context(opened)
         stack.enter_context(closing(pool))
         if folder:
@@ -133,7 +129,7 @@ class _MatchScheduler(Scheduler):
         writer: Callable[[], Writer] | None,
         progress: Callable[[int, int], None] | None,
     ) -> None:
-        super().__init__(plan, entrants, store, workers, record=writer is not None)
+        super().__init__(plan, entrants, store, workers)
         self._writer, self._tell = writer, progress or (lambda played, planned: None)
         scale = plan.rules.sides * (plan.rules.sides - 1)
         self._test = plan.sprt and SequentialTest(plan.sprt, scale, widest_margin(plan.rules))
@@ -148,7 +144,7 @@ class _MatchScheduler(Scheduler):
             for block in self._store.blocks(self._plan.fixtures[0], range(self._played)):
                 self._test.add(block.unpack(self._plan.rules)["lead"].sum(axis=1))
         deals = range(self._plan.deals)
-        sampled = SAMPLED_DEALS if self._job.has_report else 0
+        sampled = SAMPLED_DEALS if self._plan.out else 0
         self._run_jobs(self._playing_jobs([deals[:sampled], deals[sampled:]]))
         return self._test.decision if self._test else None
 

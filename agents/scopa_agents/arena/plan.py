@@ -6,14 +6,15 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
+from scopa_agents.arena.settings import DEFAULT_DEALS, Settings
 from scopa_agents.arena.sprt import Sprt
 from scopa_agents.external.agent import Limits
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_choice, check_list, show, wrong_type
-from scopa_env.spelling import check_count
+from scopa_env.checks import check_choice, check_list, check_path, check_seed, show
+from scopa_env.settings import field_types, validate_all
 
-DEFAULT_DEALS = 1000
-MAX_DEALS = 10**12
+# Settings that say where and how one command plays, which the next may do otherwise.
+_NOT_STORED = ("out", "workers", "scheduler", "record")
 
 # Two names. In a fixture the first has one side, and the second all the others.
 Pair: TypeAlias = tuple[str, str]
@@ -22,19 +23,36 @@ Pair: TypeAlias = tuple[str, str]
 _RESIDENT_SEATS = 7
 
 
-@dataclass(frozen=True)
-class Plan:
+@dataclass(frozen=True, kw_only=True)
+class Plan(Settings):
+    """The settings, with none left open, and who plays."""
+
     rules: Rules
-    seed: int
-    deals: int
-    limits: Limits
     names: tuple[str, ...]
-    withdraw_after: int = 0
+    deals: int
+    seed: int
     gauntlet: tuple[str, ...] = ()  # these play all the others; if empty, everyone plays everyone
     groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    fresh_decks: bool = False
     is_match: bool = False
     sprt: Sprt | None = None
+
+    def __post_init__(self) -> None:
+        """Its settings have been validated."""
+
+    @classmethod
+    def of(cls, settings: Settings, names: tuple[str, ...], **more: Any) -> Self:
+        settled = {
+            "deals": settings.deals or DEFAULT_DEALS,
+            "seed": check_seed(settings.seed),
+            "gauntlet": _check_gauntlet(settings.gauntlet, names),
+            "groups": _check_groups(settings.groups, names),
+            "out": settings.out and check_path("out", settings.out).absolute(),
+        }
+        return cls(names=names, **vars(settings) | settled | more)
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.move_time, self.game_time, self.start_time)
 
     @property
     def kind(self) -> str:
@@ -73,28 +91,21 @@ class Plan:
             return settings | {"agents": " against ".join(self.names), "sprt": self.sprt}
         return settings | asdict(self.limits)
 
+    def to_json(self) -> dict[str, Any]:
+        values = {key: value for key, value in asdict(self).items() if key not in _NOT_STORED}
+        limits = {key: values.pop(key) for key in field_types(Limits)}
+        return values | {"limits": limits}
+
     @classmethod
     def from_json(cls, values: dict[str, Any]) -> Self:
+        values |= values.pop("limits")
+        rules, sprt = Rules(**values.pop("rules")), values.pop("sprt", None)
         return cls(
-            rules=Rules(**values["rules"]),
-            seed=int(values["seed"]),
-            deals=int(values["deals"]),
-            limits=Limits(**values["limits"]),
-            names=tuple(map(str, values["names"])),
-            withdraw_after=int(values["withdraw_after"]),
-            gauntlet=tuple(values["gauntlet"]),
-            groups={name: tuple(members) for name, members in values["groups"].items()},
-            fresh_decks=bool(values.get("fresh_decks")),
-            is_match=bool(values.get("is_match")),
-            sprt=Sprt(**values["sprt"]) if values.get("sprt") else None,
+            rules=rules, sprt=sprt and Sprt(**sprt), **validate_all(values, field_types(cls))
         )
 
 
-def check_deals(deals: object) -> int:
-    return check_count("deals", DEFAULT_DEALS if deals is None else deals, 1, MAX_DEALS)
-
-
-def check_gauntlet(gauntlet: bool | Iterable[str], names: Sequence[str]) -> tuple[str, ...]:
+def _check_gauntlet(gauntlet: bool | tuple[str, ...], names: Sequence[str]) -> tuple[str, ...]:
     if isinstance(gauntlet, bool):
         return tuple(names[:gauntlet])
     runners = _check_names("gauntlet", gauntlet, names)
@@ -103,13 +114,11 @@ def check_gauntlet(gauntlet: bool | Iterable[str], names: Sequence[str]) -> tupl
     return runners
 
 
-def check_groups(
+def _check_groups(
     groups: Mapping[str, Iterable[str]] | None, names: Sequence[str]
 ) -> dict[str, tuple[str, ...]]:
     if groups is None:
         return {}
-    if not isinstance(groups, Mapping):
-        raise wrong_type("groups", "a table of lists of names", groups)
     checked = {
         str(group): _check_names(f"group {show(group)}", members, names)
         for group, members in groups.items()

@@ -16,6 +16,7 @@ from scopa_agents.arena.fingerprints import is_unchanged
 from scopa_agents.arena.plan import Plan
 from scopa_agents.arena.play import seats_of_teams
 from scopa_agents.arena.reports import REPORT_FILES
+from scopa_agents.arena.settings import Settings
 from scopa_agents.arena.store import FILE_NAME, Store
 from scopa_agents.external.errors import HostError, shortage_behind
 from scopa_agents.external.program import Program
@@ -31,16 +32,18 @@ _GAMES_REPEATED = 12
 
 @contextmanager
 def open_results(
-    folder: Path | None,
     plan: Plan,
+    given: Settings,
     entrants: Sequence[Entrant],
-    not_given: Collection[str],
     replaced: Collection[str] = (),
 ) -> Iterator[tuple[Plan, list[Entrant], Store]]:
     """The plan, the entrants and the store, once they agree.
 
-    The folder supplies the settings `not_given`, and the version of each `ppo` and `champion`.
+    The folder supplies the settings that `given` leaves open, and the version of each `ppo` and
+    `champion`.
     """
+    folder = plan.out
+    not_given = [name for name in ("seed", "deals") if getattr(given, name) is None]
     with ExitStack() as stack:
         if folder:
             _refuse_to_overwrite(folder, plan)

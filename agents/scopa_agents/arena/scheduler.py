@@ -5,7 +5,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -126,22 +126,11 @@ class Scheduler:
         entrants: Iterable[Entrant],
         store: Store,
         executor: Executor,
-        record: bool,
         progress: Callable[[TournamentProgress], None] | None = None,
     ) -> None:
         self._plan, self._store, self._executor = plan, store, executor
         self._entrants = {entrant.name: entrant for entrant in entrants}
         self._progress = progress
-        self._job = Job(
-            plan.rules,
-            plan.seed,
-            plan.limits,
-            entrants=(),
-            record=record,
-            has_report=store.path is not None,
-            fresh_decks=plan.fresh_decks,
-            is_match=plan.is_match,
-        )
         self._scoreboard = Scoreboard(plan, store)
         self._sizes: dict[Pair, int] = {}
         self._told_at = 0.0
@@ -166,7 +155,7 @@ class Scheduler:
         for name, entrant in self._entrants.items():
             is_due = name in to_play or self._scoreboard.last_deal.get(name) == -1
             if is_due and (entrant.is_outside or entrant.failure):
-                yield replace(self._job, entrants=(entrant,))
+                yield Job(self._plan, (entrant,))
 
     def _later_stages(self) -> Iterator[range]:
         """Every pairing plays a few deals before any plays many, so that broken bots show early.
@@ -190,7 +179,7 @@ class Scheduler:
                     while gap and self._is_active(fixture):
                         size = self._sizes.get(fixture, 1)
                         deals, gap = gap[:size], gap[size:]
-                        yield replace(self._job, entrants=entrants, deals=deals)
+                        yield Job(self._plan, entrants, deals)
 
     def _run_jobs(self, jobs: Iterator[Job]) -> None:
         under_way: dict[Future[JobResult], Job] = {}

@@ -7,12 +7,13 @@ how margins are distributed, but only that no stake can lose more than the whole
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from scopa_env import ScopaError
 from scopa_env.engine.state import Array
-from scopa_env.settings import validate
+from scopa_env.settings import validate_fields
 
 # The share of the fortune that the worst possible deal may cost.
 _MOST_AT_STAKE = 0.95
@@ -28,16 +29,12 @@ class Sprt:
     `difference` or more, either way, is missed with a chance of at most `beta`.
     """
 
-    difference: float = 0.1
-    alpha: float = 0.05
-    beta: float = 0.05
+    difference: Annotated[float, Field(gt=0, lt=100)] = 0.1
+    alpha: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
+    beta: Annotated[float, Field(gt=0, lt=0.5)] = 0.05
 
     def __post_init__(self) -> None:
-        for name, limit in (("difference", 100), ("alpha", 0.5), ("beta", 0.5)):
-            value = validate(name, getattr(self, name), float)
-            if not 0 < value < limit:
-                raise ScopaError(f"the test's {name} must be between 0 and {limit}, not {value}")
-            object.__setattr__(self, name, value)
+        validate_fields(self)
 
 
 class SequentialTest:

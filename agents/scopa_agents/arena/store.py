@@ -5,7 +5,7 @@ import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, astuple, dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -206,7 +206,7 @@ class Store:
             if self._version == 1:
                 self._upgrade()
             db.execute("DELETE FROM plan")
-            self._insert("plan", [[json.dumps(asdict(plan))]])
+            self._insert("plan", [[json.dumps(plan.to_json())]])
             db.executemany(
                 "INSERT INTO bots (name, spec, fingerprint) VALUES (?, ?, ?) ON CONFLICT (name) "
                 "DO UPDATE SET spec = excluded.spec, fingerprint = excluded.fingerprint",

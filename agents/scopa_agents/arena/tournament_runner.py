@@ -5,23 +5,22 @@ import itertools
 import json
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, chdir, closing, nullcontext
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from scopa_agents.arena.entrants import read_entrants, tournament_rules, warn_of_unwatched
 from scopa_agents.arena.executors import DaskExecutor, Executor, local_executor
-from scopa_agents.arena.plan import Plan, check_deals, check_gauntlet, check_groups
+from scopa_agents.arena.plan import Plan
 from scopa_agents.arena.reports import PAGE, write_reports
 from scopa_agents.arena.results import GroupComparison, Summary, TournamentResult
 from scopa_agents.arena.resume import open_results
 from scopa_agents.arena.scheduler import Scheduler, TournamentProgress
+from scopa_agents.arena.settings import Settings
 from scopa_agents.arena.store import Store
-from scopa_agents.external.agent import Limits
 from scopa_agents.loading import Team
 from scopa_agents.settings import read_toml
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_bool, check_choice, check_int, check_list, check_path, check_seed
+from scopa_env.checks import check_choice, check_list, check_path
 from scopa_env.settings import field_types, validate, validate_all
 
 
@@ -31,20 +30,10 @@ def tournament(
     deals: int | float | str | None = None,
     seed: int | None = None,
     *,
-    out: str | Path | None = None,
-    gauntlet: bool | Iterable[str] = False,
-    groups: Mapping[str, Iterable[str]] | None = None,
-    workers: int | None = None,
-    scheduler: str | None = None,
-    move_time: float = 5.0,
-    game_time: float | None = None,
-    start_time: float = 60.0,
-    withdraw_after: int = 10,
-    record: bool = False,
-    fresh_decks: bool = False,
     replace: str | Iterable[str] = (),
     relative_to: str | Path | None = None,
     progress: Callable[[TournamentProgress], None] | None = None,
+    **settings: Any,
 ) -> TournamentResult:
     """Play every pairing on the same deals, from every side, and rate the agents.
 
@@ -54,59 +43,38 @@ def tournament(
         rules: A `Rules` or a preset's name. By default they are those of the training runs that
             play, or else `scopa`.
         deals: The deals of each pairing: by default those of `out`, or else 1,000.
-        seed: Fixes the decks and the agents' random numbers. By default it is that of `out`, or
-            else it is drawn.
-        out: The folder for results and reports. If it has results already, only what is missing is
-            played. Without it, Python writes nothing and the command picks a folder under
-            `tournaments/`.
-        gauntlet: Only the first agent, or each agent in a list of names, plays the others.
-        groups: Groups of agents to compare, as a list of names for each group.
-        workers: The number of processes, by default one for each core.
-        scheduler: The address of a Dask scheduler, whose workers then play the games.
-        move_time: The seconds that a bot has for a move.
-        game_time: The seconds that a bot has for all of one seat's moves in a game.
-        start_time: The seconds that a bot has to start.
-        withdraw_after: A bot is withdrawn once it has forfeited this many games, if they are at
-            least a quarter of its games. With 0, only a bot that cannot start is withdrawn.
-        record: Keep every game, in `games.jsonl`.
-        fresh_decks: Give every game decks of its own, so that no bot can remember them.
+        seed: By default that of `out`, or else it is drawn.
         replace: The names of bots that have changed, and whose games are to be played again.
         relative_to: The folder from which the paths in specs are counted.
         progress: Called now and then with the tournament's progress.
+        settings: Any of the [tournament's settings](settings.md#tournaments), such as `out`,
+            `gauntlet`, `workers` or `move_time`.
     """
     agents = agents if isinstance(agents, Mapping) else check_list("agents", agents)
+    given = Settings(
+        **validate_all({"deals": deals, "seed": seed} | settings, field_types(Settings))
+    )
     with nullcontext() if relative_to is None else chdir(relative_to):
         rules = tournament_rules(agents, rules)
         entrants = read_entrants(agents, rules)
     names = tuple(entrant.name for entrant in entrants)
-    plan = Plan(
-        rules=rules,
-        seed=check_seed(seed),
-        deals=check_deals(deals),
-        limits=Limits(move_time, game_time, start_time),
-        withdraw_after=check_int("withdraw_after", withdraw_after, 0),
-        names=names,
-        gauntlet=check_gauntlet(gauntlet, names),
-        groups=check_groups(groups, names),
-        fresh_decks=check_bool("fresh_decks", fresh_decks),
-    )
-    not_given = [name for name, value in {"seed": seed, "deals": deals}.items() if value is None]
+    plan = Plan.of(given, names, rules=rules)
     announced = [replace] if isinstance(replace, str) else check_list("replace", replace)
     replaced = {check_choice("agent to replace", name, names) for name in announced}
-    folder = None if out is None else check_path("out", out).absolute()
-    if check_bool("record", record) and folder is None:
+    folder = plan.out
+    if plan.record and folder is None:
         raise ScopaError("record=True needs a folder to write to: give out= too")
     with ExitStack() as stack:
-        pool = stack.enter_context(closing(_executor(workers, scheduler)))
-        opened = open_results(folder, plan, entrants, not_given, replaced)
+        pool = stack.enter_context(closing(_executor(plan.workers, plan.scheduler)))
+        opened = open_results(plan, given, entrants, replaced)
         plan, entrants, store = stack.enter_context(opened)
         if folder:
             warn_of_unwatched(entrants)
-        Scheduler(plan, entrants, store, pool, record, progress).run()
+        Scheduler(plan, entrants, store, pool, progress).run()
         pool.close()
         summary = Summary(store)
         if folder:
-            write_reports(summary, store, folder, record)
+            write_reports(summary, store, folder, plan.record)
         store.finish()
         return summary.result
 
@@ -153,28 +121,13 @@ def _executor(count: int | None, scheduler: str | None) -> Executor:
     return local_executor(count)
 
 
-@dataclass
-class _Keys:
-    """The keys that a file may have, and their types."""
-
-    agents: list[Any] | dict[str, Any] = field(default_factory=list)
-    variant: str | None = None
-    players: int | None = None
-    target: int | None = None
-    rules: dict[str, Any] | None = None
-    deals: int | None = None
-    seed: int | None = None
-    out: Path | None = None
-    gauntlet: bool | list[str] | None = None
-    groups: dict[str, Any] | None = None
-    workers: int | None = None
-    scheduler: str | None = None
-    move_time: float | None = None
-    game_time: float | None = None
-    start_time: float | None = None
-    withdraw_after: int | None = None
-    record: bool | None = None
-    fresh_decks: bool | None = None
+_KEYS = field_types(Settings) | {
+    "agents": list[Any] | dict[str, Any],
+    "variant": str,
+    "players": int,
+    "target": int,
+    "rules": dict[str, Any],
+}
 
 
 def read_config(path: str | Path, variant: str | None = None, **rule_fields: Any) -> dict[str, Any]:
@@ -192,12 +145,12 @@ def config_with(
     file = check_path("the settings file", path)
     values = read_toml(file)
     try:
-        settings = validate_all(values, field_types(_Keys))
+        settings = validate_all(values, _KEYS)
         fields = {name: settings.pop(name) for name in ("players", "target") if name in settings}
         for name, value in settings.pop("rules", {}).items():
             if name in fields:
                 raise ScopaError(f"{name} is given twice")
-            if name in _Keys.__dataclass_fields__ and name not in Rules.__dataclass_fields__:
+            if name in _KEYS and name not in Rules.__dataclass_fields__:
                 raise ScopaError(f"{name} belongs at the top of the file, above [rules]")
             fields[name] = value
         own_variant = settings.pop("variant", None)

@@ -71,15 +71,23 @@ class Worker:
         started = time.perf_counter()
         first, second = (
             self._seat(entrant, seats, job)
-            for entrant, seats in zip(job.entrants, seats_of_teams(job.rules), strict=True)
+            for entrant, seats in zip(job.entrants, seats_of_teams(job.plan.rules), strict=True)
         )
         self._evict_all_but(len(first) + len(second))
-        label = "" if job.is_match else json.dumps(job.names)
-        table = Table(job.rules, job.seed, first, second, not job.is_match, label, job.fresh_decks)
-        outcomes = table.play(job.deals, job.record or job.is_sampled)
+        label = "" if job.plan.is_match else json.dumps(job.names)
+        table = Table(
+            job.plan.rules,
+            job.plan.seed,
+            first,
+            second,
+            not job.plan.is_match,
+            label,
+            job.plan.fresh_decks,
+        )
+        outcomes = table.play(job.deals, job.plan.record or job.is_sampled)
         for entrant, seats in zip(job.entrants, (first, second), strict=True):
             _check_if_started(entrant, seats)
-        if job.is_match:
+        if job.plan.is_match:
             return JobResult(time.perf_counter() - started, outcomes=outcomes)
         rows = rows_of(job, outcomes)
         return JobResult(time.perf_counter() - started, rows)
@@ -103,7 +111,9 @@ class Worker:
             seat = self._seats.pop((entrant.name, index), None)
             if seat is None:
                 entrant.check_unchanged()
-            seats.append(seat or Seat(member, job.rules, job.limits, quiet=not job.is_match))
+            seats.append(
+                seat or Seat(member, job.plan.rules, job.plan.limits, quiet=not job.plan.is_match)
+            )
             self._seats[entrant.name, index] = seats[-1]
         return seats
 

@@ -7,9 +7,11 @@ import pickle
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cache
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
+
+from pydantic import Field
 
 from scopa_agents.agent import check_answer
 from scopa_agents.external.errors import (
@@ -25,11 +27,12 @@ from scopa_env import IllegalMove, Move, Rules, ScopaError, View
 from scopa_env.checks import show
 from scopa_env.pickling import PICKLE_VERSION, Picklable
 from scopa_env.rules import protocol_fields
-from scopa_env.settings import validate
+from scopa_env.settings import validate_fields
 
 PROTOCOL_VERSION = 1
 
-MAX_SECONDS = 1e6
+Seconds = Annotated[float, Field(gt=0, le=1_000_000)]
+
 # Our host for Python bots may have to compile, on a busy machine.
 HOST_START_SECONDS = 600
 MOST_TURNS = 2000
@@ -104,17 +107,12 @@ _parse_move = cache(Move.parse)
 class Limits(Picklable):
     """Seconds of wall-clock time: for a move, for one seat's moves in a game, and to start."""
 
-    move_time: float = 60.0
-    game_time: float | None = None
-    start_time: float = 60.0
+    move_time: Seconds = 60.0
+    game_time: Seconds | None = None
+    start_time: Seconds = 60.0
 
     def __post_init__(self) -> None:
-        for each in fields(self):
-            name = each.name
-            seconds = validate(name, getattr(self, name), each.type)
-            if seconds is not None and not 0 < seconds <= MAX_SECONDS:
-                raise ScopaError(f"{name} must be above 0 and at most a million s, not {seconds}")
-            object.__setattr__(self, name, seconds)
+        validate_fields(self)
 
 
 class ProcessAgent(Picklable):
