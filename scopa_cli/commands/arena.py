@@ -13,15 +13,9 @@ from scopa_cli import options
 from scopa_cli.output import announce_compiling, printable
 
 if TYPE_CHECKING:
-    from scopa_agents.arena import MatchResult
+    from rich.table import Table
 
-if TYPE_CHECKING:
-    from scopa_agents.arena import Comparison
-
-if TYPE_CHECKING:
-    from scopa_agents.arena import TournamentResult
-
-if TYPE_CHECKING:
+    from scopa_agents.arena import Comparison, MatchResult, TournamentResult
     from scopa_agents.arena.bot_check import CheckResult
 
 BOT_FAILED = 1
@@ -68,6 +62,7 @@ def match(
     from scopa_agents import arena
     from scopa_agents.arena.match_result import write_match_json
     from scopa_agents.arena.reports import PAGE
+    from scopa_cli.commands.tables import print_all
     from scopa_cli.progress import deal_progress, say
 
     announce_compiling()
@@ -93,14 +88,22 @@ def match(
     if as_json:
         write_match_json(result, sys.stdout)
     else:
-        print("\n".join(map(printable, _match_lines(result))))
+        print_all(_match_lines(result))
 
 
-def _match_lines(result: "MatchResult") -> list[str]:
+def _match_lines(result: "MatchResult") -> "list[str | Table]":
     from scopa_agents.viewer.formatting import describe_rules, duration, scoring_categories, span
+    from scopa_cli.commands.tables import table
 
     categories = scoring_categories(result.rules)
-    width = max(map(len, (*result.names, "Points a game")))
+    points = [
+        [
+            name,
+            *(f"{result.points[each][team]:.2f}" for each in categories),
+            duration(result.seconds_per_move[team]),
+        ]
+        for team, name in enumerate(result.names)
+    ]
     by_side = ", ".join(f"{margin:+.2f}" for margin in result.margin_by_side)
     return [
         " against ".join(result.names),
@@ -114,17 +117,7 @@ def _match_lines(result: "MatchResult") -> list[str]:
         f"Games     {result.wins:,} wins, {result.ties:,} ties, {result.losses:,} losses",
         f"By side   {by_side}  (side 0 leads first)",
         "",
-        "  ".join([f"{'Points a game':{width}}", *categories, "time a move"]),
-        *(
-            "  ".join(
-                [
-                    f"{name:{width}}",
-                    *(f"{result.points[each][team]:{len(each)}.2f}" for each in categories),
-                    f"{duration(result.seconds_per_move[team]):>11}",
-                ]
-            )
-            for team, name in enumerate(result.names)
-        ),
+        table(["Points a game", *categories, "time a move"], points),
         "",
         result.verdict,
     ]
@@ -154,6 +147,7 @@ def compare(
     from scopa_agents import arena
     from scopa_agents.arena.results import plain
     from scopa_agents.review import APPRAISER
+    from scopa_cli.commands.tables import print_all
     from scopa_cli.progress import deal_progress
 
     announce_compiling()
@@ -163,12 +157,15 @@ def compare(
         result = arena.compare(
             a, b, rules, deals, seed, appraiser=judge, top=top, move_time=move_time, progress=bar
         )
-    lines = map(printable, _comparison_lines(result, judge))
-    print(json.dumps(plain(result)) if as_json else "\n".join(lines))
+    if as_json:
+        print(json.dumps(plain(result)))
+    else:
+        print_all(_comparison_lines(result, judge))
 
 
-def _comparison_lines(result: "Comparison", appraiser: str) -> Iterator[str]:
+def _comparison_lines(result: "Comparison", appraiser: str) -> "Iterator[str | Table]":
     from scopa_agents.viewer.formatting import describe_rules, span
+    from scopa_cli.commands.tables import table
 
     names = result.names
     yield from (" and ".join(names), describe_rules(result.rules))
@@ -184,9 +181,10 @@ def _comparison_lines(result: "Comparison", appraiser: str) -> Iterator[str]:
         f"As {appraiser} values the moves, {names[0]} gains {result.gain:+.2f} points a game "
         f"by that (95%: {span(result.gain_interval)})."
     )
-    yield from ("", f"{'':28}{'times':>8}  gain a game")
-    for kind in result.kinds:
-        yield f"{kind.name.capitalize():28}{kind.count:8,}  {kind.gain:+11.2f}"
+    kinds = (
+        [each.name.capitalize(), f"{each.count:,}", f"{each.gain:+.2f}"] for each in result.kinds
+    )
+    yield from ("", table(["", "times", "gain a game"], kinds))
     for own, differences in enumerate(result.costliest):
         if differences:
             yield from ("", f"What costs {names[own]} the most, in points of the round")

@@ -3,12 +3,15 @@
 import json
 import sys
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from scopa_cli import options
 from scopa_cli.output import announce_compiling
+
+if TYPE_CHECKING:
+    from rich.table import Table
 
 MOST_SECONDS = 600
 
@@ -28,6 +31,7 @@ def bench(
 ) -> None:
     """Measure the speed of random play on this machine."""
     from scopa_cli.benchmark import run_benchmark
+    from scopa_cli.commands.tables import print_all
     from scopa_env import ScopaError
 
     announce_compiling()
@@ -36,11 +40,15 @@ def bench(
         raise ScopaError(f"--seconds must be above 0 and at most {MOST_SECONDS}, not {seconds:g}")
     print("Measuring random play...", file=sys.stderr)
     result = run_benchmark(rules, seconds, full)
-    print(json.dumps(result, indent=2) if as_json else "\n".join(_lines(result)))
+    if as_json:
+        print(json.dumps(result, indent=2))
+    else:
+        print_all(_lines(result))
 
 
-def _lines(result: dict[str, Any]) -> Iterator[str]:
+def _lines(result: dict[str, Any]) -> "Iterator[str | Table]":
     from scopa_cli.benchmark import GAMES_FOR_THREADS, GAMES_PER_BATCH, INTERFACES, spell_rate
+    from scopa_cli.commands.tables import table
 
     machine, memory = result["machine"], result["bytes_per_game"]
     yield f"{machine['processor']}, {machine['cores']} cores"
@@ -52,8 +60,14 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     }
     for key, title in sections.items():
         if key in result:
-            yield f"\n{title:<40}{'steps/s':>8}  range"
-            for name, rate in result[key].items():
-                spread = f"{spell_rate(rate['lowest'])} to {spell_rate(rate['highest'])}"
-                yield f"  {INTERFACES.get(name, name):<38}{spell_rate(rate['median']):>8}  {spread}"
-    yield f"\nBatchEnv keeps {memory['kept']} bytes a game and returns {memory['returned']} a step."
+            rows = (
+                [
+                    INTERFACES.get(name, name),
+                    spell_rate(rate["median"]),
+                    f"{spell_rate(rate['lowest'])} to {spell_rate(rate['highest'])}",
+                ]
+                for name, rate in result[key].items()
+            )
+            yield from ("", table([title, "steps/s", "range"], rows))
+    yield ""
+    yield f"BatchEnv keeps {memory['kept']} bytes a game and returns {memory['returned']} a step."

@@ -1,8 +1,10 @@
-"""A tournament's tables in the terminal. Names and reasons are shown, never interpreted."""
+"""Tables of results in the terminal. Names and reasons are shown, never interpreted."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from io import StringIO
 
-from rich.cells import cell_len
+from rich.console import Console, Group
+from rich.table import Table
 from rich.text import Text
 
 from scopa_agents.arena import TournamentResult
@@ -20,15 +22,36 @@ LIVE_ROWS = 15
 WIDEST_CROSS_TABLE = 10
 
 
-def live_leaderboard(progress: TournamentProgress) -> Text:
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 0) -> Table:
+    """Figures, and one column of names, whose number is `left`."""
+    grid = Table(box=None, pad_edge=False, header_style=None)
+    for index, heading in enumerate(headings):
+        grid.add_column(_text(heading), justify="left" if index == left else "right", no_wrap=True)
+    for row in rows:
+        grid.add_row(*map(_text, row))
+    return grid
+
+
+def print_all(parts: Iterable[str | Table]) -> None:
+    """No line is cut or wrapped, however narrow the terminal is."""
+    console = Console(file=StringIO(), width=10_000)
+    for part in parts:
+        with console.capture() as captured:
+            console.print(_text(part) if isinstance(part, str) else part, soft_wrap=True)
+        print(*map(str.rstrip, captured.get().splitlines()), sep="\n")
+
+
+def _text(text: str) -> Text:
+    return Text(printable(text))
+
+
+def live_leaderboard(progress: TournamentProgress) -> Group:
     rows = [
         [name, f"{rating:+.0f}", f"{wins:,}", f"{ties:,}", f"{losses:,}"]
         for name, rating, wins, ties, losses in progress.leaders[:LIVE_ROWS]
     ]
-    lines = list(_ranked(["rating", "won", "tied", "lost"], rows))
-    if progress.withdrawn:
-        lines.append(printable(f"Withdrawn: {', '.join(progress.withdrawn)}"))
-    return Text("\n".join(lines), no_wrap=True, overflow="ellipsis")
+    withdrawn = [_text(f"Withdrawn: {', '.join(progress.withdrawn)}")] if progress.withdrawn else []
+    return Group(_ranked(["rating", "won", "tied", "lost"], rows), *withdrawn)
 
 
 def show(result: TournamentResult) -> None:
@@ -38,12 +61,12 @@ def show(result: TournamentResult) -> None:
         + ", fresh decks" * result.fresh_decks,
     ]
     tables = [_ratings, _cross_table, _points] if result.standings else []
-    for section in (heading, *(table(result) for table in tables), _remarks(result)):
-        if lines := list(map(printable, section)):
-            print(*lines, sep="\n", end="\n\n")
+    for section in (heading, *(each(result) for each in tables), _remarks(result)):
+        if parts := list(section):
+            print_all([*parts, ""])
 
 
-def _ratings(result: TournamentResult) -> Iterator[str]:
+def _ratings(result: TournamentResult) -> Iterator[str | Table]:
     rows = [
         [
             bot.name,
@@ -57,26 +80,26 @@ def _ratings(result: TournamentResult) -> Iterator[str]:
         ]
         for bot in result.standings
     ]
-    return _ranked(["rating", "95%", "margin", "95%", "win rate", "95%", "forfeits"], rows)
+    yield _ranked(["rating", "95%", "margin", "95%", "win rate", "95%", "forfeits"], rows)
 
 
-def _cross_table(result: TournamentResult) -> Iterator[str]:
+def _cross_table(result: TournamentResult) -> Iterator[str | Table]:
     names = [bot.name for bot in result.standings]
     if len(names) > WIDEST_CROSS_TABLE:
         return
     cells = {}
     for each in result.pairings:
-        form = "({})" if each.interval[0] <= 0 <= each.interval[1] else "{} "
+        form = "({})" if each.interval[0] <= 0 <= each.interval[1] else "{}"
         cells[each.first, each.second] = form.format(figure(each.margin))
         cells[each.second, each.first] = form.format(figure(0 - each.margin))
     yield "Margin of the row against the column; in brackets if it cannot be told from 0"
-    yield from _ranked(
-        [f"{rank} " for rank in range(1, len(names) + 1)],
+    yield _ranked(
+        [str(rank) for rank in range(1, len(names) + 1)],
         [[row, *(cells.get((row, column), "") for column in names)] for row in names],
     )
 
 
-def _points(result: TournamentResult) -> Iterator[str]:
+def _points(result: TournamentResult) -> Iterator[str | Table]:
     categories = scoring_categories(result.rules)
     sides = [f"as side {side}" for side in range(result.rules.sides)]
     rows = [
@@ -89,7 +112,7 @@ def _points(result: TournamentResult) -> Iterator[str]:
         for bot in result.standings
     ]
     yield "Points a game"
-    yield from _ranked([*categories, *sides, "time a move"], rows)
+    yield _ranked([*categories, *sides, "time a move"], rows)
 
 
 def _remarks(result: TournamentResult) -> Iterator[str]:
@@ -108,13 +131,6 @@ def _remarks(result: TournamentResult) -> Iterator[str]:
     yield from result.notes
 
 
-def _ranked(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[str]:
+def _ranked(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     """Numbered rows, each a name and then figures."""
-    table = [["", "", *headings]]
-    table += ([str(rank), *map(printable, row)] for rank, row in enumerate(rows, 1))
-    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
-    for row in table:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [gap + cell for gap, cell in zip(gaps, row, strict=True)]
-        cells[1] = row[1] + gaps[1]
-        yield "  ".join(cells).rstrip()
+    return table(["", "", *headings], ([str(rank), *row] for rank, row in enumerate(rows, 1)), 1)

@@ -59,10 +59,10 @@ def _read_member(agent: AgentOrSpec) -> tuple[str, Member]:
 def member_for(spec: Spec) -> Member:
     if spec.kind == "module" and spec.target == "__main__":  # no other process could import it
         return load_spec(spec)
-    return program_for(spec) if spec.kind in OUTSIDE_KINDS else _anchored(spec)
+    return program_for(spec) if spec.kind in OUTSIDE_KINDS else _with_absolute_paths(spec)
 
 
-def _anchored(spec: Spec) -> Spec:
+def _with_absolute_paths(spec: Spec) -> Spec:
     """With absolute paths, since a worker may have another working folder."""
     if spec.kind != "built_in":
         spec = replace(spec, target=str(check_path("an agent's path", spec.target).absolute()))

@@ -130,7 +130,7 @@ class _MatchScheduler(Scheduler):
         progress: Callable[[int, int], None] | None,
     ) -> None:
         super().__init__(plan, entrants, store, workers)
-        self._writer, self._tell = writer, progress or (lambda played, planned: None)
+        self._writer, self._report = writer, progress or (lambda played, planned: None)
         scale = plan.rules.sides * (plan.rules.sides - 1)
         self._test = plan.sprt and SequentialTest(plan.sprt, scale, widest_margin(plan.rules))
         self._played = store.last_deal()
@@ -139,7 +139,7 @@ class _MatchScheduler(Scheduler):
     def decide(self) -> str | None:
         """Play what is missing, and give the test's decision."""
         if self._played:
-            self._tell(self._played, self._plan.deals)
+            self._report(self._played, self._plan.deals)
         if self._test:
             for block in self._store.blocks(self._plan.fixtures[0], range(self._played)):
                 self._test.add(block.unpack(self._plan.rules)["lead"].sum(axis=1))
@@ -151,7 +151,7 @@ class _MatchScheduler(Scheduler):
     def _is_active(self, fixture: Pair) -> bool:
         return not self._test or self._test.decision == "undecided"
 
-    def _book(self, job: Job, done: JobResult) -> None:
+    def _accept(self, job: Job, done: JobResult) -> None:
         self._early[job.deals.start] = job, done
         while self._played in self._early and self._is_active(job.names):
             job, done = self._early.pop(self._played)
@@ -168,6 +168,6 @@ class _MatchScheduler(Scheduler):
         if self._writer:
             for deal, game in sorted(outcomes.moves):
                 self._writer().write(record_of(outcomes, job.players, deal, game))
-        self._keep(rows_of(job, outcomes))
+        self._store_rows(rows_of(job, outcomes))
         self._played = outcomes.deals.stop
-        self._tell(self._played, self._plan.deals)
+        self._report(self._played, self._plan.deals)

@@ -20,7 +20,7 @@ _NOT_STORED = ("out", "workers", "scheduler", "record")
 Pair: TypeAlias = tuple[str, str]
 
 # Bots with this many processes in all meet each other bot in turn, and stay running meanwhile.
-_RESIDENT_SEATS = 7
+_SEATS_KEPT_RUNNING = 7
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,10 +62,10 @@ class Plan(Settings):
     def pairings(self) -> list[Pair]:
         """A tournament's are in the order of the names, so the order of entry changes no game."""
         names = self.names if self.is_match else sorted(self.names)
-        residents = _RESIDENT_SEATS // (self.rules.players - self.rules.players // self.rules.sides)
+        kept = _SEATS_KEPT_RUNNING // (self.rules.players - self.rules.players // self.rules.sides)
         pairs = sorted(
             itertools.combinations(range(len(names)), 2),
-            key=lambda pair: (pair[0] // residents, pair[1]),
+            key=lambda pair: (pair[0] // kept, pair[1]),
         )
         return [
             (names[first], names[second])

@@ -40,7 +40,7 @@ class Scoreboard:
         }
         self.last_deal = dict.fromkeys(self.withdrawn, -1)  # of each bot that was withdrawn
         self.results = {fixture: np.zeros(3, np.int64) for fixture in plan.fixtures}
-        self._unbroken = dict.fromkeys(plan.fixtures, 0)  # deals from the first, without a gap
+        self._contiguous = dict.fromkeys(plan.fixtures, 0)  # deals from the first, without a gap
         self._later: dict[Pair, dict[int, int]] = defaultdict(dict)  # other blocks: start, stop
         self._unjudged: list[tuple[int, str, str]] = []  # a heap of deal, bot, opponent
         self._forfeits: dict[str, Counter[str]] = defaultdict(Counter)  # by bot and opponent
@@ -68,7 +68,7 @@ class Scoreboard:
 
     def gaps(self, fixture: Pair, within: range) -> Iterator[range]:
         """The deals still to be played."""
-        start = max(within.start, self._unbroken[fixture])
+        start = max(within.start, self._contiguous[fixture])
         for begun, ended in [*sorted(self._later[fixture].items()), (within.stop, within.stop)]:
             if gap := range(start, min(begun, within.stop)):
                 yield gap
@@ -79,8 +79,8 @@ class Scoreboard:
             self.results[fixture] += list(results)
             later = self._later[fixture]
             later[deals.start] = deals.stop
-            while self._unbroken[fixture] in later:
-                self._unbroken[fixture] = later.pop(self._unbroken[fixture])
+            while self._contiguous[fixture] in later:
+                self._contiguous[fixture] = later.pop(self._contiguous[fixture])
 
     def add_forfeits(self, forfeits: Iterable[ForfeitRow]) -> None:
         """Call it after `add_block`, with that block's forfeits or none."""
@@ -91,7 +91,7 @@ class Scoreboard:
             self._judge(self._unjudged[0][0])
 
     def _deals_complete(self) -> int:
-        return min((self._unbroken[fixture] for fixture in self.active_fixtures()), default=0)
+        return min((self._contiguous[fixture] for fixture in self.active_fixtures()), default=0)
 
     def _judge(self, deal: int) -> None:
         offenders = set()
@@ -133,15 +133,15 @@ class Scheduler:
         self._progress = progress
         self._scoreboard = Scoreboard(plan, store)
         self._sizes: dict[Pair, int] = {}
-        self._told_at = 0.0
+        self._reported_at = 0.0
 
     def run(self) -> None:
-        self._tell_progress(now=True)
+        self._report_progress(now=True)
         self._run_jobs(self._start_up_jobs())
         self._scoreboard = Scoreboard(self._plan, self._store)
         self._run_jobs(self._playing_jobs([range(1)]))
         self._run_jobs(self._playing_jobs(self._later_stages()))
-        self._tell_progress(now=True)
+        self._report_progress(now=True)
 
     def _start_up_jobs(self) -> Iterator[Job]:
         """A bot that cannot start would cost its whole start-up time in every game."""
@@ -195,21 +195,21 @@ class Scheduler:
                 job, done = under_way.pop(future), future.result()
                 if job.deals:
                     self._sizes[job.names] = _next_size(len(job.deals), done.seconds)
-                self._book(job, done)
-            self._tell_progress()
+                self._accept(job, done)
+            self._report_progress()
 
     def _is_active(self, fixture: Pair) -> bool:
         return self._scoreboard.is_active(fixture)
 
-    def _book(self, job: Job, done: JobResult) -> None:
+    def _accept(self, job: Job, done: JobResult) -> None:
         if done.rows:
-            self._keep(done.rows)
+            self._store_rows(done.rows)
         else:
             error = done.start_failure
             failure, output = (error.reason, error.output) if error else (None, None)
             self._store.note_start(job.names[0], failure, output)
 
-    def _keep(self, rows: Rows) -> None:
+    def _store_rows(self, rows: Rows) -> None:
         self._store.add(rows)
         block = rows.block
         results = block.wins, block.ties, block.losses
@@ -218,8 +218,10 @@ class Scheduler:
         )
         self._scoreboard.add_forfeits(rows.forfeits)
 
-    def _tell_progress(self, now: bool = False) -> None:
-        if self._progress and (now or time.monotonic() - self._told_at > PROGRESS_EVERY_SECONDS):
+    def _report_progress(self, now: bool = False) -> None:
+        if self._progress and (
+            now or time.monotonic() - self._reported_at > PROGRESS_EVERY_SECONDS
+        ):
             scoreboard = self._scoreboard
             results = {
                 fixture: scoreboard.results[fixture] for fixture in scoreboard.active_fixtures()
@@ -229,7 +231,7 @@ class Scheduler:
                     *scoreboard.progress(), leaderboard(results), [*scoreboard.withdrawn]
                 )
             )
-            self._told_at = time.monotonic()
+            self._reported_at = time.monotonic()
 
 
 def _next_size(deals: int, seconds: float) -> int:

@@ -52,7 +52,7 @@ _NO_LOCKS = ("SQLITE_IOERR_LOCK", "SQLITE_IOERR_RDLOCK", "SQLITE_IOERR_CHECKRESE
 
 @dataclass(frozen=True)
 class Block:
-    """It is stored whole or not at all. A forfeited game is read as a whitewash."""
+    """It is stored whole or not at all. A forfeited game is read as the worst loss."""
 
     first: str
     second: str
@@ -219,12 +219,12 @@ class Store:
                 )
                 for table in ("blocks", "forfeits", "records", "defeats"):
                     db.execute(f"DELETE FROM {table} WHERE ? IN (first, second)", [name])
-            self._seal("bots")
+            self._update_checksums("bots")
 
     def finish(self) -> None:
         with self._db as db:
             db.execute("UPDATE bots SET being_replaced = 0")
-            self._seal("bots")
+            self._update_checksums("bots")
 
     def note_start(self, name: str, failure: str | None, output: str | None) -> None:
         with self._db as db:
@@ -232,7 +232,7 @@ class Store:
                 "UPDATE bots SET start_failure = ?, start_output = ? WHERE name = ?",
                 [failure, output, name],
             )
-            self._seal("bots")
+            self._update_checksums("bots")
 
     def add(self, rows: Rows) -> None:
         with self._db:
@@ -335,7 +335,7 @@ class Store:
     def _upgrade(self) -> None:
         for table in _TABLES_OF_VERSION_1:
             self._db.execute(f"ALTER TABLE {table} ADD COLUMN checksum INTEGER")
-            self._seal(table)
+            self._update_checksums(table)
         self._create_tables()
 
     def _insert(self, table: str, rows: Iterable[Sequence[object]]) -> None:
@@ -343,7 +343,7 @@ class Store:
             marks = "?, " * len(row)
             self._db.execute(f"REPLACE INTO {table} VALUES ({marks}?)", [*row, _checksum(row)])
 
-    def _seal(self, table: str) -> None:
+    def _update_checksums(self, table: str) -> None:
         rows = self._db.execute(f"SELECT rowid, * FROM {table}")
         checksums = [(_checksum(values), rowid) for rowid, *values, _ in rows]
         self._db.executemany(f"UPDATE {table} SET checksum = ? WHERE rowid = ?", checksums)

@@ -50,7 +50,7 @@ class ProcessTracker:
                     command, cwd=folder, env=environment, stdout=outputs, stderr=outputs, **_PIPES
                 )
             except OSError:
-                self._dismiss_idle_reaper()
+                self._stop_idle_reaper()
                 raise
             self._running.add(process)
             self._tell_reaper(f"+{process.pid}")
@@ -64,7 +64,7 @@ class ProcessTracker:
             _kill_tree(process)
             self._running.remove(process)
             self._tell_reaper(f"-{process.pid}")
-            self._dismiss_idle_reaper()
+            self._stop_idle_reaper()
 
     def end_all(self) -> None:
         with self.lock:
@@ -77,7 +77,7 @@ class ProcessTracker:
             self._reaper.stdin.close()
         self.lock, self._running, self._reaper = threading.RLock(), set(), None
 
-    def _dismiss_idle_reaper(self) -> None:
+    def _stop_idle_reaper(self) -> None:
         if not self._running and self._reaper:
             self._reaper.communicate()
             self._reaper = None
