@@ -23,7 +23,7 @@ Workers = Annotated[int, Field(ge=1, le=1024)]
 class Settings:
     deals: Deals | None = None
     """The deals of each pairing: by default those of `out`, or else 1,000."""
-    seed: Annotated[int, Field(ge=0)] | None = None
+    seed: int | None = None
     """Fixes the decks and the agents' random numbers. By default it is that of `out`, or else it is
     drawn."""
     out: Path | None = None
