@@ -45,9 +45,8 @@ class Playouts(Collector):
         super().__init__(config, network, games, seed)
         self._hand_plays = self._rules.players * self._rules.hand_size
         self._hands = self._rules.plays_per_round // self._hand_plays
-        self._piece = max(
-            games, BRANCHES_AT_A_TIME[self._device.type]
-        )  # the first has the main lines
+        # The first piece has all of the main lines.
+        self._piece = max(games, BRANCHES_AT_A_TIME[self._device.type])
         self._value_targets: list[_ValueTargets] = []
         # [hands + 1, B]: seat 0's margin as valued after each hand, and then as it was scored.
         self._returns = self._empty(self._hands + 1, games)
