@@ -17,11 +17,12 @@ class Version(NamedTuple):
     forfeit_margin: int | None  # what a forfeit costs; None is the worst loss under the rules
     consecutive_seeds: bool  # row i of a Gymnasium vector plays the games of `seed + i`
     render_seat: str | None  # the default where the caller plays one seat
+    follows_runs: bool  # without a variant, the rules are those of the runs in the other seats
 
 
 VERSIONS = {
-    0: Version("compact", False, "forfeit", 40, True, None),
-    1: Version("moves", True, "wrap", None, False, "own"),
+    0: Version("compact", False, "forfeit", 40, True, None, False),
+    1: Version("moves", True, "wrap", None, False, "own", True),
 }
 LATEST = max(VERSIONS)
 

@@ -62,6 +62,13 @@ def test_so_it_does_in_every_function(own):
     assert solving.exploitability(tiny) == solving.exploitability(tiny, "scopa_tiny")
 
 
+def test_so_it_does_in_an_environment_of_version_1(own):
+    league = {"greedy": 1, "runs/mine": 1}
+    assert gymnasium.make("scopa_agents:Scopa-v1", opponent=league).unwrapped.rules == own
+    assert gymnasium.make_vec("scopa_agents:Scopa-v1", 2, opponent="runs/mine").rules == own
+    assert gymnasium.make("scopa_agents:Scopa-v0", opponent=league).unwrapped.rules == Rules()
+
+
 def test_so_it_does_in_training(own):
     settings = TINY | {"hidden": None, "steps": 1}
     assert Run.open(train(init="runs/mine", out="more", **settings).folder).rules == own
@@ -119,6 +126,6 @@ def test_an_object_an_evaluation_and_an_environment_tell_of_a_stand_in():
     rules = Rules(misere=True, napola=True)
     assert NAMED in arena.match(load("ppo"), "greedy", rules, deals=1).notes[0]
     assert NAMED in train(rules=rules, eval_opponent="ppo", steps=1, out="a", **TINY).notes[0]
-    games = gymnasium.make("scopa_agents:Scopa-v0", opponent="runs/mine", variant="scopa", seat=1)
+    games = gymnasium.make("scopa_agents:Scopa-v1", opponent="runs/mine", variant="scopa", seat=1)
     with pytest.warns(UntrainedRulesWarning, match="mine was trained for .*fifteen"):
         games.reset(seed=1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from itertools import chain
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -9,9 +10,11 @@ import numpy as np
 
 from scopa_agents.loading import AgentOrSpec, members_of
 from scopa_agents.seats import Seats
+from scopa_agents.stand_ins import rules_for
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import show, wrong_type
 from scopa_env.engine.state import Array
+from scopa_env.versions import VERSIONS, check_version
 
 Entry: TypeAlias = AgentOrSpec | tuple[AgentOrSpec, AgentOrSpec]
 Entries: TypeAlias = Entry | list[Any] | Mapping[Any, float]
@@ -27,6 +30,13 @@ def weighted_entries(role: str, entries: Entries) -> list[tuple[Any, float]]:
     if not any(weights):
         raise ScopaError("every weight in the pool is 0")
     return [(entry, weight / max(weights)) for entry, weight in zip(listed, weights, strict=True)]
+
+
+def default_rules(version: int, *roles: Entries | None) -> Rules:
+    """Those of an environment that is given these agents, and no variant."""
+    pools = (each if isinstance(each, list | Mapping) else [each] for each in roles)
+    follows_runs = VERSIONS[check_version(version)].follows_runs
+    return rules_for(chain(*pools) if follows_runs else ())
 
 
 class Pool:

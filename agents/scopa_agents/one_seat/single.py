@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
-from scopa_agents.one_seat.pools import Entries
+from scopa_agents.one_seat.pools import Entries, default_rules
 from scopa_agents.one_seat.rendering import Renderer
 from scopa_env import Game, Move, Rules, ScopaEnv, View
 from scopa_env.cards import decode_move
@@ -37,6 +37,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         opponent: An agent or its spec. With teams, a tuple of two is a mixed partnership. A list is
             a pool, from which one member is drawn for each game, and a dict gives each member a
             weight.
+        variant: By default the rules are those of the training runs in the other seats, or `scopa`.
         partner: With teams: an agent, a spec or a pool. By default it is of the opponent's kind.
         seat: Your seat, which is otherwise drawn for each game. Seat 0 leads the first round.
         render_seat: By default you see your own hand only. `None` shows every hand.
@@ -52,7 +53,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
     def __init__(
         self,
         opponent: Entries = "greedy",
-        variant: str | Rules = "scopa",
+        variant: str | Rules | None = None,
         *,
         partner: Entries | None = None,
         seat: int | None = None,
@@ -67,7 +68,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         **rule_fields: Any,
     ) -> None:
         self.options = Options.gather(
-            variant,
+            default_rules(version, opponent, partner) if variant is None else variant,
             rule_fields,
             ARGUMENTS,
             flat=True,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from scopa_agents.one_seat.kernels import keep_waiting
 from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
-from scopa_agents.one_seat.pools import Entries
+from scopa_agents.one_seat.pools import Entries, default_rules
 from scopa_agents.one_seat.rendering import Renderer
 from scopa_env import Rules, ScopaEnv, ScopaError, View
 from scopa_env.batch import MAX_ENVS
@@ -57,7 +57,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self,
         num_envs: int,
         opponent: Entries = "greedy",
-        variant: str | Rules = "scopa",
+        variant: str | Rules | None = None,
         *,
         partner: Entries | None = None,
         seat: int | None = None,
@@ -74,7 +74,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     ) -> None:
         self.num_envs = check_int("num_envs", num_envs, 1, MAX_ENVS)
         self.options = Options.gather(
-            variant,
+            default_rules(version, opponent, partner) if variant is None else variant,
             rule_fields,
             [*ARGUMENTS, "autoreset_mode"],
             flat=True,
