@@ -17,6 +17,14 @@ from scopa_cli.main import app
 
 ROOT = Path(__file__).parents[2]
 LINE_WIDTH = 88
+# The plain types of settings whose annotations also hold bounds.
+ALIASES = {
+    "Count": "int",
+    "_Width": "int",
+    "Positive": "float",
+    "NonNegative": "float",
+    "Share": "float",
+}
 # Members of public classes that only our own modules call, on rows of the engine's state.
 INTERNAL = {"choose_moves", "plays_batches", "raw_state", "started_game", "started_states"}
 
@@ -95,7 +103,8 @@ def _members(owner: griffe.Class) -> Iterator[str]:
             yield f"- `{_signature(name, member)}`{text}"
         elif member.annotation:
             kind = re.sub(r"Annotated\[(\w+), .*\]", r"\1", str(member.annotation))
-            yield f"- `{name}: {kind}`{text}"
+            typed = re.sub(r"\w+", lambda word: ALIASES.get(word[0], word[0]), str(kind))
+            yield f"- `{name}: {typed}`{text}"
 
 
 def _signature(name: str, function: griffe.Function, width: int | None = None) -> str:
