@@ -24,7 +24,6 @@ from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.state import Array, State
 
 ALLOWED, MASKED, NO_SUCH_ACTION = range(3)  # from best to worst
-FIRST: Any = np.int64(0)  # a plain 0 would have numba compile the listing once more
 
 
 @kernel
@@ -84,7 +83,7 @@ def list_open_moves(state: State, first: int, moves: Array) -> int:
 
 @inlined
 def count_open_moves(state: State) -> int:
-    return list_open_moves(state, FIRST, local_array(1, np.int64))
+    return list_open_moves(state, 0, local_array(1, np.int64))
 
 
 @kernel

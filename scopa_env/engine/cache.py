@@ -46,16 +46,22 @@ class KernelCache(NullCache):  # type: ignore[misc]
         checksum, code = data[:_CHECKSUM_SIZE], data[_CHECKSUM_SIZE:]
         if checksum != _checksum(path, code):
             return None
-        return CompileResult._rebuild(context, *pickle.loads(code))
+        return self.unpack(context, pickle.loads(code))
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         if self._folder is None or compiled.library.has_dynamic_globals:
             return
         path = self._folder / self._file_name(signature, compiled.codegen)
-        code = serialize.dumps(compiled._reduce())
+        code = serialize.dumps(self.pack(compiled))
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             path.write_bytes(_checksum(path, code) + code)
+
+    def pack(self, compiled: Any) -> Any:
+        return compiled._reduce()
+
+    def unpack(self, context: Any, packed: Any) -> Any:
+        return CompileResult._rebuild(context, *packed)
 
     def _file_name(self, signature: Any, codegen: Any) -> str:
         arguments = [str(each) for each in normalize_signature(signature)[0]]

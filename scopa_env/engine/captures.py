@@ -24,7 +24,9 @@ from scopa_env.engine.state import FIFTEEN, Array, State
 NOT_PLAIN = -1
 
 # The lowest card of an empty set is 64: its rank here is too high to be part of any sum.
-_RANK_OR_16 = np.pad(RANK, (0, 65 - DECK_SIZE), constant_values=16)
+RANK_OR_16 = np.pad(RANK, (0, 65 - DECK_SIZE), constant_values=16)
+# For each binary digit of a rank, the cards that have it.
+_RANK_BITS = tuple(int((RANK >> digit & 1) @ (1 << np.arange(DECK_SIZE))) for digit in range(4))
 # Ten bits backwards, which turns the sums 5 to 14 into the ranks 10 to 1 that make them fifteen.
 _REVERSED = ((np.arange(1024)[:, None] >> np.arange(10) & 1) << np.arange(10)[::-1]).sum(
     axis=1, dtype=np.int16
@@ -86,12 +88,10 @@ def _equal_comes_first(state: State) -> Any:
 
 
 @inlined
-def rank_sum(cards: int) -> int:
-    total = 0
-    while cards:
-        total += RANK[lowest_card(cards)]
-        cards &= cards - 1
-    return total
+def rank_sum(cards: int) -> Any:
+    ones, twos = count_cards(cards & _RANK_BITS[0]), count_cards(cards & _RANK_BITS[1])
+    fours, eights = count_cards(cards & _RANK_BITS[2]), count_cards(cards & _RANK_BITS[3])
+    return ones + 2 * twos + 4 * fours + 8 * eights
 
 
 @inlined
@@ -101,7 +101,7 @@ def _sums_once_and_twice(cards: int) -> tuple[int, int]:
     while True:
         # A fixed count covers nearly every table, and leaves the processor no branch to guess.
         for _ in range(6):
-            rank = _RANK_OR_16[lowest_card(cards)]
+            rank = RANK_OR_16[lowest_card(cards)]
             twice |= twice << rank | once & once << rank
             once |= once << rank
             cards &= cards - 1
@@ -134,14 +134,36 @@ def ranks_wanting(state: State, sums: int) -> Any:
 
 
 @inlined
+def ranks_capturing(state: State, table: int, sums: int) -> Any:
+    """The ranks that take anything, given `subset_sums(table)`."""
+    return ranks_wanting(state, sums) | (ace_sweeps(state, table, 1) and table != 0)
+
+
+@inlined
+def ranks_taking_an_equal(state: State, table: int) -> Any:
+    """The ranks whose every capture is one card of that rank."""
+    equal = ranks_in(table) if _equal_comes_first(state) else 0
+    return equal & ~1 if ace_sweeps(state, table, 1) else equal
+
+
+@inlined
+def ranks_leaving_a_sweep(state: State, table: int, sweepers: int) -> Any:
+    """The ranks that, if they capture, leave a sum which one of the ranks `sweepers` wants."""
+    # Bit 15 - n stands for the sum n, so a shift by the table's sum gives the sums to take away.
+    mirrored = sweepers << 1 if state.capture == FIFTEEN else _REVERSED[np.uint64(sweepers)] << 5
+    ranks = ranks_wanting(state, mirrored << min(rank_sum(table), 40) >> 15)
+    return ranks & ~1 if ace_sweeps(state, table, 1) else ranks
+
+
+@inlined
 def capturing_cards(state: State, table: int) -> tuple[int, int]:
     """Among all 40 cards: those that would capture on this table, and those with a choice."""
     once, twice = _sums_once_and_twice(table)
-    able, choosing = ranks_wanting(state, once), ranks_wanting(state, twice)
+    able, choosing = ranks_capturing(state, table, once), ranks_wanting(state, twice)
     if _equal_comes_first(state):
         choosing = choosing & ~ranks_in(table) | paired_ranks(table)
     if ace_sweeps(state, table, 1):
-        able, choosing = able | (table != 0), choosing & ~1
+        choosing &= ~1
     if state.fewest_cards:
         choosing = _still_choosing(state, table, choosing)
     return able * ACES, choosing * ACES
@@ -191,7 +213,7 @@ def plain_capture(state: State, table: int, card: int) -> Any:
     wanted, equal = sum_wanted(state, rank), table & of_rank(rank)
     sums, cards = 1, table & UP_TO_RANK[unsigned(wanted)]
     for _ in range(5):
-        sums |= sums << _RANK_OR_16[lowest_card(cards)]
+        sums |= sums << RANK_OR_16[lowest_card(cards)]
         cards &= cards - 1
     takes_equal = _equal_comes_first(state) & (count_cards(equal) == 1)
     taken = either(takes_equal, equal, either((cards | sums >> wanted & 1) == 0, 0, NOT_PLAIN))

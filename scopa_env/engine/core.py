@@ -10,7 +10,6 @@ import numpy as np
 
 from scopa_env.engine.actions import (
     ALLOWED,
-    FIRST,
     count_open_moves,
     is_mid_move,
     judge_action,
@@ -197,7 +196,7 @@ def count_moves(row: int, states: States, counts: Array) -> None:
 
 @over_rows
 def list_all_moves(row: int, states: States, starts: Array, codes: Array) -> None:
-    list_open_moves(states[row], FIRST, codes[starts[row] : starts[row + 1]])
+    list_open_moves(states[row], 0, codes[starts[row] : starts[row + 1]])
 
 
 @over_rows

@@ -1,4 +1,4 @@
-"""Processor instructions, SIMD and stack memory that numba does not offer. For kernels only."""
+"""Processor instructions and stack memory that numba does not offer by name. For kernels only."""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -14,8 +14,6 @@ _BYTE = ir.IntType(8)
 
 # For a small index that is never negative: it spares the test for counting from the end.
 unsigned: Any = np.uint8
-
-BLOCK = 64
 
 
 def instruction(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -105,20 +103,36 @@ def write_plane(_typing: Any, out: Any, start: Any, cards: Any) -> Any:
     return types.none(out, types.int64, types.int64), generate
 
 
+def _copy_bytes(context: Any, builder: Any, target: Any, source: Any, size: int) -> Any:
+    if builder.module.triple.startswith("nvptx"):  # where a memcpy goes byte by byte too
+        to, start = (builder.bitcast(each, _WORD.as_pointer()) for each in (target, source))
+        for word in map(_WORD, range(size // 8)):
+            builder.store(builder.load(builder.gep(start, [word])), builder.gep(to, [word]))
+    else:
+        cgutils.raw_memcpy(builder, target, source, _WORD(size), 1)
+    return context.get_dummy_value()
+
+
 @instruction
 def copy_record(_typing: Any, target: Any, source: Any) -> Any:
     """`target[...] = source` in wide moves: numba's own assignment goes byte by byte."""
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        if builder.module.triple.startswith("nvptx"):  # where a memcpy goes byte by byte too
-            to, start = (builder.bitcast(each, _WORD.as_pointer()) for each in args)
-            for word in map(_WORD, range(source.size // 8)):
-                builder.store(builder.load(builder.gep(start, [word])), builder.gep(to, [word]))
-        else:
-            cgutils.raw_memcpy(builder, args[0], args[1], _WORD(source.size), 1)
-        return context.get_dummy_value()
+        return _copy_bytes(context, builder, args[0], args[1], source.size)
 
     return types.none(target, source), generate
+
+
+@instruction
+def copy_record_start(_typing: Any, target: Any, source: Any, size: Any) -> Any:
+    """As `copy_record`, for a constant number of bytes."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        return _copy_bytes(context, builder, args[0], args[1], size.literal_value)
+
+    return types.none(target, source, size), generate
 
 
 @instruction
@@ -157,64 +171,3 @@ def local_array(_typing: Any, length: Any, dtype: Any) -> Any:
         return array._getvalue()
 
     return array_type(length, dtype), generate
-
-
-def _repeat(builder: Any, value: Any, count: int) -> Any:
-    vector = ir.VectorType(value.type, count)
-    single = builder.insert_element(vector(ir.Undefined), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(single, single, _lanes([0] * count))
-
-
-def _lanes(indices: list[int]) -> Any:
-    return ir.Constant(ir.VectorType(ir.IntType(32), len(indices)), indices)
-
-
-@instruction
-def write_counts(_typing: Any, out: Any, start: Any, cards: Any, scale: Any) -> Any:
-    """`out[start : start + 10]` = `scale` times the number of cards of each rank."""
-
-    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
-        zeros = ir.Constant(ir.VectorType(ir.FloatType(), 16), [0.0] * 16)
-        total, each = zeros, _repeat(builder, args[3], 16)
-        for suit in range(4):
-            bits = builder.and_(builder.lshr(args[2], args[2].type(10 * suit)), args[2].type(1023))
-            flags = builder.bitcast(
-                builder.trunc(bits, ir.IntType(16)), ir.VectorType(ir.IntType(1), 16)
-            )
-            total = builder.fadd(total, builder.select(flags, each, zeros), flags=["nsz"])
-        ten = builder.shuffle_vector(total, total, _lanes(list(range(10))))
-        first = builder.gep(context.make_array(out)(context, builder, args[0]).data, [args[1]])
-        builder.store(ten, builder.bitcast(first, ten.type.as_pointer()), align=4)
-        return context.get_dummy_value()
-
-    return types.none(out, types.int64, types.int64, types.float32), generate
-
-
-@instruction
-def add_rows(
-    _typing: Any, out: Any, weights: Any, column: Any, rows: Any, scales: Any, count: Any
-) -> Any:
-    """`out[:BLOCK] += scales[i] * weights[column + rows[i]:][:BLOCK]` for each i below `count`.
-
-    Written as one wide vector, because only then does the running sum stay in registers.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        def data(index: int) -> Any:
-            return context.make_array(signature.args[index])(context, builder, args[index]).data
-
-        block = ir.VectorType(ir.FloatType(), BLOCK)
-        target = builder.bitcast(data(0), block.as_pointer())
-        first, row_starts, factors = builder.gep(data(1), [args[2]]), data(3), data(4)
-        total = cgutils.alloca_once(builder, block)
-        builder.store(builder.load(target, align=4), total)
-        with cgutils.for_range(builder, args[5]) as loop:
-            row = builder.gep(first, [builder.load(builder.gep(row_starts, [loop.index]))])
-            values = builder.load(builder.bitcast(row, block.as_pointer()), align=4)
-            factor = builder.load(builder.gep(factors, [loop.index]))
-            product = builder.fmul(_repeat(builder, factor, BLOCK), values, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
-        builder.store(builder.load(total), target, align=4)
-        return context.get_dummy_value()
-
-    return types.none(out, weights, types.int64, rows, scales, types.int64), generate

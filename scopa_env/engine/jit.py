@@ -6,12 +6,21 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from scopa_env.engine.cache import KernelCache
+from scopa_env.engine.compiler import compile_callee, compile_kernel
 from scopa_env.errors import ScopaError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _CONFIG: Any = numba.config
+_OPTIONS = {
+    "nopython": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    # Left unset, these two would be those of whichever caller is compiled first.
+    "fastmath": False,
+    "forceinline": False,
+    "_nrt": False,  # counting references to array arguments would cost more than the rules do
+}
 
 
 def kernel(function: Function) -> Function:
@@ -21,12 +30,7 @@ def kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a small function into each kernel that calls it. Python cannot call it."""
-    return _compile(function, forceinline=True, no_cpython_wrapper=True)
-
-
-def vectorized(function: Function) -> Function:
-    """Compile a kernel whose floating-point sums may be reordered to use SIMD instructions."""
-    return _compile(function, nogil=True, fastmath={"reassoc", "contract", "nsz", "arcp"})
+    return _compile(function, compile_callee, forceinline=True)
 
 
 def direct(*argument_types: Any) -> Callable[[Function], Function]:
@@ -50,14 +54,12 @@ def direct(*argument_types: Any) -> Callable[[Function], Function]:
     return decorate
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile(
+    function: Function, compiler: Callable[..., Any] = compile_kernel, **options: Any
+) -> Function:
     if _CONFIG.DISABLE_JIT:
         return _refusing(function)
-    # Counting references to array arguments would cost more than the rules do.
-    jit = numba.njit(error_model="numpy", no_cfunc_wrapper=True, _nrt=False, **options)
-    dispatcher: Any = jit(function)
-    dispatcher._cache = KernelCache(function.__module__, function.__qualname__)
-    return cast(Function, dispatcher)
+    return cast(Function, compiler(function, _OPTIONS | options))
 
 
 def _refusing(function: Function) -> Function:

@@ -6,7 +6,6 @@ from numba import boolean, from_dtype, int8, int64
 
 from scopa_env.engine.actions import (
     ALLOWED,
-    FIRST,
     count_open_moves,
     forget_choices,
     is_open,
@@ -105,7 +104,7 @@ def wrapped(game: States, action: int, slots: int) -> Any:
 @direct(_GAME, int64[::1])
 def moves_on_turn(game: States, moves: Array) -> int:
     state: State = game[0]
-    return 0 if state.over else list_open_moves(state, FIRST, moves)
+    return 0 if state.over else list_open_moves(state, 0, moves)
 
 
 @direct(_GAME, int64, int8[::1], int8[::1])

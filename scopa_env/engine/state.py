@@ -46,7 +46,7 @@ RULE_FIELDS = (
 )
 
 # What every move touches comes first, to share cache lines. No byte is padding, since views are
-# compared by their bytes. Pickles hold these bytes: a change here is a new version in stored.py.
+# compared by their bytes. Pickles hold these bytes: a change here is a version in migrations.py.
 STATE = np.dtype(
     [
         *((name, np.int8) for name in RULE_FIELDS),
@@ -75,6 +75,8 @@ STATE = np.dtype(
     ],
     align=True,  # or a GPU reads every field byte by byte
 )
+
+BEFORE_THE_MOVES = STATE.fields["moves"][1]  # type: ignore[index]
 
 State: TypeAlias = Any  # one STATE record: numba gives its fields as attributes
 States: TypeAlias = NDArray[np.void]  # [B] STATE records

@@ -9,7 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.captures import capturing_cards, ranks_wanting, sum_wanted
+from scopa_env.engine import simd
+from scopa_env.engine.captures import (
+    RANK_OR_16,
+    rank_sum,
+    ranks_capturing,
+    ranks_wanting,
+    sum_wanted,
+)
 from scopa_env.engine.cards import (
     ACES,
     ALL_CARDS,
@@ -23,8 +30,8 @@ from scopa_env.engine.cards import (
     ranks_in,
     taken_by,
 )
-from scopa_env.engine.intrinsics import local_array, lowest_card
-from scopa_env.engine.jit import inlined, kernel, vectorized
+from scopa_env.engine.intrinsics import either, local_array, lowest_card
+from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.rng import draw_fraction
 from scopa_env.engine.state import (
     MAX_PLAYERS,
@@ -69,20 +76,23 @@ CLUE_ODDS = np.array(
     np.float32,
 )
 SCALING_ROUNDS = 5
+_KINDS_OF_CARD = 20  # each rank, as a coin and as a plain card
+_TINY = np.float32(1e-20)
 
 
 @inlined
 def _openings(state: State, table: int) -> tuple[int, int, int, int]:
     """The cards that capture on a table, that win a prize, and that sweep; and the table's sum."""
-    sums, prize_sums, total = 1, 0, 0
-    cards = table
-    while cards:
-        card = lowest_card(cards)
-        cards &= cards - 1
-        prize_sums |= (sums if PRIZES >> card & 1 else prize_sums) << RANK[card] & 0xFFFF
-        sums |= sums << RANK[card] & 0xFFFF
-        total += RANK[card]
-    capturing = capturing_cards(state, table)[0]
+    sums, prize_sums, cards = 1, 0, table
+    while True:
+        for _ in range(6):  # as in `subset_sums`, a fixed count leaves no branch to guess
+            rank = RANK_OR_16[np.uint64(lowest_card(cards))]
+            prize_sums |= either(cards & -cards & PRIZES != 0, sums, prize_sums) << rank
+            sums |= sums << rank
+            cards &= cards - 1
+        if not cards:
+            break
+    capturing, total = ranks_capturing(state, table, sums) * ACES, rank_sum(table)
     winning = capturing & (ranks_wanting(state, prize_sums) * ACES | PRIZES)
     return capturing, winning, ranks_wanting(state, 1 << min(total, 16)) * ACES, total
 
@@ -115,76 +125,80 @@ def gather_clues(state: State, until: int, clues: Array) -> None:
     for play in range(state.plays - 1, first_play_of_hand(state) - 1, -1):
         row = wrap(row - 1 + state.players, state.players)
         card, taken = card_of(state.moves[play]), taken_by(state.moves[play])
-        table = table | taken if taken else table ^ 1 << card
+        table ^= either(taken != 0, taken, 1 << card)
         capturing, winning, sweeping, total = _openings(state, table)
         if play < until:
-            at = row * CLUE_KINDS
-            same_rank = of_rank(RANK[card])
-            others = ALL_CARDS ^ same_rank
-            if not taken:
-                clues[at + PASSED_CAPTURE] |= capturing
-                clues[at + PASSED_PRIZE] |= winning
-                clues[at + LAID_RANK] |= same_rank
-                clues[at + SHED_COIN] |= same_rank if COINS >> card & 1 else 0
-                if PRIZES >> card & 1:
-                    clues[at + CHEAPER_DISCARD] |= others & ~(PRIZES | capturing)
-                else:
-                    clues[at + SAVED_PRIZE] |= PRIZES & ~capturing
-            else:
-                clues[at + TOOK_WITH_RANK] |= same_rank
-                clues[at + KEPT_COIN] |= same_rank & COINS
-                if taken != table:
-                    clues[at + TOOK_OTHER] |= capturing & others
-                    clues[at + TOOK_LESS] |= 0 if (taken | 1 << card) & PRIZES else winning & others
-            if not taken or taken != table:
-                clues[at + PASSED_SWEEP] |= sweeping & others
-            if sweeping_after:
-                clues[at + RISKED_SWEEP] |= sweeping_after
-                clues[at + SAFER_DISCARD] |= _safe_discards(state, total) & others & ~capturing
+            own = clues[np.uint64(row * CLUE_KINDS) :]
+            same_rank = of_rank(RANK[np.uint64(card)])
+            others, is_prize = ALL_CARDS ^ same_rank, PRIZES >> card & 1 != 0
+            # Each mask is all cards or none, since a branch on the kind of move is often misjudged.
+            laid, left_some = either(taken == 0, ALL_CARDS, 0), either(taken != table, ALL_CARDS, 0)
+            took, risked = ALL_CARDS ^ laid, either(sweeping_after != 0, ALL_CARDS, 0)
+            took_no_prize = either((taken | 1 << card) & PRIZES == 0, took, 0)
+            own[PASSED_CAPTURE] |= laid & capturing
+            own[PASSED_PRIZE] |= laid & winning
+            own[PASSED_SWEEP] |= (laid | left_some) & sweeping & others
+            own[TOOK_LESS] |= took_no_prize & left_some & winning & others
+            own[TOOK_OTHER] |= took & left_some & capturing & others
+            own[KEPT_COIN] |= took & same_rank & COINS
+            own[SHED_COIN] |= either(COINS >> card & 1 != 0, laid & same_rank, 0)
+            own[LAID_RANK] |= laid & same_rank
+            own[TOOK_WITH_RANK] |= took & same_rank
+            own[RISKED_SWEEP] |= sweeping_after
+            own[SAFER_DISCARD] |= risked & _safe_discards(state, total) & others & ~capturing
+            own[CHEAPER_DISCARD] |= either(is_prize, laid & others & ~(PRIZES | capturing), 0)
+            own[SAVED_PRIZE] |= either(is_prize, 0, laid & PRIZES & ~capturing)
         sweeping_after = sweeping
 
 
-@vectorized
+@kernel
 def weigh_clues(state: State, clues: Array, clue_odds: Array, probs: Array) -> None:
-    """Fill `probs` [row, card]: the chance that each unseen card is in each hand or the stock."""
-    unseen = unseen_by(state, state.viewer)
+    """Fill `probs` [row, card]: the chance that each unseen card is in each hand or the stock.
+
+    No clue tells the plain suits apart, so the cups stand for all three until the end.
+    """
+    unseen, any_clues = unseen_by(state, state.viewer), 0
+    counts = simd.where(unseen, 1, 0, _KINDS_OF_CARD)
+    for suit in range(1, 3):
+        counts = simd.add(counts, simd.where(unseen >> 10 * suit & ~COINS, 1, 0, counts))
     for row in range(state.players):
-        at = row * DECK_SIZE
-        for card in range(DECK_SIZE):
-            probs[at + card] = unseen >> card & 1
-        # Under misere players want the opposite, and these clues would mislead.
-        for kind in range(CLUE_KINDS if row and not state.misere else 0):
-            cards = clues[row * CLUE_KINDS + kind] & unseen
-            while cards:
-                probs[at + lowest_card(cards)] *= clue_odds[kind]
-                cards &= cards - 1
-    scale_to_hands(state, probs)
+        odds = simd.full(1, counts)
+        if row and not state.misere:  # players then want the opposite, and clues would mislead
+            for kind in range(CLUE_KINDS):
+                cards = clues[np.uint64(row * CLUE_KINDS + kind)]
+                odds = simd.multiply(odds, simd.where(cards, clue_odds[kind], 1, counts))
+                any_clues |= cards
+        simd.store(probs, row * DECK_SIZE, odds)
+    scale_to_hands(state, probs, counts, SCALING_ROUNDS if any_clues else 1)
+    for row in range(state.players):
+        by_card = simd.by_card(simd.load(probs, row * DECK_SIZE, counts))
+        simd.store(probs, row * DECK_SIZE, simd.where(unseen, by_card, 0, DECK_SIZE))
 
 
-@vectorized
-def scale_to_hands(state: State, probs: Array) -> None:
-    """Turn odds [row, card] into chances that give each card one place and each hand its size."""
-    sizes = local_array(MAX_PLAYERS, np.float32)
+@inlined
+def scale_to_hands(state: State, probs: Array, counts: Any, rounds: int) -> None:
+    """Turn odds [row, card] into chances that give each card one place and each hand its size.
+
+    It is Sinkhorn's method: a scale for each row and one for each card, fitted by turns. The
+    vector `counts` says for how many cards each column stands.
+    """
+    sizes, row_scales = local_array(MAX_PLAYERS, np.float32), local_array(MAX_PLAYERS, np.float32)
+    places = 0
     for row in range(state.players):
         held = hand_count(state, wrap(state.viewer + row, state.players))
         sizes[row] = held if row else stock_size(state)
-    by_card = local_array(DECK_SIZE, np.float32)
-    for _ in range(SCALING_ROUNDS):
-        for card in range(DECK_SIZE):
-            by_card[card] = 1e-20
+        places += sizes[row] > 0
+    weights = by_card = counts
+    for _ in range(rounds if places > 1 else 1):
+        by_card = simd.full(_TINY, counts)
         for row in range(state.players):
-            hand = probs[row * DECK_SIZE :]
-            total = np.float32(1e-20)
-            for card in range(DECK_SIZE):
-                total += hand[card]
-            scale = sizes[row] / total
-            for card in range(DECK_SIZE):
-                hand[card] *= scale
-                by_card[card] += hand[card]
-        for row in range(state.players):
-            hand = probs[row * DECK_SIZE :]
-            for card in range(DECK_SIZE):
-                hand[card] /= by_card[card]
+            odds = simd.load(probs, row * DECK_SIZE, counts)
+            row_scales[row] = sizes[row] / max(simd.sum_of(simd.multiply(odds, weights)), _TINY)
+            by_card = simd.add(by_card, simd.multiply(odds, row_scales[row]))
+        weights = simd.divide(counts, by_card)
+    for row in range(state.players):
+        odds = simd.multiply(simd.load(probs, row * DECK_SIZE, counts), row_scales[row])
+        simd.store(probs, row * DECK_SIZE, simd.divide(odds, by_card))
 
 
 @kernel
@@ -194,18 +208,18 @@ def believe(state: State, until: int, clues: Array, probs: Array) -> None:
     weigh_clues(state, clues, CLUE_ODDS[1 if state.hand_size > 4 else 0], probs)
 
 
-@kernel
+@inlined
 def rank_chances(state: State, probs: Array, holds: Array) -> None:
     """Fill `holds` [row, rank - 1]: the chance that a seat has that rank when next it plays."""
     for row in range(1, state.players):
         source, share = row, 1.0
         if hand_count(state, wrap(state.viewer + row, state.players)) == 0:
             source, share = 0, state.hand_size / max(stock_size(state), state.hand_size)
-        for rank in range(10):
-            lacks = 1.0
-            for suit in range(4):
-                lacks *= 1.0 - share * probs[source * DECK_SIZE + 10 * suit + rank]
-            holds[10 * row + rank] = 1.0 - lacks
+        lacks = simd.full(1, 10)
+        for suit in range(4):
+            held = simd.multiply(share, simd.load(probs, source * DECK_SIZE + 10 * suit, 10))
+            lacks = simd.multiply(lacks, simd.subtract(1, held))
+        simd.store(holds, 10 * row, simd.subtract(1, lacks))
 
 
 @inlined

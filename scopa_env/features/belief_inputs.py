@@ -58,7 +58,7 @@ def _put_move(out: Array, past: State, move: int, takes: Array, gains: Array) ->
     won, same_rank = taken | 1 << card if taken else 0, of_rank(RANK[card])
     in_hands = cards_in_play(past) & ~(table | 1 << card)
     past.table = left = (table | 1 << card) ^ won
-    capturing, sweeping = best_captures(past, takes, gains)
+    capturing, sweeping, _ = best_captures(past, takes, gains)
     past.table = table
     at = put(out, 0, taken != 0)
     at = put(out, at, left == 0)
@@ -91,9 +91,9 @@ def _rank_laid_by(past: State, play: int) -> int:
 @kernel
 def _describe_play(past: State, move: int, unseen: int, play: Array, options: Array) -> None:
     """`past` is the view taken back to before `move`, so the mover's hand has its later cards."""
-    takes, gains = local_array(10, np.int64), local_array(10, np.int64)
-    next_takes, next_gains = local_array(10, np.int64), local_array(10, np.int64)
-    spare_takes, spare_gains = local_array(10, np.int64), local_array(10, np.int64)
+    takes, gains = local_array(10, np.int64), local_array(10, np.float32)
+    next_takes, next_gains = local_array(10, np.int64), local_array(10, np.float32)
+    spare_takes, spare_gains = local_array(10, np.int64), local_array(10, np.float32)
     best_captures(past, takes, gains)
     played_rank = of_rank(RANK[card_of(move)])
     kept, own = past.hands[past.seat] ^ 1 << card_of(move), past.hands[past.viewer]

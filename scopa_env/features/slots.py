@@ -6,7 +6,7 @@ The position and the moves are version 1 of the features. What is released is fr
 import numpy as np
 from numba import float32, from_dtype, int8, int64
 
-from scopa_env.engine.actions import FIRST, list_open_moves
+from scopa_env.engine.actions import list_open_moves
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.core import observer_of
 from scopa_env.engine.determinize import conceal
@@ -30,7 +30,7 @@ def write_slots(state: State, observer: int, out: Array, mask: Array) -> int:
     slots, size = len(mask), (len(out) - start) // len(mask)
     moves, count = local_array(_AT_A_TIME, np.int64), 0
     if observer == state.seat and not state.over:
-        count = list_open_moves(state, FIRST, moves)
+        count = list_open_moves(state, 0, moves)
     shown = count if count <= slots else slots - 1
     for slot in range(shown):
         if slot and slot % _AT_A_TIME == 0:

@@ -4,11 +4,10 @@ These are version 1. Stored networks were trained on exactly these values: a cha
 version, beside this one. docs/training.md lists the features.
 """
 
-from typing import Any
-
 import numpy as np
 
-from scopa_env.engine.captures import rank_sum, sum_wanted
+from scopa_env.engine import simd
+from scopa_env.engine.captures import rank_sum, ranks_leaving_a_sweep
 from scopa_env.engine.cards import (
     ACES,
     COINS,
@@ -22,14 +21,22 @@ from scopa_env.engine.cards import (
     taken_by,
 )
 from scopa_env.engine.intrinsics import (
-    copy_record,
+    copy_record_start,
     count_cards,
     local_array,
     local_record,
     lowest_card,
 )
 from scopa_env.engine.jit import inlined, kernel
-from scopa_env.engine.state import Array, State, settebello_of, side_of, unseen_by, wrap
+from scopa_env.engine.state import (
+    BEFORE_THE_MOVES,
+    Array,
+    State,
+    settebello_of,
+    side_of,
+    unseen_by,
+    wrap,
+)
 from scopa_env.engine.turns import lay_card
 from scopa_env.features.belief import (
     CLUE_COUNT,
@@ -56,11 +63,10 @@ from scopa_env.features.writers import (
     put_cards,
     put_clock,
     put_ranks,
+    put_scaled,
     put_standing,
     unpaired_ranks,
 )
-
-_START: Any = np.int64(0)  # a plain 0 would have numba compile each writer once more
 
 
 def position_size(players: int) -> int:
@@ -81,7 +87,7 @@ def write_position(view: State, holds: Array, out: Array) -> int:
     clues = local_array(CLUE_COUNT, np.int64)
     probs = local_array(ODDS_COUNT, np.float32)
     believe(view, view.plays, clues, probs)
-    at = put_cards(out, _START, view.hands[view.viewer])
+    at = put_cards(out, 0, view.hands[view.viewer])
     at = put_cards(out, at, unseen_by(view, view.viewer))
     at = put_clock(out, at, view, view.viewer)
     for row in range(view.players):
@@ -96,27 +102,16 @@ def write_belief(view: State, probs: Array, holds: Array, out: Array) -> int:
     rank_chances(view, probs, holds)
     at: int = 40 + CLOCK_SIZE + 20 * view.players
     for row in range(1, view.players):
-        coins = 0.0
-        for index in range(10):
-            at = put(out, at, holds[10 * row + index])
-            coins += probs[row * DECK_SIZE + index]
-        at = put(out, at, coins / 2)
+        simd.store(out, at, simd.load(holds, 10 * row, 10))
+        at = put(out, at + 10, simd.sum_of(simd.load(probs, row * DECK_SIZE, 10)) / 2)
         at = put(out, at, probs[row * DECK_SIZE + lowest_card(settebello_of(view))])
     return at
 
 
 @inlined
-def _ranks_handing_over_a_sweep(after: State, hand: int, takes: Array) -> int:
-    """The replies, by rank, that leave a table whose sum this hand can take."""
-    wanted = 0
-    while hand:
-        wanted |= 1 << sum_wanted(after, RANK[lowest_card(hand)])
-        hand &= hand - 1
-    total, ranks = rank_sum(after.table), 0
-    for index in range(10):
-        remaining = total - rank_sum(takes[index]) if takes[index] else total + index + 1
-        ranks |= (wanted >> min(remaining, 16) & 1) << index
-    return ranks
+def _put_gains(out: Array, at: int, gains: Array) -> int:
+    simd.store(out, at, simd.divide(simd.load(gains, 0, 10), SWEEP_WORTH))
+    return at + 10
 
 
 @kernel
@@ -126,53 +121,50 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
     With NO_MOVE, describe the position as it is.
     """
     after = local_record(view)
-    copy_record(after, view)
+    copy_record_start(after, view, BEFORE_THE_MOVES)
     is_move = move != NO_MOVE
     if is_move:
         lay_card(after, move)
     else:
         move = 0
-    takes, gains = local_array(10, np.int64), local_array(10, np.int64)
-    capturing, sweeping = best_captures(after, takes, gains)
+    takes, gains = local_array(10, np.int64), local_array(10, np.float32)
+    capturing, sweeping, reach_settebello = best_captures(after, takes, gains)
     card, taken, side = card_of(move), taken_by(move), side_of(view, view.seat)
     hand, unseen, table = after.hands[view.seat], unseen_by(view, view.seat), after.table
     same_rank, won = is_move * of_rank(RANK[card]), after.piles[side] ^ view.piles[side]
     unpaired = unpaired_ranks(cards_in_play(after))
     own, theirs = ranks_in(hand), ranks_in(unseen)
 
-    at = put_ranks(out, _START, ranks_in(same_rank))
+    at = put_ranks(out, 0, ranks_in(same_rank))
     at = put_cards(out, at, table)
     at = put_ranks(out, at, unpaired)
-    reach_settebello = 0
-    for index in range(10):
-        at = put(out, at, gains[index] / SWEEP_WORTH)
-        reach_settebello |= (takes[index] & settebello_of(view) != 0) << index
+    at = _put_gains(out, at, gains)
     at = put_standing(out, at, after, side)
 
     at = put(out, at, taken != 0)
     at = put(out, at, after.scope[side] - view.scope[side])
-    at = put(out, at, worth(view, won) / SWEEP_WORTH)
-    at = put(out, at, count_cards(won & COINS) / 2)
+    at = put_scaled(out, at, worth(view, won), SWEEP_WORTH)
+    at = put_scaled(out, at, count_cards(won & COINS), 2)
     at = put(out, at, COINS >> card & is_move)
     at = put(out, at, count_cards(hand & same_rank))
-    at = put(out, at, count_cards(unseen & same_rank) / 2)
-    at = put(out, at, count_cards(table) / 4)
+    at = put_scaled(out, at, count_cards(unseen & same_rank), 2)
+    at = put_scaled(out, at, count_cards(table), 4)
     at = put(out, at, table == 0)
-    at = put(out, at, min(rank_sum(table), 24) / 12)
-    at = put(out, at, worth(view, table) / SWEEP_WORTH)
-    at = put(out, at, count_cards(unpaired) / 4)
+    at = put_scaled(out, at, min(rank_sum(table), 24), 12)
+    at = put_scaled(out, at, worth(view, table), SWEEP_WORTH)
+    at = put_scaled(out, at, count_cards(unpaired), 4)
     at = put(out, at, count_cards(own) / view.hand_size)
     at = put(out, at, hand & settebello_of(view) != 0)
-    at = put(out, at, count_cards(hand & SEVENS) / 2)
-    at = put(out, at, best_gain(gains, capturing & own) / SWEEP_WORTH)
-    at = put(out, at, best_gain(gains, capturing & own & ~theirs) / SWEEP_WORTH)
-    at = put(out, at, count_cards(hand & capturing * ACES) / 2)
+    at = put_scaled(out, at, count_cards(hand & SEVENS), 2)
+    at = put_scaled(out, at, best_gain(gains, capturing & own), SWEEP_WORTH)
+    at = put_scaled(out, at, best_gain(gains, capturing & own & ~theirs), SWEEP_WORTH)
+    at = put_scaled(out, at, count_cards(hand & capturing * ACES), 2)
     at = put(out, at, count_cards(hand & COINS & capturing))
     at = put(out, at, sweeping & own != 0)
 
-    careless = _ranks_handing_over_a_sweep(after, hand, takes)
+    careless = ranks_leaving_a_sweep(after, table, own)
     for row in range(1, view.players):
-        at = put(out, at, 2 * expected_gain(gains, capturing, holds, row) / SWEEP_WORTH)
+        at = put_scaled(out, at, expected_gain(gains, holds, row), SWEEP_WORTH / 2)
         at = put(out, at, chance_of_any(holds, row, capturing))
         at = put(out, at, 2 * chance_of_any(holds, row, sweeping))
         at = put(out, at, 2 * chance_of_any(holds, row, reach_settebello))
@@ -184,17 +176,16 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
 @kernel
 def write_state(state: State, out: Array) -> int:
     """Describe a position with every hand open, from the mover's seat. For critics only."""
-    takes, gains = local_array(10, np.int64), local_array(10, np.int64)
-    capturing, sweeping = best_captures(state, takes, gains)
+    takes, gains = local_array(10, np.int64), local_array(10, np.float32)
+    capturing, sweeping, _ = best_captures(state, takes, gains)
     in_play = cards_in_play(state)
-    at = put_cards(out, _START, state.table)
+    at = put_cards(out, 0, state.table)
     at = put_ranks(out, at, unpaired_ranks(in_play))
-    for index in range(10):
-        at = put(out, at, gains[index] / SWEEP_WORTH)
-    at = put(out, at, count_cards(state.table) / 4)
+    at = _put_gains(out, at, gains)
+    at = put_scaled(out, at, count_cards(state.table), 4)
     at = put(out, at, state.table == 0)
-    at = put(out, at, min(rank_sum(state.table), 24) / 12)
-    at = put(out, at, worth(state, state.table) / SWEEP_WORTH)
+    at = put_scaled(out, at, min(rank_sum(state.table), 24), 12)
+    at = put_scaled(out, at, worth(state, state.table), SWEEP_WORTH)
     at = put_clock(out, at, state, state.seat)
     at = put_standing(out, at, state, side_of(state, state.seat))
     for row in range(state.players):
@@ -202,10 +193,10 @@ def write_state(state: State, out: Array) -> int:
         follower = state.hands[wrap(state.seat + wrap(row + 1, state.players), state.players)]
         ranks = ranks_in(hand)
         at = put_cards(out, at, hand)
-        at = put(out, at, best_gain(gains, capturing & ranks) / SWEEP_WORTH)
-        at = put(out, at, count_cards(hand & capturing * ACES) / 2)
+        at = put_scaled(out, at, best_gain(gains, capturing & ranks), SWEEP_WORTH)
+        at = put_scaled(out, at, count_cards(hand & capturing * ACES), 2)
         at = put(out, at, count_cards(hand & COINS & capturing))
         at = put(out, at, sweeping & ranks != 0)
-        at = put(out, at, count_cards(ranks & ranks_in(follower)) / 2)
-        at = put(out, at, count_cards(ranks & ~ranks_in(follower) & ~capturing) / 2)
+        at = put_scaled(out, at, count_cards(ranks & ranks_in(follower)), 2)
+        at = put_scaled(out, at, count_cards(ranks & ~ranks_in(follower) & ~capturing), 2)
     return at

@@ -39,7 +39,7 @@ POSITION_EXTRA = 20
 MOVE_EXTRA = 39 + _ANSWERS * _CARD_SIZE + _REPLIES * _REPLY_SIZE
 STATE_EXTRA = 56
 # As plain constants, these would have numba compile each kernel that takes them once more.
-_NEXT_SEAT: Any = np.int64(1)
+_NEXT_SEAT = 1
 _NOT_LAST: Any = np.bool_(False)
 _TIE = 1e-4  # so that rounding, which differs between processors, decides no order
 

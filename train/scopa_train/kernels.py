@@ -6,7 +6,7 @@ import numpy as np
 
 from scopa_agents.networks.kernels import scope_margin
 from scopa_agents.search.endgame import STACK_DEPTH, solve, win_prob
-from scopa_env.engine.actions import FIRST, list_open_moves
+from scopa_env.engine.actions import list_open_moves
 from scopa_env.engine.dealing import deal_hands
 from scopa_env.engine.determinize import redraw_hidden
 from scopa_env.engine.intrinsics import copy_record, local_array, local_record
@@ -121,4 +121,4 @@ def solve_last_deals(row: int, states: States, seeds: Array, values: Array) -> N
 def first_moves(index: int, rows: Array, states: States, moves: Array, counts: Array) -> None:
     """Put each game's first legal move in `moves` [B], and the number of them in `counts` [N]."""
     row = rows[index]
-    counts[index] = list_open_moves(states[row], FIRST, moves[row : row + 1])
+    counts[index] = list_open_moves(states[row], 0, moves[row : row + 1])

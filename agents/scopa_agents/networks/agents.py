@@ -15,7 +15,7 @@ import numpy as np
 from scopa_agents.agent import Agent, ScoringAgent, check_temperature
 from scopa_agents.external.errors import describe_exception
 from scopa_agents.external.python_bots import find_class
-from scopa_agents.networks.kernels import MAX_WIDTH, score_batch
+from scopa_agents.networks.kernels import BLOCK, MAX_WIDTH, score_batch
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.policy import PolicyAgent
 from scopa_agents.settings import parse_user_options
@@ -23,7 +23,6 @@ from scopa_agents.specs import parse_spec
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import require, unknown
 from scopa_env.engine.cards import DECK_SIZE
-from scopa_env.engine.intrinsics import BLOCK
 from scopa_env.engine.state import Array, States, aligned_empty
 from scopa_env.network_inputs import Sizes, describe, describe_histories, owners
 from scopa_env.pickling import Picklable

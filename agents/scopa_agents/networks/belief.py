@@ -5,18 +5,19 @@ seat that played, and two more layers turn the three sums into the odds of each 
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from scopa_agents.networks.kernels import apply_hidden, apply_layer
+from scopa_agents.networks.kernels import BLOCK, apply_hidden, apply_layer
+from scopa_env.engine import simd
 from scopa_env.engine.cards import DECK_SIZE
-from scopa_env.engine.intrinsics import BLOCK, count_cards, local_array, lowest_card
+from scopa_env.engine.intrinsics import count_cards, local_array, lowest_card
 from scopa_env.engine.jit import kernel
 from scopa_env.engine.state import Array, State, States, unseen_by
 from scopa_env.features.belief import (
     CLUE_COUNT,
     ODDS_COUNT,
+    SCALING_ROUNDS,
     believe,
     first_play_of_hand,
     scale_to_hands,
@@ -42,8 +43,7 @@ SHAPES = {
     "summary": (_SUMMARY_SIZE, _HEAD_WIDTH),
     "odds": (_HEAD_WIDTH, OTHERS),
 }
-_LAYERS: Any = np.arange(len(SHAPES))
-_PLAY, _OPTION, _EVIDENCE, _SUMMARY, _ODDS = _LAYERS
+_PLAY, _OPTION, _EVIDENCE, _SUMMARY, _ODDS = range(len(SHAPES))
 # So that no seat's odds vanish in float32, whatever the position.
 MAX_LOGIT = 12.0
 _PLAYS_ROOM, _OPTIONS_ROOM = MAX_CARDS * PLAY_SIZE, MAX_OPTIONS * OPTION_SIZE
@@ -110,4 +110,4 @@ def _believe_all(views: States, weights: Array, layers: Array, probs: Array) -> 
             for row in range(OTHERS):
                 probs[index, (row + 1) * DECK_SIZE + lowest_card(cards)] = values[row] / total
             cards, summary = cards & cards - 1, summary[_SUMMARY_SIZE:]
-        scale_to_hands(view, probs[index])
+        scale_to_hands(view, probs[index], simd.full(1, DECK_SIZE), SCALING_ROUNDS)

@@ -10,19 +10,21 @@ from typing import Any
 
 import numpy as np
 
+from scopa_env.engine import simd
 from scopa_env.engine.determinize import conceal
-from scopa_env.engine.intrinsics import BLOCK, add_rows, local_array, local_record
+from scopa_env.engine.intrinsics import local_array, local_record
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.scoring import margin_of
 from scopa_env.engine.state import Array, State, States, side_of, wrap
 from scopa_env.features.encode import NOTES_SIZE, describe_move, describe_position, describe_state
 from scopa_env.features.v1 import write_belief
 
+BLOCK = 64
 MAX_WIDTH = 1024
 START, INPUTS, WIDTH = range(3)
 
-_POSITION_LAYER: Any = np.int64(0)
-_MOVE_LAYER: Any = np.int64(1)
+_POSITION_LAYER = 0
+_MOVE_LAYER = 1
 
 
 @kernel
@@ -38,11 +40,13 @@ def apply_layer(
         value = values[np.uint64(index)]
         rows[count], scales[count] = (index + 1) * width, value
         count += np.uint64((value != 0) & (value > floor))
-    biases = weights[start:]
-    for index in range(width):
-        out[index] = biases[index]
     for column in range(0, width, BLOCK):
-        add_rows(out[column:], weights, start + column, rows, scales, np.int64(count))
+        # As one wide vector, because only then does the running sum stay in registers.
+        total = simd.load(weights, start + column, BLOCK)
+        for index in range(np.int64(count)):
+            row = simd.load(weights, start + column + rows[np.uint64(index)], BLOCK)
+            total = simd.add(total, simd.multiply(scales[np.uint64(index)], row))
+        simd.store(out, column, total)
 
 
 @kernel

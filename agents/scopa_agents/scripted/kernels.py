@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.actions import FIRST, is_mid_move, list_open_moves
+from scopa_env.engine.actions import is_mid_move, list_open_moves
 from scopa_env.engine.captures import capturing_cards, next_capture, sole_capture
 from scopa_env.engine.cards import (
     ALL_CARDS,
@@ -71,7 +71,7 @@ def greedy_move(state: State) -> Any:
 @kernel
 def _greedy_open_move(view: State) -> Any:
     moves = local_array(MAX_MOVES, np.int64)
-    count = list_open_moves(view, FIRST, moves)
+    count = list_open_moves(view, 0, moves)
     best = moves[0]
     for move in moves[1:count]:
         merit = _merit(view, card_of(move), taken_by(move))
@@ -93,7 +93,7 @@ def random_moves(views: States, seeds: Array, chosen: Array) -> None:
     for row in range(len(views)):
         stream[0] = seeds[row]
         if is_mid_move(views[row]):
-            chosen[row] = moves[draw_below(stream, list_open_moves(views[row], FIRST, moves))]
+            chosen[row] = moves[draw_below(stream, list_open_moves(views[row], 0, moves))]
         else:
             chosen[row] = random_move(views[row], moves, stream)
 
@@ -104,14 +104,14 @@ def _judge(view: State, holds: Array, move: int) -> float:
     copy_record(after, view)
     lay_card(after, move)
     side, hand = side_of(view, view.seat), after.hands[view.seat]
-    takes, gains = local_array(10, np.int64), local_array(10, np.int64)
-    capturing, _ = best_captures(after, takes, gains)
+    takes, gains = local_array(10, np.int64), local_array(10, np.float32)
+    capturing = best_captures(after, takes, gains)[0]
 
     # Take what is worth most: sweeps, the settebello, sevens, coins.
     value: float = worth(view, after.piles[side] ^ view.piles[side])
     value += SWEEP_WORTH * (after.scope[side] - view.scope[side])
     # Leave little, above all no sweep and no seven, to the ranks that the next player may hold.
-    value -= 1.1 * expected_gain(gains, capturing, holds, 1)
+    value -= 1.1 * expected_gain(gains, holds, 1)
     # Prepare a capture for the next turn, best of all one that nobody else can make.
     mine = capturing & ranks_in(hand)
     value += 0.4 / view.players * best_gain(gains, mine)

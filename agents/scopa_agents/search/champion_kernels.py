@@ -60,7 +60,7 @@ _ANY_MOVE = 0.1
 _ALIKE_AS_PARTNER, _ALIKE_AS_OPPONENT = 0.7, 0.1
 # The clues were fitted to self-play, and foretell a stranger's cards best at half their strength.
 _SOFT_CLUE_ODDS = np.sqrt(CLUE_ODDS)
-_HANDS_ALONE: Any = np.int64(-1)  # sets the keys of likelihoods apart from those of moves
+_HANDS_ALONE = -1  # sets the keys of likelihoods apart from those of moves
 
 
 @inlined
