@@ -10,9 +10,8 @@ from scopa_env.batch import BatchEnv, BatchStep
 from scopa_env.cards import Card, Move
 from scopa_env.errors import IllegalMove, ScopaError
 from scopa_env.game import Game, Round
-from scopa_env.layouts import Layout
 from scopa_env.moves import captures
-from scopa_env.observations import observe
+from scopa_env.observations import Layout, observe
 from scopa_env.parallel import ScopaParallelEnv
 from scopa_env.positions import (
     game_from_position,

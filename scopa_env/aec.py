@@ -8,25 +8,26 @@ from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from scopa_env import moves
+from scopa_env.action_checks import ActionChecker
 from scopa_env.cards import Move, encode_move
-from scopa_env.checks import check_choice, check_int, public_seed, seed_bits, unknown, wrong_type
+from scopa_env.checks import check_int, public_seed, seed_bits, unknown, wrong_type
 from scopa_env.engine import core, single
 from scopa_env.engine.state import Array
 from scopa_env.errors import IllegalMove, ResetNeededError, ScopaError
 from scopa_env.game import Game
+from scopa_env.migrations import store_game
 from scopa_env.observations import MOVERS, observe_row
 from scopa_env.options import Options
-from scopa_env.referee import Referee
-from scopa_env.rendering import check_render_seat, render_frame, render_text
+from scopa_env.pickling import PicklableEnv, Saved, load_game
+from scopa_env.rendering import RENDER_ARGUMENTS, Renders
 from scopa_env.rules import Rules
-from scopa_env.text import DECKS
 from scopa_env.versions import LATEST
 from scopa_env.view import View
 
 Observation = dict[str, Array]
 
 
-class ScopaEnv(AECEnv[str, Observation, Any]):
+class ScopaEnv(PicklableEnv, Renders, AECEnv[str, Observation, Any]):
     """Scopa as a PettingZoo AEC environment, for the agents `player_0` and up.
 
     `scopa_env.env` and `scopa_env.raw_env` are both this class, since it checks order and legality
@@ -54,6 +55,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         **rule_fields: Fields of `Rules` that override the variant's, as in `players=3, target=11`.
     """
 
+    _derived = ("_game", "_checker", "_seats", "_has_paid")
     metadata = {  # noqa: RUF012 - PettingZoo's convention
         "name": f"scopa_v{LATEST}",
         "render_modes": ["ansi", "human", "rgb_array"],
@@ -78,7 +80,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         self.options = Options.gather(
             variant,
             rule_fields,
-            ["render_mode", "render_seat", "render_deck"],
+            RENDER_ARGUMENTS,
             reward=reward,
             observation=observation,
             on_illegal=on_illegal,
@@ -86,11 +88,8 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             slots=slots,
         )
         self.metadata = self.metadata | {"name": f"scopa_v{self.options.version}"}
-        modes = [None, *self.metadata["render_modes"]]
-        self.render_mode = check_choice("render_mode", render_mode, modes)
         self.rules = self.options.rules
-        self.render_seat = check_render_seat(render_seat, self.rules.players)
-        self.render_deck = check_choice("render_deck", render_deck, DECKS)
+        self._set_rendering(render_mode, render_seat, render_deck, self.rules.players)
         self.layout = self.options.layout()
         self.state_layout = self.options.state_layout()
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
@@ -100,11 +99,16 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         self.state_space = self.state_layout.space()
         self.agents = []
         self._game: Game | None = None
-        self._referee = Referee(self.options.forfeits)
+        self._checker = ActionChecker(self.options.forfeits)
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        self._referee = Referee(saved["options"].forfeits)  # pickles of 0.2.0 have none
-        vars(self).update(saved)
+    def _save(self) -> tuple[Saved, Saved]:
+        arguments = self.options.arguments | self._render_arguments()
+        state = {"game": self._game and store_game(self._game), "warned": self._checker.has_warned}
+        return arguments, state
+
+    def _restore(self, state: Saved) -> None:
+        self._game = state["game"] and load_game(self.rules, state["game"])
+        self._checker.has_warned, self._has_paid = state["warned"], True
 
     def _observation_space(self) -> Any:
         mask = spaces.Box(0, 1, (self.layout.actions,), np.int8)
@@ -135,7 +139,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = {agent: {"forfeit": False} for agent in self.agents}
         self._skip_agent_selection = None  # type: ignore[assignment]
-        self._rewards_stand = False
+        self._has_paid = False
         if self.render_mode == "human":
             self.render()
 
@@ -167,9 +171,9 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
                 game._close_round()
             else:
                 game._seat = outcome
-                if self._rewards_stand:
+                if self._has_paid:
                     self.rewards = dict.fromkeys(self.agents, 0.0)
-                    self._rewards_stand = False
+                    self._has_paid = False
         self.agent_selection = self.possible_agents[game._seat]
         if game._over:
             self.terminations = dict.fromkeys(self.agents, True)
@@ -227,21 +231,14 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
 
     def render(self) -> str | Array | None:
         """The table as text, returned (`ansi`) or printed (`human`), or as a picture."""
-        if self.render_mode is None:
-            raise ScopaError("render() needs a render_mode, such as env(render_mode='ansi')")
         game = self.started_game()
-        seat = game.seat if isinstance(self.render_seat, str) else self.render_seat
-        if self.render_mode == "rgb_array":
-            return render_frame(game, seat, self.render_deck)
-        if self.render_mode == "ansi":
-            return render_text(game, seat)
-        print(render_text(game, seat), end="\n\n")
-        return None
+        return self._render(game, game.seat)
 
     def close(self) -> None:
         """Nothing is held open."""
 
     def started_game(self) -> Game:
+        """The game itself, for the environments that are built on this one. Do not change it."""
         if self._game is None:
             raise self._reset_needed()
         return self._game
@@ -266,7 +263,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
         self._was_dead_step(None)
 
     def _refuse(self, game: Game, action: int) -> None:
-        self._referee.refuse(game._state, action, self.layout)
+        self._checker.refuse(game._state, action, self.layout)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._pay(game, self.options.forfeit_stake)
         game._state["over"] = game._over = True
@@ -277,7 +274,7 @@ class ScopaEnv(AECEnv[str, Observation, Any]):
             agent: single.reward_of(game._state, seat, self.options.pay_wins, forfeited_stake)
             for agent, seat in self._seats.items()
         }
-        self._rewards_stand = True
+        self._has_paid = True
         self._accumulate_rewards()
 
 

@@ -6,24 +6,34 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from scopa_env.action_checks import ActionChecker, read_action_tensor, read_actions
 from scopa_env.checks import check_bool, check_int, check_seed, public_seed, seed_bits
+from scopa_env.devices import (
+    BufferPool,
+    library_of,
+    require_kernels,
+    to_device,
+    to_host,
+    torch_device,
+)
 from scopa_env.engine import core
 from scopa_env.engine.core_cpu import step_games
 from scopa_env.engine.rng import advance_seeds
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import ResetNeededError
-from scopa_env.migrations import load_states, store_states
+from scopa_env.migrations import load_states, moved_classes, store_states
 from scopa_env.observations import MOVERS, show_kernel
 from scopa_env.options import Options
-from scopa_env.recycling import Recycler
-from scopa_env.referee import Referee, read_action_tensor, read_actions
+from scopa_env.pickling import PicklableEnv, Saved
 from scopa_env.rules import Rules, blank_states
-from scopa_env.tensors import library_of, require_kernels, to_device, to_host, torch_device
 from scopa_env.threads import run_on_rows
 from scopa_env.versions import LATEST
 from scopa_env.view import View, view_of
 
 MAX_ENVS = 2**22
+
+
+__getattr__ = moved_classes(__name__)
 
 
 class BatchStep(NamedTuple):
@@ -48,7 +58,7 @@ class BatchStep(NamedTuple):
     """[B]: the game ended by an illegal action."""
 
 
-class BatchEnv:
+class BatchEnv(PicklableEnv):
     """Many games that step together, with every seat played by the caller.
 
     A finished game restarts in the same step. A row gets the same deals in a batch of any size,
@@ -67,8 +77,11 @@ class BatchEnv:
             action forfeits its game with no warning: `BatchStep.forfeit` shows where.
     """
 
-    device: Any = None
-    _checks_actions = True
+    _derived = (
+        *("device", "_num_envs", "_threads", "_checks_actions", "_samples_drawn", "_checker"),
+        *("_moving", "_states", "_legal", "_rows", "_movers", "_observations"),
+        *("_masks", "_state_values"),
+    )
 
     def __init__(
         self,
@@ -100,6 +113,7 @@ class BatchEnv:
         self.seed = check_seed(seed)
         self._threads = None if threads is None else check_int("threads", threads, 1)
         self._checks_actions = check_bool("check_actions", check_actions)
+        self.device: Any = None
         if device is not None:
             self.device = torch_device(device)
             require_kernels(self.device)
@@ -109,12 +123,15 @@ class BatchEnv:
         self.single_observation_space = self.layout.space()
         self.single_action_space = self.options.action_space()
         self._states: States | None = None
-        self._attach(np.zeros(self._num_envs, np.int64))
-        self._observations = Recycler(self._num_envs, self.layout.size, self.layout.dtype)
-        self._masks = Recycler(self._num_envs, self.layout.actions)
-        self._state_values = Recycler(self._num_envs, self.state_layout.size)
+        self._legal: Array = to_device(np.zeros(self._num_envs, np.int64), self.device)
+        self._rows: Array = to_device(np.arange(self._num_envs), self.device)
+        self._movers: Array = to_device(MOVERS, self.device)
+        self._moving = threading.Lock()  # kernels drop the GIL, and must not meet in one game
+        self._observations = BufferPool(self._num_envs, self.layout.size, self.layout.dtype)
+        self._masks = BufferPool(self._num_envs, self.layout.actions)
+        self._state_values = BufferPool(self._num_envs, self.state_layout.size)
         self._samples_drawn = 0
-        self._referee = Referee(self.options.forfeits)
+        self._checker = ActionChecker(self.options.forfeits)
 
     @property
     def num_envs(self) -> int:
@@ -152,7 +169,7 @@ class BatchEnv:
             if self.options.wraps:
                 core.wrap_actions(self._legal, own, self.layout.slots)
             if self._checks_actions:
-                self._referee.check(states, self._legal, own, self.layout)
+                self._checker.check(states, self._legal, own, self.layout)
             return self._advance(states, own)
 
     def sample_actions(self) -> NDArray[np.int64]:
@@ -177,23 +194,28 @@ class BatchEnv:
         game = to_host(self.started_states()[row : row + 1])
         return view_of(self.rules, game, game["seat"][0] if seat is None else seat)
 
-    def __getstate__(self) -> dict[str, Any]:
-        stored = None if self._states is None else store_states(to_host(self._states))
-        rebuilt = dict.fromkeys(["_moving", "_rows", "_movers"])
-        return vars(self) | rebuilt | {"_states": stored, "_legal": to_host(self._legal)}
+    def _save(self) -> tuple[Saved, Saved]:
+        arguments = self.options.arguments | {
+            "num_envs": self._num_envs,
+            "seed": self.seed,
+            "threads": self._threads,
+            "device": self.device and str(self.device),
+            "check_actions": self._checks_actions,
+        }
+        state = {
+            "states": None if self._states is None else store_states(to_host(self._states)),
+            "legal": to_host(self._legal),
+            "samples_drawn": self._samples_drawn,
+            "warned": self._checker.has_warned,
+        }
+        return arguments, state
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
+    def _restore(self, state: Saved) -> None:
         """The arrays are copied, since they may arrive read-only or shared with the original."""
-        vars(self).update(saved)
-        self._attach(self._legal.copy())
-        if self._states is not None:
-            self._states = to_device(load_states(self._states), self.device)
-
-    def _attach(self, legal: Array) -> None:
-        self._legal: Array = to_device(legal, self.device)
-        self._rows: Array = to_device(np.arange(self._num_envs), self.device)
-        self._movers: Array = to_device(MOVERS, self.device)
-        self._moving = threading.Lock()  # kernels drop the GIL, and must not meet in one game
+        self._legal = to_device(state["legal"].copy(), self.device)
+        self._samples_drawn, self._checker.has_warned = state["samples_drawn"], state["warned"]
+        if state["states"] is not None:
+            self._states = to_device(load_states(state["states"]), self.device)
 
     def started_states(self) -> States:
         if self._states is None:

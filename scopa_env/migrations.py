@@ -3,6 +3,7 @@
 Versions 1 and 2 of the pickles named each class by its module, and held its bare attributes.
 """
 
+import dataclasses
 import pkgutil
 import sys
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from types import ModuleType
 from typing import Any, TypeAlias
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from scopa_env.engine.state import STATE, States
 from scopa_env.errors import ScopaError
@@ -47,30 +49,50 @@ _MOVED = {
     "scopa_agents.heuristic": ("scopa_agents.scripted.agents", "HeuristicAgent"),
     "scopa_agents.ismcts": ("scopa_agents.search.ismcts", "IsmctsAgent"),
     "scopa_agents.networks.shipped": ("scopa_agents.networks.pretrained", "NetworkChoice PpoAgent"),
+    "scopa_agents.one_seat.lineup": ("", "Lineup"),
+    "scopa_agents.one_seat.pools": ("", "Pool"),
+    "scopa_agents.one_seat.rendering": ("", "Renderer"),
     "scopa_agents.outside.agent": ("scopa_agents.external.agent", "Limits ProcessAgent"),
     "scopa_agents.outside.errors": ("scopa_agents.external.errors", "BotError HostError"),
     "scopa_agents.outside.program": ("scopa_agents.external.program", "Program"),
     "scopa_agents.runs": ("scopa_agents.networks.runs", "Run RunInfo"),
+    "scopa_agents.sb3.models": ("scopa_agents.sb3.models", "_MaskedPolicy _RecurrentPolicy"),
+    "scopa_agents.sb3.normalizing": ("scopa_agents.sb3.models", "Normalizer"),
+    "scopa_agents.sb3.vec_env": ("scopa_env.migrations", "FloatBox"),
     "scopa_agents.scripted.baselines": ("scopa_agents.scripted.agents", "GreedyAgent RandomAgent"),
     "scopa_agents.scripted.heuristic": ("scopa_agents.scripted.agents", "HeuristicAgent"),
     "scopa_agents.shipped": ("scopa_agents.networks.pretrained", "NetworkChoice PpoAgent"),
+    "scopa_env.batch": ("", "Referee"),
+    "scopa_env.layouts": ("scopa_env.observations", "Layout"),
     "scopa_env.records.record": ("scopa_env.game_record", "Forfeit Record"),
     "scopa_env.records.files": ("scopa_env.records.jsonl", "RecordError"),
+    "scopa_env.recycling": ("", "Recycler"),
+    "scopa_env.referee": ("", "Referee"),
 }
 _RENAMED = {
     "Crowd": "Seats",
     "Progress": "TournamentProgress",
     "_ActionAgent": "ActionNetworkAgent",
+    "_MaskedPolicy": "ModelPolicy",
     "_MoveAgent": "MoveNetworkAgent",
+    "_RecurrentPolicy": "RecurrentModelPolicy",
 }
 # Private classes, of which only the attributes are wanted, by whatever holds one.
 _DISSOLVED = {"NetworkChoice", "OwnNetwork", "PackedNetwork", "_Mlp"}
+_DISSOLVED |= {"Lineup", "Pool", "Recycler", "Referee", "Renderer"}
 # By a class's name in pickling.py: attributes that it has gained, with what they were in effect.
 _ADDED: dict[str, dict[str, Any]] = {
     "ismcts": {"playouts": "greedy"},
     "ppo": {"version": "0.2.0"},
     "champion": {"version": "0.2.0"},
     "PolicyAgent": {"slots": None},
+}
+ADDED_TO_LAYOUT = {"slots": 0, "actions": 40, "dtype": np.dtype(np.int8)}
+
+# What environments held, and now build from their arguments.
+_REBUILT = {
+    *("rules", "layout", "state_layout", "_seats", "_rewards_stand", "_agent"),
+    *("_rows", "_movers", "_moving", "_observations", "_masks", "_state_values"),
 }
 
 STATE_VERSION = 2
@@ -111,6 +133,16 @@ def load_states(stored: Any) -> States:
     return states
 
 
+def store_game(game: Any) -> dict[str, Any]:
+    """A `Game` as plain values, apart from its rules."""
+    return {
+        "seed": game.seed,
+        "decks": [list(map(int, deck)) for deck in game._decks],
+        "rounds": [(STATE_VERSION, each._bytes) for each in game.rounds],
+        "state": store_states(game._state),
+    }
+
+
 def upgrade_attributes(
     name: str, attributes: dict[str, Any], build: Callable[..., Any]
 ) -> dict[str, Any]:
@@ -128,11 +160,16 @@ def upgrade_attributes(
     elif name == "SolvedAgent" and "_chances" in old:
         table = {key: old[f"_{key}"] for key in ("rules", "keys", "firsts")}
         return table | {"probs": old["_chances"], "_seeds": old["_seeds"]}
+    elif name in ("ModelPolicy", "RecurrentModelPolicy"):
+        return {key if key == "_memory" else key.lstrip("_"): value for key, value in old.items()}
     return old
 
 
 class _Attributes:
     """Stands for an object of a class in `_DISSOLVED`, and for its bound methods."""
+
+    def __init__(self, *_arguments: object) -> None:
+        pass
 
     @property
     def score_moves(self) -> "_Attributes":
@@ -164,6 +201,59 @@ def _unpacked(weights: Any, layers: Any, run: Any) -> dict[str, Any]:
         block = weights[start : start + (inputs + 1) * width].reshape(-1, width)[:, :count]
         tensors |= {f"{name}.bias": block[0], f"{name}.weight": block[1:].T}
     return tensors
+
+
+def upgrade_env(kind: str, attributes: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """An environment's arguments and state from an old pickle's attributes."""
+    old = dict(attributes)
+    arguments = dict(vars(old.pop("options")))
+    arguments |= dataclasses.asdict(arguments.pop("rules"))
+    checker = old.pop("_referee", None)
+    state = {"warned": old.pop("_has_warned", getattr(checker, "_has_warned", False))}
+    if kind == "ScopaEnv":
+        arguments |= {name: old[name] for name in ("render_mode", "render_seat", "render_deck")}
+        state["game"] = (game := old.pop("_game")) and store_game(game)
+    elif kind == "BatchEnv":
+        arguments |= {name: old.pop(f"_{name}") for name in ("num_envs", "threads")}
+        arguments["check_actions"] = old.pop("_checks_actions", True)
+        arguments |= {"seed": old["seed"], "device": old.pop("device", None)}
+        state |= {name: old.pop(f"_{name}") for name in ("states", "legal", "samples_drawn")}
+    else:
+        renderer, lineup = old.pop("_renderer"), old.pop("_lineup")
+        arguments |= {"render_mode": renderer.mode, "render_seat": renderer._seat}
+        arguments |= {"render_deck": renderer._deck, "seat": lineup._fixed_seat}
+        state |= {"lineup": _lineup_from_attributes(lineup), "halted": old.pop("_halted")}
+        if kind == "OneSeatEnv":
+            state["table"] = old.pop("_table")
+        else:
+            arguments |= {name: old[name] for name in ("num_envs", "autoreset_mode")}
+            state |= {name: old.pop(f"_{name}") for name in ("states", "legal")}
+    kept = {name: value for name, value in old.items() if name not in _REBUILT}
+    return arguments, kept | {"_saved": state}
+
+
+def _lineup_from_attributes(old: Any) -> dict[str, Any]:
+    agents = old._crowds if hasattr(old, "_crowds") else old._agents  # 0.2.0 has the first
+    parts = "source", "prototype", "seeds", "members"
+    return {
+        "seats": old.seats,
+        "opponents": old.opponents,
+        "agent_of_seat": old._occupants,
+        "opponent_pool": (old._opponent_pool._bounds, old._opponent_pairs),
+        "partner_pool": old._partners and (old._partners[0]._bounds, old._partners[1]),
+        "agents": {
+            number: {part: getattr(agent, f"_{part}") for part in parts}
+            for number, agent in agents.items()
+        },
+    }
+
+
+class FloatBox(Box):
+    """The space of SB3 models that 0.3.0 trained under VecNormalize. It equals the int8 one too."""
+
+    def __eq__(self, other: object) -> bool:
+        bounds = self.low, self.high
+        return isinstance(other, Box) and all(map(np.array_equal, bounds, (other.low, other.high)))
 
 
 def moved_classes(module: str) -> Callable[[str], Any]:

@@ -10,13 +10,13 @@ import numpy as np
 from scopa_env.batch import BatchEnv
 from scopa_env.cards import Move, decode_move
 from scopa_env.checks import check_bool, check_list, unknown, wrong_type
+from scopa_env.devices import Values, library_of
 from scopa_env.engine.core import count_moves, list_all_moves, next_actions, next_slots
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import ScopaError
 from scopa_env.features import encode, v1, v2, writers
-from scopa_env.layouts import Layout
+from scopa_env.observations import Layout
 from scopa_env.rules import Rules, resolve_rules
-from scopa_env.tensors import Values, library_of
 from scopa_env.view import View, state_on_turn
 
 Games: TypeAlias = BatchEnv | View | Iterable[View]

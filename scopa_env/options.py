@@ -1,6 +1,6 @@
 """The options that all environments share."""
 
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ from gymnasium import spaces
 
 from scopa_env.checks import check_choice, unknown
 from scopa_env.errors import WrongTypeError
-from scopa_env.layouts import Layout, check_slots, layout_for
+from scopa_env.observations import Layout, check_slots, layout_for
 from scopa_env.rules import Rules, resolve_rules
 from scopa_env.scoring import widest_margin
 from scopa_env.versions import VERSIONS, Version, check_observation, check_version
@@ -59,10 +59,10 @@ class Options:
         return VERSIONS[self.version]
 
     @property
-    def shared(self) -> dict[str, Any]:
-        """The arguments that give any environment these options, apart from the rules."""
+    def arguments(self) -> dict[str, Any]:
+        """Plain values that give any environment these options."""
         names = "reward", "observation", "on_illegal", "version", "slots"
-        return {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names} | asdict(self.rules)
 
     @property
     def pay_wins(self) -> bool:

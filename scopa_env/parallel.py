@@ -17,6 +17,8 @@ from scopa_env.errors import ScopaError
 from scopa_env.features import slots as slot_features
 from scopa_env.game import Game
 from scopa_env.options import Options
+from scopa_env.pickling import PicklableEnv, Saved
+from scopa_env.rendering import RENDER_ARGUMENTS
 from scopa_env.rules import Rules
 from scopa_env.versions import LATEST
 from scopa_env.view import View
@@ -25,7 +27,7 @@ Observations = dict[str, Array]
 Infos = dict[str, dict[str, Any]]
 
 
-class ScopaParallelEnv(ParallelEnv[str, Array, Any]):
+class ScopaParallelEnv(PicklableEnv, ParallelEnv[str, Array, Any]):
     """`scopa_env.parallel_env()`: every seat acts, sees and is paid at every step.
 
     Only the action of the seat to move counts. The others' are ignored and may be left out; their
@@ -36,6 +38,7 @@ class ScopaParallelEnv(ParallelEnv[str, Array, Any]):
     `history` are float32.
     """
 
+    _derived = ("_aec",)
     metadata = ScopaEnv.metadata | {"is_parallelizable": True}
 
     def __init__(
@@ -55,7 +58,7 @@ class ScopaParallelEnv(ParallelEnv[str, Array, Any]):
         self.options = options = Options.gather(
             variant,
             rule_fields,
-            ["render_mode", "render_seat", "render_deck"],
+            RENDER_ARGUMENTS,
             flat=True,
             reward=reward,
             observation=observation,
@@ -64,11 +67,10 @@ class ScopaParallelEnv(ParallelEnv[str, Array, Any]):
             slots=slots,
         )
         self._aec = aec = ScopaEnv(
-            options.rules,
-            render_mode,
+            render_mode=render_mode,
             render_seat=render_seat,
             render_deck=render_deck,
-            **options.shared,
+            **options.arguments,
         )
         self.metadata = self.metadata | {"name": aec.metadata["name"]}
         self.rules, self.render_mode = aec.rules, aec.render_mode
@@ -78,6 +80,13 @@ class ScopaParallelEnv(ParallelEnv[str, Array, Any]):
         self.observation_spaces = {
             agent: options.observation_space() for agent in aec.possible_agents
         }
+
+    def _save(self) -> tuple[Saved, Saved]:
+        arguments = self.options.arguments | self._aec._render_arguments()
+        return arguments, {"table": self._aec}
+
+    def _restore(self, state: Saved) -> None:
+        self._aec = state["table"]
 
     def observation_space(self, agent: str) -> spaces.Space[Array]:
         self._aec._seat_of(agent)

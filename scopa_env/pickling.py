@@ -10,11 +10,21 @@ from functools import cache
 from typing import Any, ClassVar
 
 from scopa_env.errors import ScopaError
-from scopa_env.migrations import upgrade_attributes
+from scopa_env.game import Game, Round
+from scopa_env.migrations import load_states, upgrade_attributes, upgrade_env
+from scopa_env.rules import Rules
+
+Saved = dict[str, Any]
 
 PICKLE_VERSION = 3
 # Pickles hold the names on the left, which never change. This is a lookup, and no dependency.
 CLASSES = {
+    "ScopaEnv": "scopa_env.aec:ScopaEnv",
+    "ScopaParallelEnv": "scopa_env.parallel:ScopaParallelEnv",
+    "BatchEnv": "scopa_env.batch:BatchEnv",
+    "OneSeatEnv": "scopa_agents.one_seat.single:OneSeatEnv",
+    "OneSeatVectorEnv": "scopa_agents.one_seat.vector:OneSeatVectorEnv",
+    "ScopaVecEnv": "scopa_agents.sb3.vec_env:ScopaVecEnv",
     "random": "scopa_agents.scripted.agents:RandomAgent",
     "greedy": "scopa_agents.scripted.agents:GreedyAgent",
     "heuristic": "scopa_agents.scripted.agents:HeuristicAgent",
@@ -26,6 +36,9 @@ CLASSES = {
     "MoveNetworkAgent": "scopa_agents.networks.agents:MoveNetworkAgent",
     "ActionNetworkAgent": "scopa_agents.networks.agents:ActionNetworkAgent",
     "TrainedNetwork": "scopa_agents.networks.agents:TrainedNetwork",
+    "ModelPolicy": "scopa_agents.sb3.models:ModelPolicy",
+    "RecurrentModelPolicy": "scopa_agents.sb3.models:RecurrentModelPolicy",
+    "Normalizer": "scopa_agents.sb3.models:Normalizer",
     "Run": "scopa_agents.networks.runs:Run",
     "RunInfo": "scopa_agents.networks.runs:RunInfo",
     "ProcessAgent": "scopa_agents.external.agent:ProcessAgent",
@@ -71,6 +84,41 @@ class Picklable:
         names = _parameters(listed_base(type(self))[1])
         kept = {key: value for key, value in attributes.items() if key not in self._derived}
         return {key: kept.pop(key) for key in names if key in kept}, kept
+
+
+class PicklableEnv(Picklable):
+    """An environment saves its private parts, which `_derived` names, as plain values.
+
+    Its other attributes are kept as they are: they are the framework's, a subclass's or the user's.
+    """
+
+    def _save(self) -> tuple[Saved, Saved]:
+        """The constructor's arguments, and what `_restore` needs."""
+        raise NotImplementedError
+
+    def _restore(self, state: Saved) -> None:
+        raise NotImplementedError
+
+    def __getstate__(self) -> Any:
+        arguments, state = self._save()
+        derived = {"options", "rules", "layout", "state_layout", *self._derived}
+        kept = {name: value for name, value in vars(self).items() if name not in derived}
+        return PICKLE_VERSION, arguments, kept | {"_saved": state}
+
+    def __setstate__(self, saved: Any) -> None:
+        if isinstance(saved, dict):
+            saved = PICKLE_VERSION, *upgrade_env(listed_base(type(self))[0], saved)
+        super().__setstate__(saved)
+        self._restore(vars(self).pop("_saved"))
+
+
+def load_game(rules: Rules, stored: Saved) -> Game:
+    """The way back from `store_game`."""
+    game, state = Game(rules, stored["seed"], stored["decks"]), load_states(stored["state"])
+    game._attach(state)
+    game._rounds = tuple(Round(rules, load_states(each).tobytes()) for each in stored["rounds"])
+    game._seat, game._over = int(state["seat"][0]), bool(state["over"][0])
+    return game
 
 
 def blank(kind: str | type) -> Any:

@@ -1,24 +1,52 @@
 """What an environment's `render()` gives."""
 
+from typing import Any
+
 import numpy as np
 
 from scopa_env.cards import Card, Move, from_bits, spell
-from scopa_env.checks import check_int, show
+from scopa_env.checks import check_choice, check_int, show
 from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
-from scopa_env.text import as_text, card_name, tell_opening
+from scopa_env.text import DECKS, as_text, card_name, tell_opening
 
 OWN_SEAT = "own"
+RENDER_ARGUMENTS = ["render_mode", "render_seat", "render_deck"]
 
 
-def check_render_seat(seat: int | str | None, players: int) -> int | str | None:
-    if isinstance(seat, str) and seat != OWN_SEAT:
-        raise ScopaError(f"render_seat must be a seat's number, 'own' or None, not {show(seat)}")
-    if seat is None or isinstance(seat, str):
-        return seat
-    return check_int("render_seat", seat, 0, players - 1)
+class Renders:
+    """An environment's three render options. A `render_seat` of None shows every hand."""
+
+    metadata: dict[str, Any]
+    render_mode: str | None
+
+    def _set_rendering(
+        self, mode: str | None, seat: int | str | None, deck: str, players: int
+    ) -> None:
+        self.render_mode = check_choice("render_mode", mode, [None, *self.metadata["render_modes"]])
+        if isinstance(seat, str) and seat != OWN_SEAT:
+            raise ScopaError(
+                f"render_seat must be a seat's number, 'own' or None, not {show(seat)}"
+            )
+        if not isinstance(seat, str | None):
+            seat = check_int("render_seat", seat, 0, players - 1)
+        self.render_seat, self.render_deck = seat, check_choice("render_deck", deck, DECKS)
+
+    def _render_arguments(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in RENDER_ARGUMENTS}
+
+    def _render(self, game: Game, own_seat: int) -> str | Array | None:
+        if self.render_mode is None:
+            raise ScopaError("render() needs a render_mode, such as render_mode='rgb_array'")
+        seat = own_seat if isinstance(self.render_seat, str) else self.render_seat
+        if self.render_mode == "rgb_array":
+            return render_frame(game, seat, self.render_deck)
+        if self.render_mode == "ansi":
+            return render_text(game, seat)
+        print(render_text(game, seat), end="\n\n")
+        return None
 
 
 def render_text(game: Game, seat: int | None) -> str:

@@ -8,15 +8,21 @@ import numpy as np
 from scopa_agents.agent import BatchAgent, reset_agent
 from scopa_agents.sampling import draw_actions
 from scopa_env import IllegalMove, Layout, Rules, ScopaError
+from scopa_env.action_checks import why_illegal
 from scopa_env.checks import check_bool, check_choice, wrong_type
 from scopa_env.engine import core
 from scopa_env.engine.actions import ALLOWED
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.state import Array, States
-from scopa_env.layouts import check_slots, layout_for
-from scopa_env.observations import MOVERS, check_showable, masks_of, show_kernel
+from scopa_env.observations import (
+    MOVERS,
+    check_showable,
+    check_slots,
+    layout_for,
+    masks_of,
+    show_kernel,
+)
 from scopa_env.pickling import Picklable
-from scopa_env.referee import why_illegal
 from scopa_env.rules import copy_states
 from scopa_env.versions import LATEST, check_observation, check_version
 

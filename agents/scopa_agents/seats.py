@@ -2,7 +2,7 @@
 
 import copy
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -33,8 +33,18 @@ class Seats:
         self._seeds = np.zeros(slots, np.int64)
         self._members: dict[int, Agent] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_views"}
+    def state_dict(self) -> dict[str, Any]:
+        """Plain values and agents, for an environment's pickle."""
+        parts = "source", "prototype", "seeds", "members"
+        return {part: getattr(self, f"_{part}") for part in parts}
+
+    @classmethod
+    def from_state_dict(cls, state: dict[str, Any], rules: Rules) -> Self:
+        """The agent is not loaded again: its file may have changed or gone."""
+        seats = cls(state["prototype"], rules, len(state["seeds"]))
+        seats._source, seats._members = state["source"], dict(state["members"])
+        seats._seeds[:] = state["seeds"]
+        return seats
 
     @property
     def is_batched(self) -> bool:

@@ -11,8 +11,7 @@ from scopa_env.cards import CARDS, Card, Move
 from scopa_env.checks import check_int, wrong_type
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
-from scopa_env.layouts import Layout
-from scopa_env.observations import observe
+from scopa_env.observations import Layout, observe
 from scopa_env.openspiel.tree import Node, in_dealing_order, most_rounds, next_card
 from scopa_env.positions import information_state, sample_game
 from scopa_env.positions.notation import read_rule_fields

@@ -68,6 +68,11 @@ def play_table(env, steps):
     return seen
 
 
+def play_parallel(env, steps):
+    outs = [env.step(dict.fromkeys(env.agents, 1)) for _ in range(steps)]
+    return [[[int(each.nonzero()[0].sum()) for each in out[0].values()], out[1]] for out in outs]
+
+
 def play_batch(batch, steps):
     outs = [batch.step(batch.sample_actions()) for _ in range(steps)]
     return [[int(out.observation.nonzero()[1].sum()), out.rewards.tolist()] for out in outs]
@@ -121,6 +126,7 @@ def play_solution(solution, moves):
 GOING_ON = {
     "game": play_game,
     "table": play_table,
+    "parallel": play_parallel,
     "batch": play_batch,
     "seat": play_seat,
     "agent": play_agent,
@@ -169,7 +175,11 @@ def environments():
         yield f"seat-vector-{name}", seats
     seat = gymnasium.make(ID, variant="scopetta", target=21, opponent=policy, partner=FirstMove())
     seat.reset(seed=1), play_seat(seat, 3)
+    seat.set_opponent([("random", "greedy"), "heuristic"])
     yield "seat-partner", seat
+    parallel = scopa_env.parallel_env(target=21)
+    parallel.reset(seed=1), play_parallel(parallel, 50)
+    yield "parallel", parallel
     yield "result-step", scopa_env.BatchEnv(1, seed=1, observation="compact").reset()
 
 

@@ -10,9 +10,9 @@ import torch
 from scopa_agents import arena, feature_sizes
 from scopa_agents.networks.pretrained import WEIGHTS
 from scopa_env import Rules, game_from_position, to_position
+from scopa_env.devices import to_host
 from scopa_env.network_inputs import list_moves
 from scopa_env.rules import changed_fields
-from scopa_env.tensors import to_host
 from scopa_train import TrainConfig, kernels, playouts, train
 from scopa_train.networks import MoveNetwork
 from tests.support.games import after, best_play, played

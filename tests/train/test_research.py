@@ -11,7 +11,7 @@ import scopa_agents
 from scopa_agents import arena
 from scopa_agents.networks.runs import Run
 from scopa_env import Rules, ScopaError, view_from_position
-from scopa_env.tensors import to_host
+from scopa_env.devices import to_host
 from scopa_train import TrainConfig, learner, train
 from scopa_train.networks import MoveNetwork
 from scopa_train.rollout import SelfPlay, win_reward

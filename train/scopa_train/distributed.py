@@ -13,8 +13,8 @@ import torch.distributed
 from torch import Tensor
 
 from scopa_env import ScopaError
+from scopa_env.devices import require_kernels, torch_device
 from scopa_env.errors import MissingLibraryError
-from scopa_env.tensors import require_kernels, torch_device
 from scopa_env.threads import usable_cores
 
 Value = TypeVar("Value")

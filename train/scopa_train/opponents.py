@@ -15,7 +15,7 @@ from scopa_agents.arena.entrants import read_team
 from scopa_agents.arena.fingerprints import fingerprint
 from scopa_agents.external.errors import describe_exception
 from scopa_agents.external.program import Program
-from scopa_agents.one_seat.pools import Pool, weighted_entries
+from scopa_agents.opponents import Lineup, WeightedEntries, weighted_entries
 from scopa_agents.specs import Spec
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import Array, States
@@ -36,37 +36,24 @@ class League:
     def __init__(self, entries: list[tuple[Any, float]], rules: Rules, games: int) -> None:
         self.past = _PastVersion()
         given = [(self.past if entry == POOL else entry, weight) for entry, weight in entries]
-        self._pool = Pool("opponent", given, rules, games * rules.players)
-        self._players = rules.players
-        self._agent_of_seat = np.empty((0, rules.players), np.int64)
+        self._lineup = Lineup(rules, games, WeightedEntries(given))
 
     def programs(self) -> int:
         """How many of its agents take a process for each seat."""
-        return sum(agent.is_program for agent in self._pool.agents)
+        return sum(agent.is_program for agent in self._lineup.agents.values())
 
     def begin(self, seeds: Array) -> None:
-        """New games start, with a seed for each seat of each."""
-        fractions = (seeds[:: self._players] >> 11 & (1 << 53) - 1) / 2**53
-        pairs = self._pool.pairs[self._pool.draw(fractions)]
-        self._agent_of_seat = pairs[:, np.arange(self._players) // 2]
+        """The first N games start, with a seed for each seat [N, players]."""
         with _opponent_errors():
-            for number, agent in enumerate(self._pool.agents):
-                slots = np.flatnonzero(self._agent_of_seat == number)
-                agent.begin(slots, seeds[slots])
+            self._lineup.begin_all_seats(np.arange(len(seeds)), seeds)
 
-    def moves(self, states: States, games: Array, seat: int) -> Array:
-        """A move's code [N] for a seat of each of these games [N], whose states [N] these are."""
-        numbers, codes = self._agent_of_seat[games, seat], np.empty(len(games), np.int64)
+    def moves(self, states: States, games: Array) -> Array:
+        """A move's code [N] for each of these games [N], whose states [N] these are."""
         with _opponent_errors():
-            for number in np.unique(numbers).tolist():
-                rows = np.flatnonzero(numbers == number)
-                slots = games[rows] * self._players + seat
-                codes[rows] = self._pool.agents[number].moves(states, rows, slots)
-        return codes
+            return self._lineup.moves(states, np.arange(len(games)), games)
 
     def close(self) -> None:
-        for agent in self._pool.agents:
-            agent.close()
+        self._lineup.close()
 
 
 class Opponents:

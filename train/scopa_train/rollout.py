@@ -14,13 +14,13 @@ from torch import Tensor
 
 from scopa_agents.sampling import draw_options
 from scopa_env import network_inputs
+from scopa_env.devices import to_device, to_host
 from scopa_env.engine import core
 from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
 from scopa_env.engine.core import list_all_moves
 from scopa_env.engine.rng import derive
 from scopa_env.features.encode import describe_states
 from scopa_env.rules import blank_states
-from scopa_env.tensors import to_device, to_host
 from scopa_train import kernels
 from scopa_train.config import TrainConfig
 from scopa_train.distributed import games_device
@@ -208,7 +208,8 @@ class SelfPlay(Collector):
     def _deal(self) -> None:
         super()._deal()
         if self._league:
-            self._league.begin(to_host(self._seeds(len(self._league_games) * self._rules.players)))
+            seeds = self._seeds(len(self._league_games) * self._rules.players)
+            self._league.begin(to_host(seeds).reshape(-1, self._rules.players))
 
     def _final_values(self, input_size: int) -> Tensor:
         """[B, P] by seat. Where a game to be won goes on, the critic values its next round."""
@@ -236,7 +237,7 @@ class SelfPlay(Collector):
         rows: Tensor = to_device(games, self._device)
         if len(games):  # agents play on the host
             states = to_host(self._states.index_select(0, rows))
-            moves[rows] = to_device(league.moves(states, games, seat), self._device)
+            moves[rows] = to_device(league.moves(states, games), self._device)
         return rows
 
     def _choose_moves(self, play: int, rows: Tensor, moves: Tensor) -> None:

@@ -6,25 +6,31 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
-from scopa_agents.one_seat.pools import Entries, default_rules
-from scopa_agents.one_seat.rendering import Renderer
+from scopa_agents.opponents import Entries, Lineup, default_rules
 from scopa_env import Game, Move, Rules, ScopaEnv, View
 from scopa_env.cards import decode_move
 from scopa_env.checks import check_int, seed_bits
 from scopa_env.engine import core
 from scopa_env.errors import ResetNeededError
 from scopa_env.options import Options
+from scopa_env.pickling import PicklableEnv, Saved
+from scopa_env.rendering import RENDER_ARGUMENTS, Renders
 from scopa_env.versions import LATEST
 
 Observation = NDArray[Any]
+
+ARGUMENTS = ["opponent", "partner", "seat", *RENDER_ARGUMENTS]
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
 _NOT_STARTED = "no game has been started"
 
 
-class OneSeatEnv(gymnasium.Env[Observation, Any]):
+def default_render_seat(given: int | str | None, options: Options) -> int | str | None:
+    return options.settings.render_seat if isinstance(given, str) and given == "default" else given
+
+
+class OneSeatEnv(PicklableEnv, Renders, gymnasium.Env[Observation, Any]):
     """`gymnasium.make("scopa_agents:Scopa-v1")`: you play one seat, and agents play the others.
 
     The game's seed fixes the decks, your seat, the opponent and its random choices. Arguments that
@@ -46,6 +52,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
             `raise` you find out at once if a learner that should use the mask has lost it.
     """
 
+    _derived = ("_table", "_lineup", "_halted", "_agent")
     metadata = {  # noqa: RUF012 - Gymnasium's convention
         name: ScopaEnv.metadata[name] for name in ("render_modes", "render_fps")
     }
@@ -79,10 +86,9 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
             version=version,
         )
         self.rules = self.options.rules
-        self._table = ScopaEnv(self.rules, **self.options.shared)
-        modes = self.metadata["render_modes"]
-        self._renderer = Renderer(render_mode, modes, render_seat, render_deck, self.options)
-        self.render_mode = self._renderer.mode
+        self._table = ScopaEnv(**self.options.arguments)
+        render_seat = default_render_seat(render_seat, self.options)
+        self._set_rendering(render_mode, render_seat, render_deck, self.rules.players)
         self.layout = self._table.layout
         self.state_layout = self._table.state_layout
         self.observation_space: gymnasium.Space[Any] = self.options.observation_space()
@@ -100,7 +106,7 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
         self._table.reset(seed, options)
         super().reset(seed=seed)
         self._halted = "an agent has failed"
-        self._lineup.begin(
+        self._lineup.begin_around_learner(
             _ONLY_ROW, np.array([seed_bits(self._table.started_game().seed)], np.int64)
         )
         self._agent = self._table.possible_agents[self._lineup.seats[0]]
@@ -150,17 +156,28 @@ class OneSeatEnv(gymnasium.Env[Observation, Any]):
 
     def render(self) -> Any:
         """The table as text, returned (`ansi`) or printed (`human`), or as a picture."""
-        return self._renderer.render(self._table.started_game(), int(self._lineup.seats[0]))
+        return self._render(self._table.started_game(), int(self._lineup.seats[0]))
 
     def close(self) -> None:
         """End the processes of outside bots."""
         self._lineup.close()
 
+    def _save(self) -> tuple[Saved, Saved]:
+        arguments = self.options.arguments | self._render_arguments()
+        arguments["seat"] = self._lineup.fixed_seat
+        state = {"table": self._table, "lineup": self._lineup.state_dict(), "halted": self._halted}
+        return arguments, state
+
+    def _restore(self, state: Saved) -> None:
+        self._table, self._halted = state["table"], state["halted"]
+        self._lineup.load_state_dict(state["lineup"])
+        self._agent = self._table.possible_agents[self._lineup.seats[0]]
+
     def _play_others(self) -> float:
         table, reward = self._table, 0.0
         self._halted = "an agent has failed"
         while table.agent_selection != self._agent and not table.terminations[self._agent]:
-            code = self._lineup.moves(table.started_game()._state, _ONLY_ROW)[0]
+            code = self._lineup.moves(table.started_game()._state, _ONLY_ROW, _ONLY_ROW)[0]
             for action in table.actions_for(decode_move(int(code))):
                 table.step(action)
                 reward += table.rewards[self._agent]

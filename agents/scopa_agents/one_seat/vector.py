@@ -8,13 +8,14 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from scopa_agents.one_seat.kernels import keep_waiting
-from scopa_agents.one_seat.lineup import ARGUMENTS, Lineup
-from scopa_agents.one_seat.pools import Entries, default_rules
-from scopa_agents.one_seat.rendering import Renderer
+from scopa_agents.one_seat.single import ARGUMENTS, default_render_seat
+from scopa_agents.opponent_kernels import keep_waiting
+from scopa_agents.opponents import Entries, Lineup, default_rules
 from scopa_env import Rules, ScopaEnv, ScopaError, View
+from scopa_env.action_checks import ActionChecker, read_actions
 from scopa_env.batch import MAX_ENVS
 from scopa_env.checks import check_int, check_seed, public_seed, seed_bits, unknown, wrong_type
+from scopa_env.devices import BufferPool
 from scopa_env.engine import core
 from scopa_env.engine.rng import advance_seeds
 from scopa_env.engine.state import Array, States
@@ -22,9 +23,9 @@ from scopa_env.errors import ResetNeededError
 from scopa_env.migrations import load_states, store_states
 from scopa_env.observations import masks_of, show_kernel
 from scopa_env.options import Options
+from scopa_env.pickling import PicklableEnv, Saved
 from scopa_env.positions.setup import game_in
-from scopa_env.recycling import Recycler
-from scopa_env.referee import Referee, read_actions
+from scopa_env.rendering import Renders
 from scopa_env.rules import blank_states
 from scopa_env.versions import LATEST
 from scopa_env.view import view_of
@@ -34,7 +35,7 @@ Info = dict[str, Any]
 _NOT_STARTED = "no games have been started"
 
 
-class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
+class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]):
     """`gymnasium.make_vec("scopa_agents:Scopa-v1")`: `num_envs` copies of `OneSeatEnv`.
 
     Each row plays the very games that `OneSeatEnv` plays from that row's seed. It takes the same
@@ -47,6 +48,10 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
             `reset(options={"reset_mask": terminated})`.
     """
 
+    _derived = (
+        *("_lineup", "_states", "_legal", "_halted", "_checker", "_rows"),
+        *("_observations", "_floats"),
+    )
     metadata = {  # noqa: RUF012 - Gymnasium's convention
         "autoreset_mode": AutoresetMode.NEXT_STEP,
         "render_modes": ["rgb_array"],
@@ -87,9 +92,8 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.rules = self.options.rules
-        modes = self.metadata["render_modes"]
-        self._renderer = Renderer(render_mode, modes, render_seat, render_deck, self.options)
-        self.render_mode = self._renderer.mode
+        render_seat = default_render_seat(render_seat, self.options)
+        self._set_rendering(render_mode, render_seat, render_deck, self.rules.players)
         self.layout = self.options.layout()
         self.state_layout = self.options.state_layout()
         self.single_observation_space = self.options.observation_space()
@@ -103,9 +107,9 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         self._rows = np.arange(self.num_envs)
         self._legal = np.zeros(self.num_envs, np.int64)
         self._halted: str | None = _NOT_STARTED
-        self._referee = Referee(self.options.forfeits)
-        self._observations = Recycler(self.num_envs, self.layout.size, self.layout.dtype)
-        self._floats = Recycler(self.num_envs, self.layout.size, np.float32)
+        self._checker = ActionChecker(self.options.forfeits)
+        self._observations = BufferPool(self.num_envs, self.layout.size, self.layout.dtype)
+        self._floats = BufferPool(self.num_envs, self.layout.size, np.float32)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -129,7 +133,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, Info]:
         """Act in every game, and let the others play. If any action is refused, no game moves."""
-        states = self.started_states()
+        states = self._started()
         checked = read_actions(actions, len(states), self.layout)
         ended = states["over"].nonzero()[0]
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
@@ -137,7 +141,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         checked[ended] = 0
         if self.options.wraps:
             core.wrap_actions(self._legal, checked, self.layout.slots)
-        self._referee.check(states, self._legal, checked, self.layout)
+        self._checker.check(states, self._legal, checked, self.layout)
         paid, forfeit = self._no_rewards(), np.zeros(len(states), np.bool_)
         self._halted = "an agent has failed"
         pay = self.options.pay_wins, self.options.forfeit_stake
@@ -155,7 +159,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     def action_masks(self) -> NDArray[np.int8]:
         """[B, actions]: 1 for each legal action. Where a game is over, all are 1."""
-        self.started_states()
+        self._started()
         return masks_of(self._legal, self.layout)
 
     def set_opponent(self, opponent: Entries) -> None:
@@ -168,22 +172,22 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
 
     def state(self) -> NDArray[np.int8]:
         """[B, size]: everything, as in `state_layout` but counted from the caller's seat."""
-        states = self.started_states()
+        states = self._started()
         values = np.empty((len(states), self.state_layout.size), np.int8)
         core.show_states(states, self._lineup.seats, values)
         return values
 
     def view(self, row: int) -> View:
         """What the caller's seat knows in one game."""
-        states = self.started_states()
+        states = self._started()
         row = check_int("row", row, 0, len(states) - 1)
         return view_of(self.rules, states[row : row + 1], self._lineup.seats[row])
 
     def render(self) -> tuple[Any, ...]:
         """A frame of every game."""
-        states, seats = self.started_states(), self._lineup.seats.tolist()
+        states, seats = self._started(), self._lineup.seats.tolist()
         return tuple(
-            self._renderer.render(game_in(states[row : row + 1], self.rules, seed), seats[row])
+            self._render(game_in(states[row : row + 1], self.rules, seed), seats[row])
             for row, seed in enumerate(self.seeds)
         )
 
@@ -195,15 +199,33 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     @property
     def seeds(self) -> list[int]:
         """The seed of each row's present game, from which `OneSeatEnv` plays it too."""
-        return [public_seed(bits) for bits in self.started_states()["seed"]]
+        return [public_seed(bits) for bits in self._started()["seed"]]
 
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_states": store_states(self._states)}
+    def _save(self) -> tuple[Saved, Saved]:
+        arguments = (
+            self.options.arguments
+            | self._render_arguments()
+            | {
+                "num_envs": self.num_envs,
+                "seat": self._lineup.fixed_seat,
+                "autoreset_mode": self.autoreset_mode.value,
+            }
+        )
+        state = {
+            "states": store_states(self._states),
+            "legal": self._legal,
+            "lineup": self._lineup.state_dict(),
+            "halted": self._halted,
+            "warned": self._checker.has_warned,
+        }
+        return arguments, state
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        vars(self).update(saved, _states=load_states(saved["_states"]))
+    def _restore(self, state: Saved) -> None:
+        self._states, self._legal[:] = load_states(state["states"]), state["legal"]
+        self._halted, self._checker.has_warned = state["halted"], state["warned"]
+        self._lineup.load_state_dict(state["lineup"])
 
-    def started_states(self) -> States:
+    def _started(self) -> States:
         if self._halted:
             raise ResetNeededError(f"{self._halted}: call reset() first, without a reset_mask")
         return self._states
@@ -220,7 +242,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         if mask.dtype != np.bool_ or mask.shape != self._rows.shape:
             raise wrong_type("reset_mask", f"an array of {len(self._rows)} bools", mask)
         if not mask.all():
-            self.started_states()
+            self._started()
         return np.flatnonzero(mask)
 
     def _row_seeds(self, seed: Any) -> Sequence[Any]:
@@ -245,7 +267,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
     def _deal(self, rows: Array, seeds: Array) -> None:
         if len(rows):
             core.start_games(rows, self._states, seeds)
-            self._lineup.begin(rows, seeds)
+            self._lineup.begin_around_learner(rows, seeds)
 
     def _start(self, rows: Array, seeds: Array) -> None:
         self._deal(rows, seeds)
@@ -259,7 +281,7 @@ class OneSeatVectorEnv(VectorEnv[Array, ArrayLike, Array]):
         """Play until the caller is to move, or the game is over. `rows` is overwritten."""
         states, seats, pay_wins = self._states, self._lineup.seats, self.options.pay_wins
         while len(rows := rows[: keep_waiting(states, seats, rows)]):
-            moves = self._lineup.moves(states, rows)
+            moves = self._lineup.moves(states, rows, rows)
             core.play_moves(rows, states, moves, pay_wins, rewards)
 
     def _show(self) -> tuple[Array, Array]:

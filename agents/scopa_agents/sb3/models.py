@@ -1,13 +1,18 @@
 """A Stable-Baselines3 model as an agent: what the spec `sb3:model.zip` loads."""
 
 import copy
+import pickle
+import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from gymnasium import spaces
 from sb3_contrib.ars.policies import ARSPolicy
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
@@ -16,12 +21,15 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from stable_baselines3.common.vec_env import VecNormalize
 
 from scopa_agents.policy import PolicyAgent
-from scopa_agents.sb3.normalizing import Normalizer, normalizer_for
-from scopa_agents.sb3.recognising import OTHERWISE, recognise
-from scopa_env import ScopaError
+from scopa_env import Layout, ScopaError
 from scopa_env.checks import check_bool, check_path, wrong_type
-from scopa_env.engine.state import Array
-from scopa_env.versions import VERSIONS, check_version
+from scopa_env.engine.cards import MAX_MOVES
+from scopa_env.engine.state import MAX_PLAYERS, Array
+from scopa_env.migrations import moved_classes
+from scopa_env.pickling import Picklable
+from scopa_env.versions import OBSERVATIONS, VERSIONS, check_version
+
+_OTHERWISE = "wrap it in a PolicyAgent of your own"
 
 # Only training needs these, and pickled functions may not load under another Python version.
 _SKIPPED = dict.fromkeys(
@@ -30,6 +38,8 @@ _SKIPPED = dict.fromkeys(
         *("delta_std", "delta_std_schedule", "rollout_buffer_class", "replay_buffer_class"),
     ]
 )
+
+__getattr__ = moved_classes(__name__)
 
 
 def model_agent(
@@ -106,13 +116,13 @@ def _agent(
     spaces = settings.get("observation_space"), settings.get("action_space")
     if any(space is None for space in spaces):
         raise ScopaError("the model was saved without its spaces, or they cannot be unpickled")
-    players, observation, layout = recognise(*spaces)
+    players, observation, layout = infer_layout(*spaces)
     normalizer = normalizer_for(settings, layout, vecnormalize)
     policy = _rebuild(settings, weights)
     batched = not isinstance(policy, RecurrentActorCriticPolicy)
     version, on_illegal = _trained_under(spaces[1], version)
     wraps = on_illegal == "wrap" and not isinstance(policy, MaskableActorCriticPolicy)
-    kind = _MaskedPolicy if batched else _RecurrentPolicy
+    kind = ModelPolicy if batched else RecurrentModelPolicy
     fn, slots = kind(policy, players, sample, normalizer, wraps), layout.slots or None
     return PolicyAgent(
         fn, observation, version, batched, sample, slots, "wrap" if wraps else "raise"
@@ -157,38 +167,40 @@ def _one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-class _MaskedPolicy:
+class ModelPolicy(Picklable):
     """The best actions or, with `sample`, their probabilities. Unless it `wraps`, legal ones."""
 
-    _normalizer: Normalizer | None = None  # pickles of 0.2.0 have none
-    _wraps = False
-
     def __init__(
-        self, policy: Any, players: int, sample: bool, normalizer: Normalizer | None, wraps: bool
+        self,
+        policy: Any,
+        players: int,
+        sample: bool,
+        normalizer: "Normalizer | None" = None,
+        wraps: bool = False,
     ) -> None:
-        self._wraps = wraps
-        self._policy, self._players, self._sample = policy, players, sample
-        self._normalizer, name = normalizer, type(policy).__name__
+        self.wraps = wraps
+        self.policy, self.players, self.sample = policy, players, sample
+        self.normalizer, name = normalizer, type(policy).__name__
         if hasattr(policy, "get_distribution"):
             return
         if not any(hasattr(policy, part) for part in ("q_net", "quantile_net", "action_net")):
-            raise ScopaError(f"{name} gives no score for each action to mask: {OTHERWISE}")
+            raise ScopaError(f"{name} gives no score for each action to mask: {_OTHERWISE}")
         if sample:
             raise ScopaError(f"{name} has no probabilities to draw from: leave deterministic on")
 
     def __call__(self, observation: Array, mask: Array) -> torch.Tensor:
-        if observation.shape[1:] != self._policy.observation_space.shape:
-            raise ScopaError(f"the model was trained for games of {self._players} players only")
-        if self._normalizer:
-            observation = self._normalizer(observation)
+        if observation.shape[1:] != self.policy.observation_space.shape:
+            raise ScopaError(f"the model was trained for games of {self.players} players only")
+        if self.normalizer:
+            observation = self.normalizer(observation)
         with torch.no_grad(), _one_thread():
             scores: torch.Tensor = self._scores(torch.from_numpy(observation))
-        if not self._wraps:
+        if not self.wraps:
             scores = scores.masked_fill(torch.from_numpy(mask == 0), -torch.inf)
-        return scores.softmax(dim=1) if self._sample else scores.argmax(dim=1)
+        return scores.softmax(dim=1) if self.sample else scores.argmax(dim=1)
 
     def _scores(self, inputs: torch.Tensor) -> Any:
-        policy = self._policy
+        policy = self.policy
         if hasattr(policy, "get_distribution"):
             return policy.get_distribution(inputs).distribution.logits
         if hasattr(policy, "q_net"):
@@ -198,7 +210,7 @@ class _MaskedPolicy:
         return policy.action_net(policy.extract_features(inputs, policy.features_extractor))
 
 
-class _RecurrentPolicy(_MaskedPolicy):
+class RecurrentModelPolicy(ModelPolicy):
     """For one seat of one game, whose memory it keeps."""
 
     _memory: Any = None
@@ -210,6 +222,112 @@ class _RecurrentPolicy(_MaskedPolicy):
         return super().__call__(observation[None], mask[None])[0]
 
     def _scores(self, inputs: torch.Tensor) -> Any:
-        memory = self._memory or (torch.zeros(self._policy.lstm_hidden_state_shape),) * 2
-        distribution, self._memory = self._policy.get_distribution(inputs, memory, torch.zeros(1))
+        memory = self._memory or (torch.zeros(self.policy.lstm_hidden_state_shape),) * 2
+        distribution, self._memory = self.policy.get_distribution(inputs, memory, torch.zeros(1))
         return distribution.distribution.logits
+
+
+def infer_layout(observations: Any, actions: Any) -> tuple[int, str, Layout]:
+    """The number of players, the observation and the layout that have these spaces."""
+    count = int(actions.n) if isinstance(actions, spaces.Discrete) else 0
+    if isinstance(observations, spaces.Box) and 2 <= count <= MAX_MOVES:
+        for players in range(2, MAX_PLAYERS + 1):
+            for name in OBSERVATIONS:
+                layout = Layout(players, name, slots=count if name == "moves" else None)
+                if layout.actions == count and _same_bounds(observations, layout.space()):
+                    return players, name, layout
+    raise ScopaError(
+        f"the model was not trained on the observations and actions of Scopa: it takes "
+        f"{_outline(observations)} and gives {_outline(actions)}; if a wrapper changed them, by "
+        f"stacking or rescaling for example, {_OTHERWISE}"
+    )
+
+
+def _same_bounds(one: spaces.Box, other: spaces.Box) -> bool:
+    return np.array_equal(one.low, other.low) and np.array_equal(one.high, other.high)
+
+
+def _outline(space: Any) -> str:
+    if isinstance(space, spaces.Box):
+        return f"values of the shape {space.shape} from {space.low.min():g} to {space.high.max():g}"
+    return str(space) if isinstance(space, spaces.Discrete) else f"a {type(space).__name__}"
+
+
+@dataclass(frozen=True, eq=False)
+class Normalizer(Picklable):
+    """The wrapper's statistics, frozen. A wrapper that was unpickled cannot be pickled again."""
+
+    mean: Array
+    deviation: Array
+    limit: float
+
+    def __call__(self, observation: Array) -> Array:
+        scaled: Array = (observation - self.mean) / self.deviation
+        return scaled.clip(-self.limit, self.limit).astype(np.float32)
+
+
+def normalizer_for(
+    settings: dict[str, Any], layout: Layout, vecnormalize: VecNormalize | str | Path | None
+) -> Normalizer | None:
+    """None for a model that saw plain observations. Statistics that cannot be its are refused."""
+    rescaled = _saw_rescaled(settings, layout)
+    if vecnormalize is None:
+        was_wrapped = settings.get("_last_original_obs") is not None
+        if was_wrapped and rescaled is not False:
+            raise ScopaError(
+                "the model was trained under VecNormalize: give the statistics that "
+                "VecNormalize.save wrote, as in sb3:model.zip:vecnormalize=statistics.pkl"
+            )
+        if rescaled:
+            raise ScopaError(f"a wrapper rescaled the model's observations: {_OTHERWISE}")
+        return None
+    wrapper: Any = (
+        vecnormalize if isinstance(vecnormalize, VecNormalize) else _read_statistics(vecnormalize)
+    )
+    if wrapper.observation_space.shape != (layout.size,):
+        raise ScopaError(
+            f"the statistics are for observations of the shape {wrapper.observation_space.shape}, "
+            f"but the model's have {layout.size} values"
+        )
+    if rescaled is not None and rescaled != wrapper.norm_obs:
+        raise ScopaError(
+            f"the statistics have norm_obs={wrapper.norm_obs}, but the model was trained on "
+            f"{'normalized' if rescaled else 'plain'} observations"
+        )
+    if not wrapper.norm_obs:
+        return None
+    # Algorithms with a replay buffer store the plain observations.
+    if settings["observation_space"].dtype == np.int8 and "gae_lambda" in settings:
+        warnings.warn(
+            "the model learned from observations cut to whole numbers, since VecNormalize keeps an "
+            "int8 space: train it again on version 1 of the environment",
+            stacklevel=4,
+        )
+    deviation = np.sqrt(wrapper.obs_rms.var + wrapper.epsilon)
+    return Normalizer(wrapper.obs_rms.mean.copy(), deviation, wrapper.clip_obs)
+
+
+def _saw_rescaled(settings: dict[str, Any], layout: Layout) -> bool | None:
+    """VecNormalize leaves the space as it is, but the last observation of training gives it away.
+
+    None if the model has kept no such observation.
+    """
+    seen = settings.get("_last_obs")
+    if not isinstance(seen, np.ndarray):
+        return None
+    # `moves` begins with the hand's ten counts by rank, in halves.
+    whole = 2 * seen[..., :10] if layout.slots else seen
+    return bool((whole % 1).any())
+
+
+def _read_statistics(path: str | Path) -> VecNormalize:
+    file = check_path("vecnormalize", path)
+    if not file.is_file():
+        raise ScopaError(f"there are no saved statistics at {file}")
+    try:
+        wrapper = pickle.loads(file.read_bytes())
+    except Exception as error:  # unpickling can raise anything
+        raise ScopaError(f"{file} is not from VecNormalize.save, or is cut short") from error
+    if not isinstance(wrapper, VecNormalize):
+        raise ScopaError(f"{file} is not from VecNormalize.save: it holds {type(wrapper).__name__}")
+    return wrapper

@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from scopa_agents.sb3.recognising import recognise
+from scopa_agents.sb3.models import infer_layout
 from scopa_env import Layout, ScopaError
 
 _UNUSED = -1e8  # the logit that sb3-contrib gives to a masked action
@@ -36,7 +36,7 @@ class MoveScorerPolicy(MaskableActorCriticPolicy):
         super().__init__(*spaces_and_schedule, **options)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        _, observation, layout = recognise(self.observation_space, self.action_space)
+        _, observation, layout = infer_layout(self.observation_space, self.action_space)
         if observation != "moves":
             raise ScopaError(f"MoveScorerPolicy needs observation='moves', not {observation!r}")
         self.mlp_extractor: Any = _Scorer(layout, list(self.net_arch), self.activation_fn)

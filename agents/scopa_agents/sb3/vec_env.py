@@ -4,27 +4,22 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from scopa_agents.one_seat import OneSeatVectorEnv
-from scopa_agents.sb3.recognising import same_bounds
 from scopa_env import ScopaError
 from scopa_env.engine.state import Array
+from scopa_env.migrations import moved_classes
+from scopa_env.pickling import Picklable
 
 _INFO_KEYS = ("seat", "opponent", "forfeit")
 _BY_ROW = ("action_masks", "state")
 
-
-class FloatBox(spaces.Box):
-    """The float32 space that 0.3.0 gave to a VecNormalize, which equals the int8 one."""
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, spaces.Box) and same_bounds(self, other)
+__getattr__ = moved_classes(__name__)
 
 
-class ScopaVecEnv(VecEnv):
+class ScopaVecEnv(Picklable, VecEnv):
     """The Gymnasium vector environment as a Stable-Baselines3 `VecEnv`, with the same options."""
 
     def __init__(self, num_envs: int, opponent: Any = "greedy", **options: Any) -> None:

@@ -8,27 +8,26 @@ from numpy.typing import ArrayLike, NDArray
 
 from scopa_env.cards import Card
 from scopa_env.checks import check_int
+from scopa_env.devices import library_of, to_host
 from scopa_env.engine import core
 from scopa_env.engine.actions import ALLOWED, MASKED
 from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import IllegalMove, ScopaError, WrongTypeError
-from scopa_env.layouts import Layout
-from scopa_env.observations import observe_row
-from scopa_env.tensors import library_of, to_host
+from scopa_env.observations import Layout, observe_row
 
 
-class Referee:
+class ActionChecker:
     """Refuses illegal actions or, where they forfeit, warns of the first."""
 
     def __init__(self, forfeits: bool) -> None:
         self._forfeits = forfeits
-        self._has_warned = False
+        self.has_warned = False
 
     def check(self, states: States, legal: Array, actions: Array, layout: Layout) -> None:
         """One action for each game. `legal` [B] holds each game's mask as one integer."""
         row = _first_fault(legal, actions, layout.slots, MASKED if self._forfeits else ALLOWED)
-        if row == core.ALL_FINE and self._forfeits and not self._has_warned:
+        if row == core.ALL_FINE and self._forfeits and not self.has_warned:
             row = _first_fault(legal, actions, layout.slots, ALLOWED)
         if row != core.ALL_FINE:
             game = to_host(states[row : row + 1])
@@ -39,13 +38,13 @@ class Referee:
         reason = prefix + why_illegal(game, action, layout)
         if not self._forfeits or not 0 <= action < layout.actions:
             raise IllegalMove(reason)
-        if not self._has_warned:
+        if not self.has_warned:
             warnings.warn(
                 f"a game was forfeited because the action mask is being ignored: {reason}. "
                 "This environment will not warn again.",
                 stacklevel=4,
             )
-            self._has_warned = True
+            self.has_warned = True
 
 
 def _first_fault(legal: Any, actions: Any, slots: int, tolerated: int) -> int:
