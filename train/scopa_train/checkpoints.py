@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from scopa_agents.networks.inputs import INPUTS
 from scopa_agents.networks.pretrained import pretrained_run
 from scopa_agents.networks.runs import NETWORK_PREFIX, Checkpoint, Run
 from scopa_agents.settings import parse_options
@@ -136,7 +137,7 @@ def start_from(network: Any, config: TrainConfig) -> None:
     own, wanted = run.info.features_version, config.features or 1
     if config.network == run.info.network == "moves" and own <= wanted:
         _add_inputs(weights, run, wanted, config.reward == "win")
-    elif network.sees != "observation" and own != wanted:
+    elif INPUTS[network.sees].scores_moves and own != wanted:
         raise ScopaError(
             f"init = {config.init!r} gives a network with features = {own}, not {wanted}"
         )

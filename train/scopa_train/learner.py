@@ -17,6 +17,7 @@ from torch import Tensor
 
 from scopa_agents.external.errors import spare_bytes
 from scopa_agents.networks.agents import load_state
+from scopa_agents.networks.inputs import INPUTS
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.rng import derive
@@ -91,7 +92,7 @@ class Learner:
     def warm_up(self, opponents: Opponents) -> None:
         """Compile, and try the network and an opponent before a file is written."""
         for name in ALL_MOVES_METHODS:
-            if getattr(self.config, name) and self.network.sees == "observation":
+            if getattr(self.config, name) and not INPUTS[self.network.sees].scores_moves:
                 raise ScopaError(f"{name} needs a network that sees moves")
         config = replace(self.config, minibatches=1)
         (batch,) = self._collect(config, 2, 0, *opponents.for_shard(0, 2, 0))

@@ -9,12 +9,13 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor, nn
 
 from scopa_agents.networks.agents import ask, load_state, own_network_maker, reading
+from scopa_agents.networks.inputs import INPUTS, Inputs
 from scopa_agents.networks.runs import Run
 from scopa_env import Layout
 from scopa_env.engine.cards import DECK_SIZE
@@ -110,14 +111,6 @@ class MlpNetwork(nn.Module):
 BUILT_IN = {"moves": MoveNetwork, "mlp": MlpNetwork}
 
 
-class Inputs(NamedTuple):
-    """What a policy is shown."""
-
-    context: Tensor  # [N, size]: the position's features, or the observation
-    history: Tensor  # [N, T, size] int8 for a network that sees it, else [N, 0]
-    options: Tensor  # [M, size] features of moves, or [M] actions
-
-
 def network_maker(run: Run) -> Callable[[], Any]:
     if run.info.network in BUILT_IN:
         return partial(BUILT_IN[run.info.network], run.sizes, run.info.hidden)
@@ -131,13 +124,10 @@ def precision(config: TrainConfig, device: torch.device) -> AbstractContextManag
 
 def option_logits(network: Any, inputs: Inputs, owner: Tensor) -> Tensor:
     """[M], from a network of any kind, which is on the device of `owner`."""
-    context, history, options = (each.to(owner.device) for each in inputs)
-    if network.sees == "observation":
-        by_action: Tensor = ask(network, "policy", (len(context), DECK_SIZE), context.float())
-        return by_action[owner, options].float()
-    plays = [history.float()] if network.sees == "history" else []
-    by_move: Tensor = ask(network, "policy", (len(owner),), context, options, owner, *plays)
-    return by_move.float()
+    kind, inputs = INPUTS[network.sees], Inputs(*(each.to(owner.device) for each in inputs))
+    arguments = kind.arguments(inputs, owner).values()
+    logits: Tensor = ask(network, "policy", kind.logits_shape(inputs), *arguments)
+    return cast(Tensor, kind.option_logits(logits, inputs, owner)).float()
 
 
 def get_values(network: Any, inputs: Tensor, players: int) -> Tensor:

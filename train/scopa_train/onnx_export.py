@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from scopa_agents.networks.inputs import INPUTS, Inputs
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_env import BatchEnv, Rules, ScopaError
 from scopa_env.checks import check_path, require
 from scopa_env.engine.state import Array
 from scopa_env.files import replacing
-from scopa_env.network_inputs import history_features, move_features
+from scopa_env.network_inputs import list_moves, owners
 from scopa_env.rules import changed_fields, resolve_rules
 from scopa_train.checkpoints import find_checkpoint
 from scopa_train.networks import load_weights, network_maker
@@ -62,11 +63,12 @@ def _inputs(run: Run, sees: str, games: int) -> dict[str, Array]:
     out = batch.reset()
     for _ in range(run.rules.players):
         out = batch.step(batch.sample_actions())
-    if sees == "observation":
-        return {"observation": out.observation.astype(np.float32)}
-    seen = move_features(batch, run.info.features_version, run.plays_to_win)
-    inputs = {"position": seen.position, "moves": seen.moves, "owner": seen.owner}
-    return inputs | ({"history": history_features(batch)} if sees == "history" else {})
+    kind, states = INPUTS[sees], batch.started_states()
+    starts, codes = list_moves(states)
+    inputs = Inputs(out.observation, None, None)
+    if kind.scores_moves:
+        inputs = kind.describe(run.sizes, run.rules, states, starts, codes)
+    return dict(kind.arguments(inputs, owners(starts)))
 
 
 def _traced(policy: _Policy, run: Run) -> Any:

@@ -12,8 +12,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from scopa_agents.networks.inputs import INPUTS, Inputs
 from scopa_agents.sampling import draw_options
-from scopa_env import network_inputs
 from scopa_env.devices import to_device, to_host
 from scopa_env.engine import core
 from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
@@ -24,7 +24,7 @@ from scopa_env.rules import blank_states
 from scopa_train import kernels
 from scopa_train.config import TrainConfig
 from scopa_train.distributed import games_device
-from scopa_train.networks import Inputs, get_values, option_logits, precision
+from scopa_train.networks import get_values, option_logits, precision
 from scopa_train.opponents import League
 
 # Rows for the network at one time: on a processor, as many as stay in its cache.
@@ -98,7 +98,7 @@ class Collector:
 
     def __init__(self, config: TrainConfig, network: Any, games: int, seed: int) -> None:
         self._config, self._network, self._rules = config, network, config.game_rules
-        self._sizes = config.sizes
+        self._sizes, self._inputs = config.sizes, INPUTS[network.sees]
         self._network_device = next(network.parameters()).device
         self._device = games_device(self._network_device)
         self._win_reward = win_reward(self._rules.target) if config.reward == "win" else 0.0
@@ -124,11 +124,8 @@ class Collector:
             kernels.set_totals(self._states, totals.view(games, -1))
 
     def _describe(self, states: Any, starts: Any, codes: Any) -> Inputs:
-        position, options = network_inputs.describe(self._sizes, states, starts, codes)
-        history = self._empty(len(states), 0, dtype=torch.int8)
-        if self._network.sees == "history":
-            history = network_inputs.describe_histories(self._rules, states)
-        return Inputs(position, history, options)
+        inputs: Inputs = self._inputs.describe(self._sizes, self._rules, states, starts, codes)
+        return inputs
 
     def _sample(
         self, play: int, rows: Tensor, starts: Tensor, inputs: Inputs, seeds: Tensor
@@ -181,12 +178,12 @@ class SelfPlay(Collector):
     ) -> None:
         super().__init__(config, network, games, seed)
         self._league, self._league_games = league, np.arange(league_games)
-        self._sees_moves = network.sees != "observation"
 
     @torch.no_grad()
     def run(self) -> Rollout:
         rules, plays, games = self._rules, self._rules.plays_per_round, len(self._games)
-        size = self._sizes.state if self._sees_moves else self._sizes.observation
+        size = self._inputs.critic_size(self._sizes)
+        choose = self._choose_moves if self._inputs.scores_moves else self._choose_actions
         inputs = self._empty(plays, games, size)
         rewards_so_far = self._empty(plays + 1, games, rules.players)
         by_learner = self._empty(plays, games, dtype=torch.bool).fill_(True)
@@ -199,7 +196,7 @@ class SelfPlay(Collector):
             if self._league:
                 by_learner[play, self._let_league_move(self._league, play, moves)] = False
                 rows = rows[by_learner[play]]
-            (self._choose_moves if self._sees_moves else self._choose_actions)(play, rows, moves)
+            choose(play, rows, moves)
             core.make_moves(self._games, self._states, moves)
         rewards_so_far[plays] = self._final_values(size)
         values = self._get_values(inputs.view(-1, size)).view(plays, games, -1)
@@ -225,7 +222,7 @@ class SelfPlay(Collector):
         return torch.where(over[:, None], self._win_reward * rewards, next_values)
 
     def _describe_for_critic(self, out: Tensor) -> None:
-        if self._sees_moves:
+        if self._inputs.scores_moves:
             describe_states(self._states, out)
         else:
             out.copy_(self._observe(self._games)[0])

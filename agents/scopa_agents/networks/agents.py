@@ -15,6 +15,7 @@ import numpy as np
 from scopa_agents.agent import Agent, ScoringAgent, check_temperature
 from scopa_agents.external.errors import describe_exception
 from scopa_agents.external.python_bots import find_class
+from scopa_agents.networks.inputs import INPUTS, Inputs
 from scopa_agents.networks.kernels import BLOCK, MAX_WIDTH, score_batch
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.policy import PolicyAgent
@@ -24,7 +25,7 @@ from scopa_env import Rules, ScopaError
 from scopa_env.checks import require, unknown
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array, States, aligned_empty
-from scopa_env.network_inputs import Sizes, describe, describe_histories, owners
+from scopa_env.network_inputs import Sizes, owners
 from scopa_env.pickling import Picklable
 
 NO_BELIEF = np.empty((0, 0), np.float32)
@@ -103,7 +104,7 @@ def own_network_maker(run: Run) -> Callable[[], Any]:
         has_methods = all(callable(getattr(network, each, None)) for each in ("policy", "value"))
         if not isinstance(network, torch.nn.Module) or not has_methods:
             raise ScopaError(f"{name} must be a torch.nn.Module with the methods policy and value")
-        if getattr(network, "sees", None) not in ("moves", "history", "observation"):
+        if getattr(network, "sees", None) not in list(INPUTS):
             raise ScopaError(f"{name} must set sees = 'moves', 'history' or 'observation'")
         if not any(parameter.requires_grad for parameter in network.parameters()):
             raise ScopaError(f"{name} has no parameters to train")
@@ -180,7 +181,7 @@ def agent_of(
         module = (make_network or own_network_maker(run))().eval().requires_grad_(False)
         load_state(module, tensors)
         network = TrainedNetwork(run, {}, module)
-    kind = ActionNetworkAgent if network.sees == "observation" else MoveNetworkAgent
+    kind = MoveNetworkAgent if INPUTS[network.sees].scores_moves else ActionNetworkAgent
     return kind(network, temperature)
 
 
@@ -235,20 +236,19 @@ class TrainedNetwork(Picklable):
     def score_moves(self, views: States, starts: Array, codes: Array) -> Array:
         if self.module is None:
             return self.packed(views, starts, codes)
-        position, moves = describe(self._sizes, views, starts, codes)
-        plays = []
-        if self.sees == "history":
-            plays.append(describe_histories(self.run.rules, views).astype(np.float32))
-        return self._policy(codes.shape, position, moves, owners(starts), *plays)
+        inputs = INPUTS[self.sees].describe(self._sizes, self.run.rules, views, starts, codes)
+        return self._policy(inputs, owners(starts))
 
     def score_actions(self, observation: Array) -> Array:
         if self.module is None:
             return self._mlp(observation)
-        return self._policy((len(observation), DECK_SIZE), observation.astype(np.float32))
+        return self._policy(Inputs(observation, None, None), None)
 
-    def _policy(self, shape: tuple[int, ...], *inputs: Array) -> Array:
+    def _policy(self, inputs: Inputs, owner: Array | None) -> Array:
         torch: Any = require("torch", "train")
-        logits = ask(self.module, "policy", shape, *map(torch.from_numpy, inputs))
+        kind = INPUTS[self.sees]
+        arguments = map(torch.from_numpy, kind.arguments(inputs, owner).values())
+        logits = ask(self.module, "policy", kind.logits_shape(inputs), *arguments)
         return np.array(logits.detach().numpy(), np.float32)
 
 
