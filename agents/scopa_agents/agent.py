@@ -60,6 +60,10 @@ class BatchAgent(ABC):
         # A user's subclass that overrides `act` or `reset` must have them called.
         return type(self).act is BatchAgent.act and type(self).reset is BatchAgent.reset
 
+    def skip_turn(self) -> None:
+        """Use up a move's seed, so that a game taken up again goes on as it would have."""
+        self._next_seeds()
+
     def _next_seeds(self) -> Array:
         advance_seeds(self._seeds)
         return self._seeds

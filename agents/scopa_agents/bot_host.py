@@ -18,7 +18,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from scopa_agents.agent import Agent, BatchAgent, as_move
+from scopa_agents.agent import Agent, BatchAgent, as_move, reset_agent
 from scopa_agents.external.agent import PROTOCOL_VERSION, rules_from_json
 from scopa_agents.external.errors import MAX_OUTPUT, describe_exception
 from scopa_agents.external.process import take_streams
@@ -72,12 +72,25 @@ class _Host:
         return {"ready": True}
 
     def move(self, message: dict[str, Any]) -> dict[str, Any]:
-        rules = rules_from_json(tuple(message["rules"].items()))
-        move: object = self.agent.act(View(rules, bytes.fromhex(message["state"])))
+        move: object = self.agent.act(_view_in(message))
         try:
             return {"move": str(as_move(move))}
         except IllegalMove as error:
             return {"error": str(error), "kind": "answer"}
+
+    def has_values(self, _message: dict[str, Any]) -> dict[str, Any]:
+        return {"has_values": hasattr(self.agent, "move_values")}
+
+    def values(self, message: dict[str, Any]) -> dict[str, Any]:
+        _seed_generators(message["seed"])
+        reset_agent(self.agent, message["seed"])
+        view = _view_in(message)
+        values = self.agent.move_values(view)  # type: ignore[attr-defined]
+        return {"values": [float(values[move]) for move in view.legal_moves]}
+
+
+def _view_in(message: dict[str, Any]) -> View:
+    return View(rules_from_json(tuple(message["rules"].items())), bytes.fromhex(message["state"]))
 
 
 def _builder(source: Spec | bytes) -> Callable[[], Agent]:

@@ -156,6 +156,27 @@ class ProcessAgent(Picklable):
             self.reset(self._seed)
         return self._attempt(lambda: self._move(view))
 
+    def has_values(self) -> bool:
+        """Whether it is a Python agent with `move_values`. Finding out starts its process."""
+        if self.program.command:
+            return False
+        self.start()
+        asking = {"type": "has_values"}, "has_values", self.limits.move_time, "took too long"
+        return bool(self._attempt(lambda: self._ask(*asking)))
+
+    def ask_for_values(self, view: View, seed: int) -> dict[Move, float]:
+        """Such an agent's `move_values`, after a reset with `seed`."""
+        seconds = self.limits.move_time
+        message = {"type": "values", "seed": seed % 2**31, "state": view._bytes.hex()}
+        message["rules"] = rules_as_json(view.rules)
+
+        def ask() -> Any:
+            if not self._channel:
+                self._start()
+            return self._ask(message, "values", seconds, f"took over {seconds:g} s for a move")
+
+        return dict(zip(view.legal_moves, self._attempt(ask), strict=True))
+
     def close(self) -> None:
         if self._channel:
             self._channel.close()
