@@ -1,8 +1,8 @@
-"""One pool of helper threads for the whole process, which sleep until a large batch needs them."""
+"""The cores and the memory that this process may use, and one pool of threads for large batches."""
 
 import multiprocessing
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -11,21 +11,47 @@ from typing import Any
 
 import numba
 import numpy as np
+import psutil
 
 # Waking a thread takes as long as stepping about a thousand games.
 ROWS_PER_THREAD = 4096
+OWN_GROUPS, GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 _forked = False
 
 
 def usable_cores() -> int:
-    """Those that this process may run on, within its container's share."""
+    """Those that this process may run on, within the limits of its container or job."""
     has_affinity = hasattr(os, "sched_getaffinity")
     cores = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        cores = min(cores, max(1, quota // period))
+    for quota, period in _limits("cpu", ["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+        cores = min(cores, max(1, int(quota) // int(period)))
     return cores
+
+
+def available_memory() -> int:
+    """The bytes that are still to be had, within the limits of this process's container or job."""
+    available = int(psutil.virtual_memory().available)
+    files = ["memory.max", "memory.stat"], ["memory.limit_in_bytes", "memory.stat"]
+    for limit, *usage in _limits("memory", *files):
+        # The rest of a group's usage is cached files, which the kernel gives back.
+        used = usage[usage.index("anon" if "anon" in usage else "total_rss") + 1]
+        available = min(available, int(limit) - int(used))
+    return available
+
+
+def _limits(controller: str, files_v2: list[str], files_v1: list[str]) -> Iterator[list[str]]:
+    """The words in these files, for each Linux control group around this process with a limit."""
+    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        if controllers and controller not in controllers.split(","):
+            continue
+        group, files = Path(path.lstrip("/")), files_v1 if controllers else files_v2
+        for folder in (GROUPS / controllers / each for each in (group, *group.parents)):
+            with suppress(OSError):  # a container sees only its own group, as the root
+                words = " ".join((folder / name).read_text() for name in files).split()
+                if words[0].isdecimal():
+                    yield words
 
 
 def default_threads() -> int:
@@ -54,9 +80,10 @@ def run_on_rows(kernel: Callable[..., None], rows: int, threads: int | None, *ar
                 helper.result()
 
 
+@cache
 def _cores() -> int:
     config: Any = numba.config
-    return int(config.NUMBA_NUM_THREADS)
+    return min(usable_cores(), int(config.NUMBA_NUM_THREADS))
 
 
 @cache
