@@ -10,8 +10,9 @@ import typer
 
 from scopa_cli.commands.arena import check, compare, match, tournament
 from scopa_cli.commands.bench import bench
+from scopa_cli.commands.exploit import exploit, solve
 from scopa_cli.commands.play import play, replay, serve
-from scopa_cli.commands.train import exploit, export, solve, train
+from scopa_cli.commands.train import export, train
 from scopa_cli.output import printable
 
 USER_MISTAKE = 2

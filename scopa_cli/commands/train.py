@@ -1,10 +1,9 @@
-"""`scopa train`, `exploit`, `export` and `solve`."""
+"""`scopa train` and `export`."""
 
 import inspect
 import json
 import os
 import sys
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import asdict, dataclass
@@ -17,10 +16,6 @@ from scopa_cli import options
 from scopa_cli.output import announce_compiling, printable
 
 _NAMED_AS_SETTINGS = ("variant", "minutes", "steps", "out", "seed", "device")
-
-
-_LOG_EVERY_SECONDS = 10
-_FOR_AN_EXACT_RESPONSE = ("variant", "players", "target", "rule", "seed", "as_json")
 
 
 @dataclass(frozen=True)
@@ -156,48 +151,6 @@ def train(
     print_result(result, flags.as_json, [summary])
 
 
-@with_flags
-def exploit(
-    flags: Flags,
-    agent: Annotated[str, typer.Argument(help="The spec of the agent to train against.")],
-    deals: Annotated[
-        int | None, options.count("The deals of the final match.  [default: 10000]")
-    ] = None,
-    exact: Annotated[
-        bool, typer.Option("--exact", help="Compute the best response, in a small game.")
-    ] = False,
-    samples: Annotated[
-        int | None,
-        options.count("With --exact, how often to ask a random agent for its move.  [default: 1]"),
-    ] = None,
-) -> None:
-    """Train a best response to a fixed agent: a lower bound on its exploitability."""
-    if exact and deals is not None:
-        raise typer.BadParameter("--exact goes through every deal, so it takes no --deals")
-    if exact:
-        exploit_exactly(agent, flags, 1 if samples is None else samples)
-        return
-    if samples is not None:
-        raise typer.BadParameter("--samples needs --exact")
-
-    import scopa_train
-
-    announce_compiling()
-    settings = flags.settings()
-    with training_progress() as progress:
-        result = scopa_train.exploit(
-            agent, deals or 10_000, resume=flags.resume, progress=progress, **settings
-        )
-    low, high = result.interval
-    lines = [
-        f"A response trained on {result.steps:,} cards: {result.folder}",
-        f"Its margin against {agent} is {result.margin:+.3f} points a game "
-        f"(95%: {low:+.3f} to {high:+.3f}; {result.deals:,} fresh deals).",
-        "That is a lower bound on exploitability: a better response may exist.",
-    ]
-    print_result(result, flags.as_json, lines)
-
-
 def export(
     run: Annotated[str, typer.Argument(help="A run's folder, runs/a:checkpoint=best, or ppo.")],
     onnx: Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")],
@@ -213,79 +166,3 @@ def export(
     announce_compiling()
     file = scopa_train.export_onnx(run, onnx, variant)
     print(json.dumps({"file": str(file)}) if as_json else printable(f"Wrote {file}"))
-
-
-def solve(
-    variant: options.Variant = None,
-    players: options.Players = None,
-    target: options.Target = None,
-    rule: options.RuleFields = None,
-    tolerance: Annotated[
-        float, typer.Option(metavar="POINTS", help="Stop at this exploitability.")
-    ] = 1e-4,
-    iterations: Annotated[int, options.count("Stop after so many iterations of CFR.")] = 10_000,
-    as_json: options.AsJson = False,
-) -> None:
-    """Solve one round of a small game for two players."""
-    from scopa_agents import solving
-    from scopa_agents.viewer.formatting import describe_rules
-    from scopa_env.rules import changed_fields
-
-    announce_compiling()
-    rules = options.rules_from_flags(variant, players, target, rule)
-    with _progress() as progress:
-        found = solving.solve(rules, tolerance, iterations, progress)
-    if as_json:
-        figures = {name: value for name, value in vars(found).items() if name != "agent"}
-        print(json.dumps({"rules": changed_fields(rules), **figures}))
-        return
-    print(describe_rules(rules))
-    print(f"Under best play the leader's margin is {found.value:+.4f} points a round.")
-    print(
-        f"The strategy can be exploited for {found.exploitability:.2g}, after {found.iterations:,} "
-        f"iterations over {found.decisions:,} decisions with hidden cards."
-    )
-
-
-def exploit_exactly(agent: str, flags: Flags, samples: int) -> None:
-    """`scopa exploit --exact`."""
-    from scopa_agents import solving
-    from scopa_agents.stand_ins import stand_in_notes
-    from scopa_agents.viewer.formatting import describe_rules
-    from scopa_env.rules import changed_fields
-
-    for name, value in vars(flags).items():
-        if name not in _FOR_AN_EXACT_RESPONSE and value:
-            flag = "set" if name == "setting" else name
-            raise typer.BadParameter(f"--exact trains nothing, so it takes no --{flag}")
-    announce_compiling()
-    rules = options.rules_from_flags(
-        flags.variant, flags.players, flags.target, flags.rule, [agent]
-    )
-    seed = flags.seed or 0
-    with _progress() as progress:
-        margin = solving.exploitability(agent, rules, samples, seed, progress)
-    notes = stand_in_notes([(agent, agent)], rules)
-    if flags.as_json:
-        asked = {"agent": agent, "rules": changed_fields(rules), "samples": samples, "seed": seed}
-        print(json.dumps(asked | {"exploitability": margin, "notes": notes}))
-        return
-    print(describe_rules(rules), *map(printable, notes), sep="\n")
-    print(
-        f"The exploitability of {printable(agent)} is {margin:.4f} points a round: "
-        "a best response's margin, averaged over both seats."
-    )
-
-
-@contextmanager
-def _progress() -> Iterator[Callable[[float], None]]:
-    said_at = time.monotonic()
-
-    def report(done: float) -> None:
-        nonlocal said_at
-        if time.monotonic() - said_at > _LOG_EVERY_SECONDS:
-            said_at = time.monotonic()
-            print(f"{done:.0%} of the last deal's positions are done", file=sys.stderr)
-
-    with redirect_stdout(sys.stderr):  # what a user's bot prints is no result
-        yield report
