@@ -8,7 +8,7 @@ import numpy as np
 from scopa_agents.sampling import draw_options, softmax
 from scopa_env import IllegalMove, Move, Rules, ScopaError, View
 from scopa_env.cards import decode_move, encode_move
-from scopa_env.checks import check_int, seed_bits, show
+from scopa_env.checks import check_int, seed_bits, show, wrong_type
 from scopa_env.engine.actions import is_open
 from scopa_env.engine.rng import advance_seeds
 from scopa_env.engine.state import Array, States
@@ -27,6 +27,23 @@ class Agent(Protocol):
 def reset_agent(agent: object, seed: int) -> None:
     if reset := getattr(agent, "reset", None):
         reset(seed)
+
+
+class Named:
+    """An agent that its user may give a name, which results show in place of its class's."""
+
+    name: str | None = None
+
+    def _set_name(self, name: str | None) -> None:
+        if name is None:  # without the attribute, stored tournaments know the agent as before
+            return
+        if not isinstance(name, str) or not name.strip():
+            raise wrong_type("name", "text", name)
+        self.name = name
+
+
+def name_of(agent: object) -> str:
+    return (isinstance(agent, Named) and agent.name) or type(agent).__name__
 
 
 def as_move(answer: object) -> Move:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from scopa_agents.agent import BatchAgent, reset_agent
+from scopa_agents.agent import BatchAgent, Named, reset_agent
 from scopa_agents.sampling import draw_actions
 from scopa_env import IllegalMove, Layout, Rules, ScopaError
 from scopa_env.action_checks import why_illegal
@@ -27,7 +27,7 @@ from scopa_env.rules import copy_states
 from scopa_env.versions import LATEST, check_observation, check_version
 
 
-class PolicyAgent(BatchAgent, Picklable):
+class PolicyAgent(BatchAgent, Named, Picklable):
     """Turns a policy over the environment's observations into an agent.
 
     Args:
@@ -44,6 +44,7 @@ class PolicyAgent(BatchAgent, Picklable):
             seat's seed.
         on_illegal: With `raise`, an action outside the mask raises `IllegalMove`. Give `wrap` for a
             policy that was trained without masks: its actions then mean what they did in training.
+        name: What results and reports call it.
     """
 
     def __init__(
@@ -55,6 +56,7 @@ class PolicyAgent(BatchAgent, Picklable):
         sample: bool = False,
         slots: int | None = None,
         on_illegal: str = "raise",
+        name: str | None = None,
     ) -> None:
         if isinstance(fn, type) or not callable(fn):
             raise wrong_type("the policy", "a function of an observation and a mask", fn)
@@ -65,6 +67,7 @@ class PolicyAgent(BatchAgent, Picklable):
         self.sample = check_bool("sample", sample)
         self.slots: int | None = check_slots(self.observation, slots)
         self.on_illegal = check_choice("on_illegal", on_illegal, ("raise", "wrap"))
+        self._set_name(name)
         super().reset(0)
 
     def reset(self, seed: int) -> None:

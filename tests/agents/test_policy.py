@@ -114,6 +114,13 @@ def test_copies_go_on_alike():
     assert len({tuple(each.act(view) for _ in range(5)) for each in agents}) == 1
 
 
+def test_results_and_reports_show_its_name(tmp_path):
+    agent = pickle.loads(pickle.dumps(PolicyAgent(uniform, sample=True, name="mine")))
+    nameless = PolicyAgent(uniform, sample=True)
+    assert arena.match(agent, nameless, deals=2, out=tmp_path).names == ("mine", "PolicyAgent")
+    assert "mine" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 def erasing_the_mask(observation, mask):
     action = int(mask.argmin())
     mask[:] = 1
@@ -151,6 +158,7 @@ def test_a_bad_answer_is_explained(fn, options, error, message):
         ({"fn": Remembering}, "must be a function"),
         ({"observation": "state"}, "unknown observation"),
         ({"version": 2}, "unknown environment version"),
+        ({"name": 3}, "name must be text"),
         ({"batched": "yes"}, "true or false"),
     ],
 )

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import cloudpickle
 import numpy as np
 
-from scopa_agents.agent import Agent
+from scopa_agents.agent import Agent, name_of
 from scopa_agents.arena.fingerprints import (
     OBJECT_MARK,
     fingerprint,
@@ -51,7 +51,7 @@ def read_team(team: Team, rules: Rules) -> tuple[str, tuple[Member, ...]]:
 
 def _read_member(agent: AgentOrSpec) -> tuple[str, Member]:
     if not isinstance(agent, str | Path):
-        return type(agent).__name__, load(agent)
+        return name_of(agent), load(agent)
     spec = parse_spec(agent)
     return spec.name, member_for(spec)
 
