@@ -149,7 +149,7 @@ class Lineup:
         weighted = weighted_entries(role, entries)
         first, added, pairs = max(self.agents, default=-1) + 1, list[Seats](), []
         for entry, _ in weighted:
-            members = _members(role, entry, self._rules)
+            members = check_entry(role, entry, self._rules)
             pairs.append((len(added), len(added) + len(members) - 1))
             added += (Seats(each, self._rules, self._agent_of_seat.size) for each in members)
         self.agents.update(enumerate(added, first))
@@ -184,7 +184,8 @@ class Lineup:
         self._may_have_unused = len(self.agents) > len(pooled)
 
 
-def _members(role: str, entry: Any, rules: Rules) -> tuple[AgentOrSpec, ...]:
+def check_entry(role: str, entry: Any, rules: Rules) -> tuple[AgentOrSpec, ...]:
+    """The one or two agents of an entry in a pool."""
     if isinstance(entry, list):
         raise ScopaError("a pool cannot hold a list: write a mixed partnership as a tuple")
     if isinstance(entry, tuple) and (len(entry) != 2 or not rules.teams):

@@ -59,6 +59,6 @@ def loss_of_a_batch(config, network):
     if config.playouts:
         batch = Playouts(config, network, 8, 1).run()[0]
     else:
-        league, contested = Opponents(config, None).for_shard(0, 8, 1)
-        batch = minibatches(SelfPlay(config, network, 8, 1, league, contested).run(), config)[0]
+        others = Opponents(config, None).for_shard(0, 8, 1)
+        batch = minibatches(SelfPlay(config, network, 8, 1, others).run(), config)[0]
     return batch, ppo_loss(network, batch, 0.2, 0.01)[0]

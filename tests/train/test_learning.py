@@ -222,7 +222,7 @@ def test_a_best_response_from_scratch_learns_to_beat_its_opponent(tmp_path):
 def test_with_lambda_one_credit_is_the_final_margin_less_the_estimate(rules):
     config = TrainConfig(rules=changed_fields(rules), gae_lambda=1, value_lambda=1, minibatches=1)
     network = MoveNetwork(scopa_agents.feature_sizes(rules), (8,))
-    rounds = SelfPlay(config, network, 5, 1, None, 0).run()
+    rounds = SelfPlay(config, network, 5, 1).run()
     (batch,) = minibatches(rounds, config)
     margins, estimates = rounds.rewards_so_far.numpy(), rounds.values.numpy()
     final = margins[-1]

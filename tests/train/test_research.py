@@ -2,6 +2,7 @@
 
 import json
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from scopa_env import Rules, ScopaError, view_from_position
 from scopa_env.devices import to_host
 from scopa_train import TrainConfig, learner, train
 from scopa_train.networks import MoveNetwork
+from scopa_train.opponents import Opponents
 from scopa_train.rollout import SelfPlay, win_reward
 from tests.support.games import played
 from tests.support.one_seat import Tracing
@@ -38,7 +40,7 @@ def test_a_won_game_pays_its_stake_and_an_open_one_is_judged_at_its_next_round()
     config = TrainConfig(reward="win", rules={"target": 7, "players": 3})
     network = MoveNetwork(config.sizes, (8,))
     network.value = lambda state: state[:, -7:-4]  # each side's total, from the mover's on
-    batch = SelfPlay(config, network, 60, 1, None, 0)
+    batch = SelfPlay(config, network, 60, 1)
     margins = batch.run().rewards_so_far.numpy()
     states = to_host(batch._states)
     totals, over = states["totals"][:, :3], states["over"] == 1
@@ -108,6 +110,52 @@ def test_a_league_may_hold_a_mixed_partnership(tmp_path):
     pair = Tracing("first"), Tracing("second")
     train(out=tmp_path, variant="scopone", steps=1, opponent=[pair], **TINY)
     assert set(Tracing.moves) == {("first", 0), ("first", 1), ("second", 2), ("second", 3)}
+
+
+@pytest.mark.parametrize(
+    ("opponent", "seats"),
+    [("self", {"partner": 2}), (Tracing("opponent"), {"partner": 1, "opponent": 2})],
+)
+def test_a_partner_takes_one_seat_of_each_side_that_the_learner_plays(opponent, seats):
+    config = TrainConfig(variant="scopetta", opponent=opponent, partner=Tracing("partner"))
+    others = Opponents(config, None).for_shard(0, 40, 1)
+    Tracing.moves.clear()
+    rollout = SelfPlay(config, MoveNetwork(config.sizes, (8,)), 40, 1, others).run()
+    assert Counter(name for name, _ in Tracing.moves) == {k: 40 * 9 * n for k, n in seats.items()}
+    assert {seat for name, seat in Tracing.moves if name == "partner"} == {0, 1, 2, 3}
+    learner = rollout.by_learner[:4].numpy()
+    assert (learner.sum(axis=0) == 4 - sum(seats.values())).all()
+    assert not (learner[:2] & learner[2:]).any()
+
+
+def test_partners_share_the_games_by_weight():
+    config = TrainConfig(variant="scopetta", partner={"self": 3, "greedy": 1})
+    ((_, seats),) = Opponents(config, None).for_shard(0, 40, 1)
+    assert Counter(seats.sum(axis=1).tolist()) == {0: 30, 2: 10}
+
+
+def test_a_run_with_partners_resumes_exactly(tmp_path):
+    settings = TINY | {"variant": "scopetta", "steps": 4 * BATCH, "pool_every": 1}
+    settings |= {"partner": ["pool", "greedy", "self"]}
+    train(out=tmp_path / "a", callback=lambda row: row["steps"] == 2 * BATCH, **settings)
+    assert Run.open(tmp_path / "a").info.config["partner"] == ["pool", "greedy", "self"]
+    train(out=tmp_path / "a", resume=True)
+    assert_same_tensors(tmp_path / "a", train(out=tmp_path / "whole", **settings).folder)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"variant": "scopa", "partner": "greedy"}, "a partner needs rules with teams"),
+        ({"partner": "greedy + random"}, "the partner is one agent"),
+        ({"partner": "pool", "lookahead": True}, "lookahead needs partner = 'self'"),
+        ({"partner": "gredy"}, "did you mean 'greedy'"),
+    ],
+)
+def test_a_partner_that_cannot_play_is_refused(tmp_path, settings, message):
+    with pytest.raises(ScopaError, match=message):
+        train(out=tmp_path / "run", steps=1, **TINY | {"variant": "scopetta"} | settings)
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_league_from_flags_or_a_file(tmp_path, monkeypatch, capsys):

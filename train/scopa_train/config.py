@@ -33,6 +33,7 @@ from scopa_env.settings import (
 from scopa_env.spelling import meant_unless_path
 
 SELF, POOL = "self", "pool"
+ROLES = ("opponent", "partner")
 OBJECT_MARK = "<object"
 DEFAULT_MINUTES = 5.0
 DEFAULT_HIDDEN = (96, 64)
@@ -100,6 +101,9 @@ class TrainConfig:
     opponent_share: Share | None = None
     """The share of games that are played against `opponent`; the rest are self-play. By default it
     is 0.5 for `pool` alone, and otherwise 1."""
+    partner: Any = SELF
+    """Who partners the network, under rules with teams: `self`, `pool` or an agent, or a league of
+    these as for `opponent`. Each game draws one, for every side that the network plays."""
     pool_size: Count = 8
     """How many past versions the pool keeps. One of them is drawn for each batch."""
     pool_every: Count = 50
@@ -179,6 +183,8 @@ class TrainConfig:
         check_int("threads", self.threads or 1, 1, games // self.minibatches)
         if self.opponent == SELF and self.opponent_share:
             raise ScopaError("opponent_share needs an opponent: pool, or an agent")
+        if self.partner != SELF and not rules.teams:
+            raise ScopaError("a partner needs rules with teams, such as the variant scopetta")
         if self.features is not None and self.features not in FEATURES_VERSIONS:
             raise ScopaError(unknown("features version", self.features, FEATURES_VERSIONS))
         self._check_all_moves_methods()
@@ -193,10 +199,9 @@ class TrainConfig:
                 raise ScopaError(
                     f"{name} needs two sides: among more, the critic judges the mover only"
                 )
-            if getattr(self, name) and self.opponent != SELF:
-                raise ScopaError(
-                    f"{name} needs opponent = 'self': the critic must judge both sides"
-                )
+            for role in ROLES:
+                if getattr(self, name) and getattr(self, role) != SELF:
+                    raise ScopaError(f"{name} needs {role} = 'self': it judges every seat's moves")
 
     @classmethod
     def from_toml(cls, path: Path | str, **overrides: Any) -> Self:
@@ -204,8 +209,9 @@ class TrainConfig:
 
     @property
     def game_rules(self) -> Rules:
-        league = self.opponent if isinstance(self.opponent, list | Mapping) else [self.opponent]
-        agents = [each for each in league if each not in (SELF, POOL)]
+        roles = (getattr(self, role) for role in ROLES)
+        leagues = (each if isinstance(each, list | Mapping) else [each] for each in roles)
+        agents = [each for league in leagues for each in league if each not in (SELF, POOL)]
         return rules_for([self.init, self.eval_opponent, *agents], self.variant, **self.rules)
 
     @property
@@ -233,7 +239,8 @@ class TrainConfig:
     def settings(self) -> dict[str, Any]:
         """As JSON holds them. Where the folder lies is no part of a run."""
         values = vars(self) | {"hidden": self.hidden and list(self.hidden)}
-        values |= {"rules": dict(self.rules), "opponent": stored_opponent(self.opponent)}
+        values |= {role: stored_opponent(values[role]) for role in ROLES}
+        values["rules"] = dict(self.rules)
         del values["out"]
         return values
 
@@ -287,9 +294,9 @@ def _plain(name: str, value: Any) -> Any:
         return asdict(value)
     if name in _PATH_OR_NAME and isinstance(value, Path):
         return str(value.absolute())  # so that a folder named ppo stays a folder
-    if name in ("init", "opponent", "network", "device") and isinstance(value, str):
+    if name in ("init", *ROLES, "network", "device") and isinstance(value, str):
         return meant_unless_path(value, _OWN_NAMES)
-    return _with_absolute_paths(value) if name == "opponent" else value
+    return _with_absolute_paths(value) if name in ROLES else value
 
 
 def _with_absolute_paths(opponent: Any) -> Any:

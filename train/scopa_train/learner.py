@@ -25,7 +25,7 @@ from scopa_env.engine.state import STATE, Array
 from scopa_train.config import ALL_MOVES_METHODS, TrainConfig
 from scopa_train.distributed import ProcessGroup
 from scopa_train.networks import precision, weights_of
-from scopa_train.opponents import League, Opponents
+from scopa_train.opponents import Opponents, Seating
 from scopa_train.optimizers import Optimizer
 from scopa_train.playouts import Playouts
 from scopa_train.ppo import DIAGNOSTICS, minibatches, ppo_loss
@@ -95,7 +95,7 @@ class Learner:
             if getattr(self.config, name) and not INPUTS[self.network.sees].scores_moves:
                 raise ScopaError(f"{name} needs a network that sees moves")
         config = replace(self.config, minibatches=1)
-        (batch,) = self._collect(config, 2, 0, *opponents.for_shard(0, 2, 0))
+        (batch,) = self._collect(config, 2, 0, opponents.for_shard(0, 2, 0))
         check_memory(self.config, batch, 2)
         weights, rng_state = weights_of(self.network), torch.get_rng_state()
         self.network.train()
@@ -107,15 +107,15 @@ class Learner:
 
     def _play(self, seed: int, opponents: Opponents, shard: int) -> list[Minibatch]:
         games, own_seed = int(self._games[shard]), derive(seed, shard)
-        league, league_games = opponents.for_shard(shard, games, derive(own_seed, -1))
-        return self._collect(self.config, games, own_seed, league, league_games)
+        others = opponents.for_shard(shard, games, own_seed)
+        return self._collect(self.config, games, own_seed, others)
 
     def _collect(
-        self, config: TrainConfig, games: int, seed: int, league: League | None, league_games: int
+        self, config: TrainConfig, games: int, seed: int, others: list[Seating]
     ) -> list[Minibatch]:
         if config.playouts:
             return Playouts(config, self.network, games, seed).run()
-        rounds = SelfPlay(config, self.network, games, seed, league, league_games).run()
+        rounds = SelfPlay(config, self.network, games, seed, others).run()
         return minibatches(rounds, config)
 
     def _shard_gradient(self, entropy_coef: float, batch: Minibatch) -> Tensor:

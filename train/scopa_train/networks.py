@@ -82,6 +82,14 @@ class MoveNetwork(nn.Module):
         return values[: state.shape[0]]
 
 
+def card_scale(layout: Layout) -> Tensor:
+    """[size]: what to multiply an observation of bare cards by."""
+    scale = 1 / torch.tensor(layout.space().high, dtype=torch.float32)
+    for field in ("hand", "table", "pending", "picks"):
+        scale[layout[field]] = 5.0  # or these few cards are lost among the many already played
+    return scale
+
+
 class MlpNetwork(nn.Module):
     """The plain baseline: actor and critic both see the `compact` observation and no more."""
 
@@ -90,11 +98,7 @@ class MlpNetwork(nn.Module):
 
     def __init__(self, sizes: Sizes, hidden: Sequence[int]) -> None:
         super().__init__()
-        layout = Layout(sizes.players, "compact")
-        scale = 1 / torch.tensor(layout.space().high, dtype=torch.float32)
-        for field in ("hand", "table", "pending", "picks"):
-            scale[layout[field]] = 5.0  # or these few cards are lost among the many already played
-        self.register_buffer("scale", scale)
+        self.register_buffer("scale", card_scale(Layout(sizes.players, "compact")))
         self.actor = Layers(sizes.observation, *hidden, DECK_SIZE)
         self.critic = Layers(sizes.observation, *hidden, sizes.players)
 

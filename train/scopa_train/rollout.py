@@ -5,6 +5,7 @@ observation, a legal action. T is the plays in a round, B the games and P the pl
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ from scopa_train import kernels
 from scopa_train.config import TrainConfig
 from scopa_train.distributed import games_device
 from scopa_train.networks import get_values, option_logits, precision
-from scopa_train.opponents import League
+from scopa_train.opponents import Seating
 
 # Rows for the network at one time: on a processor, as many as stay in its cache.
 _VALUES_AT_A_TIME = {"cpu": 1024, "cuda": 1 << 18}
@@ -165,7 +166,7 @@ class Collector:
 
 
 class SelfPlay(Collector):
-    """One batch. `league` plays the other sides of the first `league_games` games."""
+    """One batch. The learner plays every seat that none of the `others` has."""
 
     def __init__(
         self,
@@ -173,11 +174,10 @@ class SelfPlay(Collector):
         network: Any,
         games: int,
         seed: int,
-        league: League | None,
-        league_games: int,
+        others: Sequence[Seating] = (),
     ) -> None:
         super().__init__(config, network, games, seed)
-        self._league, self._league_games = league, np.arange(league_games)
+        self._others = others
 
     @torch.no_grad()
     def run(self) -> Rollout:
@@ -193,8 +193,9 @@ class SelfPlay(Collector):
             kernels.write_rewards_so_far(self._states, self._win_reward, rewards_so_far[play])
             self._describe_for_critic(inputs[play])
             rows = self._games
-            if self._league:
-                by_learner[play, self._let_league_move(self._league, play, moves)] = False
+            if self._others:
+                for seating in self._others:
+                    by_learner[play, self._let_league_move(seating, play, moves)] = False
                 rows = rows[by_learner[play]]
             choose(play, rows, moves)
             core.make_moves(self._games, self._states, moves)
@@ -204,9 +205,10 @@ class SelfPlay(Collector):
 
     def _deal(self) -> None:
         super()._deal()
-        if self._league:
-            seeds = self._seeds(len(self._league_games) * self._rules.players)
-            self._league.begin(to_host(seeds).reshape(-1, self._rules.players))
+        for league, seats in self._others:
+            games = np.flatnonzero(seats.any(axis=1))
+            seeds = self._seeds(len(games) * self._rules.players)
+            league.begin(games, to_host(seeds).reshape(len(games), -1))
 
     def _final_values(self, input_size: int) -> Tensor:
         """[B, P] by seat. Where a game to be won goes on, the critic values its next round."""
@@ -227,14 +229,13 @@ class SelfPlay(Collector):
         else:
             out.copy_(self._observe(self._games)[0])
 
-    def _let_league_move(self, league: League, play: int, moves: Tensor) -> Tensor:
-        """Fill in the opponents' moves, and return their rows. Sides go by the row."""
-        sides, seat = self._rules.sides, play % self._rules.players
-        games = self._league_games[(self._league_games + self._seed % sides - seat) % sides != 0]
+    def _let_league_move(self, seating: Seating, play: int, moves: Tensor) -> Tensor:
+        """Fill in a league's moves, and return their rows."""
+        games = np.flatnonzero(seating.seats[:, play % self._rules.players])
         rows: Tensor = to_device(games, self._device)
         if len(games):  # agents play on the host
             states = to_host(self._states.index_select(0, rows))
-            moves[rows] = to_device(league.moves(states, games), self._device)
+            moves[rows] = to_device(seating.league.moves(states, games), self._device)
         return rows
 
     def _choose_moves(self, play: int, rows: Tensor, moves: Tensor) -> None:
