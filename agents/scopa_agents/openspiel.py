@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.loading import AgentOrSpec, load
-from scopa_agents.solving.best_response import PolicyQuery
+from scopa_agents.policy_query import PolicyQuery
 from scopa_env import Move, View
 from scopa_env.checks import check_int, require
 from scopa_env.network_inputs import list_moves

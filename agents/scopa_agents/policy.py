@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.agent import BatchAgent, Named, reset_agent
-from scopa_agents.sampling import draw_actions
+from scopa_agents.sampling import add_to_options, draw_actions
 from scopa_env import IllegalMove, Layout, Rules, ScopaError
 from scopa_env.action_checks import why_illegal
 from scopa_env.checks import check_bool, check_choice, wrong_type
@@ -76,27 +76,26 @@ class PolicyAgent(BatchAgent, Named, Picklable):
             reset_agent(self.fn, seed)
 
     def plays_batches(self) -> bool:
-        kind = type(self)
-        return self.batched and kind.act is PolicyAgent.act and kind.reset is PolicyAgent.reset
+        return self.batched and self._keeps("act", "reset")
+
+    def has_move_probs(self) -> bool:
+        """Whether it draws its moves from `fn`'s probabilities, and keeps no memory."""
+        may_remember = not self.batched and hasattr(self.fn, "reset")
+        return self.sample and not may_remember and self._keeps("act", "reset", "choose_moves")
 
     def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
-        layout = layout_for(rules, self.observation, self.version, self.slots)
+        layout = self._layout(rules)
         check_showable(views, layout)
         views, streams = copy_states(views), seeds.copy()
-        moves = np.empty(len(views), np.int64)
-        rows, wraps = np.arange(len(views)), self.on_illegal == "wrap"
-        while count := len(rows):
-            observation = np.empty((count, layout.size), layout.dtype)
-            mask, legal = np.empty((count, layout.actions), np.int8), np.empty(count, np.int64)
-            show_kernel(layout)(rows, views, MOVERS, legal, observation, mask)
-            answer = self._ask(observation, mask)
-            if self.sample:  # the masks are made anew, since the policy may have written to its own
-                actions = np.empty(count, np.int64)
-                weights = _legal_weights(answer, masks_of(legal, layout) | wraps)
-                draw_actions(weights, streams, rows, actions)
+        rows, moves = np.arange(len(views)), np.empty(len(views), np.int64)
+        while len(rows):
+            legal, answer = self._ask(views, rows, layout)
+            if self.sample:
+                actions = np.empty(len(rows), np.int64)
+                draw_actions(answer, streams, rows, actions)
             else:
                 actions = answer.astype(np.int64)
-            if wraps:
+            if self.on_illegal == "wrap":
                 core.wrap_actions(legal, actions, layout.slots)
             bad = core.first_fault(legal, actions, layout.slots, ALLOWED)
             if bad != core.ALL_FINE:
@@ -105,10 +104,51 @@ class PolicyAgent(BatchAgent, Named, Picklable):
             rows = rows[moves[rows] == NO_MOVE]
         return moves
 
-    def _ask(self, observation: Array, mask: Array) -> Array:
-        """The policy's answers as an array: [N] actions, or [N, actions] probabilities."""
-        shape = mask.shape if self.sample else mask.shape[:1]
-        answer = self.fn(observation, mask) if self.batched else self.fn(observation[0], mask[0])
+    def move_probs(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
+        """[M], for the moves that `list_moves` gives: the sum over all actions that make each."""
+        layout, probs = self._layout(rules), np.zeros(len(codes))
+        owner, reach = np.arange(len(views)), np.ones(len(views))
+        while len(views):
+            legal, weights = self._ask(views, np.arange(len(views)), layout)
+            if self.on_illegal == "wrap":
+                weights = _wrapped(weights, legal, layout)
+            weights *= (reach / weights.sum(axis=1))[:, None]
+            rows, actions = np.argwhere(weights).T.copy()
+            views, owner, reach = views.take(rows), owner[rows], weights[rows, actions]
+            moves = np.empty(len(rows), np.int64)
+            core.name_moves(np.arange(len(rows)), views, actions, layout.slots, moves)
+            add_to_options(owner, moves, reach, starts, codes, probs)
+            # The cards of a capture can be named in any order, and all orders go on as one.
+            begun = np.flatnonzero(moves == NO_MOVE)
+            named = np.column_stack([owner, views["pending"], views["picks"]])[begun]
+            _, kept, same = np.unique(named, return_index=True, return_inverse=True, axis=0)
+            views, owner = views.take(begun[kept]), owner[begun[kept]]
+            reach = np.bincount(same.ravel(), reach[begun])
+        return probs
+
+    def _keeps(self, *methods: str) -> bool:
+        return all(getattr(type(self), name) is getattr(PolicyAgent, name) for name in methods)
+
+    def _layout(self, rules: Rules) -> Layout:
+        return layout_for(rules, self.observation, self.version, self.slots)
+
+    def _ask(self, views: States, rows: Array, layout: Layout) -> tuple[Array, Array]:
+        """Each row's mask as one integer, and [N] actions or [N, actions] weights to draw by."""
+        count = len(rows)
+        observation = np.empty((count, layout.size), layout.dtype)
+        mask, legal = np.empty((count, layout.actions), np.int8), np.empty(count, np.int64)
+        show_kernel(layout)(rows, views, MOVERS, legal, observation, mask)
+        if self.batched:
+            answer = self._call(observation, mask)
+        else:
+            answer = np.array(list(map(self._call, observation, mask)))
+        if self.sample:  # the masks are made anew, since the policy may have written to its own
+            answer = _legal_weights(answer, masks_of(legal, layout) | (self.on_illegal == "wrap"))
+        return legal, answer
+
+    def _call(self, observation: Array, mask: Array) -> Array:
+        """The policy's answer, as an array of the right kind and shape."""
+        shape, answer = mask.shape if self.sample else mask.shape[:-1], self.fn(observation, mask)
         expected = "probabilities" if self.sample else "actions" if self.batched else "an action"
         try:
             # A torch tensor may need a gradient, or lie on another device.
@@ -118,12 +158,20 @@ class PolicyAgent(BatchAgent, Named, Picklable):
         if values.dtype.kind not in ("iuf" if self.sample else "iu"):
             expected += "" if self.sample else " of an integer type"
             raise wrong_type("the policy's answer", expected, answer)
-        if values.shape != shape and (self.batched or values.shape != shape[1:]):
+        if values.shape != shape and (self.batched or values.shape != (1, *shape)):
             raise ScopaError(
-                f"the policy must return {expected} of the shape "
-                f"{shape if self.batched else shape[1:]}, not {values.shape}"
+                f"the policy must return {expected} of the shape {shape}, not {values.shape}"
             )
-        return values.reshape(shape)
+        return values.reshape(shape).copy()  # the policy may use its array again
+
+
+def _wrapped(weights: Array, legal: Array, layout: Layout) -> Array:
+    """Each masked action's weight goes to the legal action that it plays."""
+    rows, actions = np.argwhere(weights).T.copy()
+    moved, wrapped = weights[rows, actions], np.zeros_like(weights)
+    core.wrap_actions(legal[rows], actions, layout.slots)
+    np.add.at(wrapped, (rows, actions), moved)
+    return wrapped
 
 
 def _refusal(view: States, action: int, layout: Layout) -> IllegalMove:

@@ -78,3 +78,14 @@ def draw_actions(weights: Array, streams: Array, rows: Array, actions: Array) ->
             if weights[index, action] > 0 and remaining >= 0:
                 actions[index] = action
                 remaining -= weights[index, action]
+
+
+@kernel
+def add_to_options(
+    games: Array, named: Array, amounts: Array, starts: Array, codes: Array, totals: Array
+) -> None:
+    """Add each amount to `totals` [M], at the option of its game that has the code `named`."""
+    for index in range(len(games)):
+        for option in range(starts[games[index]], starts[games[index] + 1]):
+            if codes[option] == named[index]:
+                totals[option] += amounts[index]

@@ -7,7 +7,9 @@ import pytest
 import scopa_env
 from scopa_agents import PolicyAgent, arena
 from scopa_agents.seats import Seats
-from scopa_env import Game, IllegalMove, Rules, ScopaError
+from scopa_env import Game, IllegalMove, Rules, ScopaError, view_from_position
+from scopa_env.network_inputs import list_moves, owners
+from scopa_env.view import state_of
 
 
 def by_hash(observation, mask):
@@ -106,6 +108,26 @@ def test_sampling_depends_on_the_seat_s_seed_alone():
         for batched in (True, False)
     )
     assert np.array_equal(together.margins, apart.margins)
+
+
+def uneven(observation, mask):
+    """Weights that differ by action, and from one action of a move to the next."""
+    key = np.abs(observation).sum(axis=-1, keepdims=True)
+    return 1.2 + np.sin(key + np.arange(mask.shape[-1]))
+
+
+@pytest.mark.parametrize("on_illegal", ["raise", "wrap"])
+@pytest.mark.parametrize("options", [{"observation": "compact"}, {"slots": 2}, {"slots": 4}])
+def test_the_probabilities_of_moves_are_those_that_it_draws_by(options, on_illegal):
+    agent = PolicyAgent(uneven, batched=True, sample=True, on_illegal=on_illegal, **options)
+    lines = "hand=1d,7c,10s table=1c,1s,2c,2s,3c,4s", "hand=2d,3d,4d table=1c"
+    shown = [view_from_position(f"{line} capture=fifteen stock=12 piles=?", 1) for line in lines]
+    rules, views, draws = shown[0].rules, np.concatenate(list(map(state_of, shown))), 4000
+    starts, codes = list_moves(views)
+    probs = agent.move_probs(rules, views, starts, codes)
+    made = agent.choose_moves(rules, views.repeat(draws), np.arange(2 * draws)).reshape(2, draws)
+    assert starts[1] > 8 and np.add.reduceat(probs, starts[:-1]) == pytest.approx(1)
+    assert probs == pytest.approx((made[owners(starts)] == codes[:, None]).mean(axis=1), abs=0.025)
 
 
 def test_copies_go_on_alike():

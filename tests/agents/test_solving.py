@@ -7,9 +7,10 @@ import random
 import sys
 from collections import defaultdict
 
+import numpy as np
 import pytest
 
-from scopa_agents import arena, load, solving
+from scopa_agents import PolicyAgent, arena, load, solving
 from scopa_agents.solving.subgames import openings
 from scopa_env import (
     Game,
@@ -197,6 +198,49 @@ def test_an_agent_that_draws_without_telling_looks_less_exploitable_with_more_sa
     assert once - 0.02 > often == pytest.approx(true, abs=0.03)
 
 
+class Unseeded(Secretive):
+    def reset(self, seed):
+        super().reset(0)
+
+
+class Moody:
+    """Draws once a game."""
+
+    def reset(self, seed):
+        self.place = random.Random(seed).choice([0, -1])
+
+    def act(self, view):
+        return view.legal_moves[self.place]
+
+
+def drawing_inside(observations, masks, chance=np.random.default_rng(0)):  # noqa: B008
+    return (masks * chance.uniform(1, 2, masks.shape)).argmax(axis=-1)
+
+
+@pytest.mark.parametrize(
+    "agent",
+    [
+        Secretive(),
+        Unseeded(),
+        Moody(),
+        "ismcts:iterations=3",
+        PolicyAgent(drawing_inside, "compact", batched=True),
+    ],
+    ids=["secretive", "unseeded", "moody", "ismcts", "policy"],
+)
+def test_an_agent_that_draws_without_telling_gets_no_exact_figure(agent):
+    with pytest.raises(ScopaError, match=r"no exact figure.*--samples"):
+        solving.exploitability(agent, TINY)
+
+
+@pytest.mark.parametrize("batched", [True, False])
+def test_a_policys_own_probabilities_are_used(batched):
+    policy = PolicyAgent(lambda _, masks: masks, "compact", batched=batched, sample=True)
+    assert solving.exploitability(policy, TINY) == pytest.approx(
+        solving.exploitability("random", TINY)
+    )
+
+
 def test_a_network_is_measured_at_the_temperature_that_it_plays_at():
     class Acting:
         act = load("ppo").act
@@ -261,6 +305,12 @@ def test_unsound_probabilities_are_refused(answer, error, cause):
     agent.move_probabilities = answer
     with pytest.raises(error, match=cause):
         solving.exploitability(agent, TINY)
+
+
+def test_the_memory_that_counts_is_the_containers(monkeypatch):
+    monkeypatch.setattr("scopa_agents.solving.subgames.available_memory", lambda: 10**6)
+    with pytest.raises(ScopaError, match=r"0\.001 GB is free"):
+        solving.solve("scopa_mini")
 
 
 def test_a_solution_refuses_a_position_that_it_does_not_hold():

@@ -21,7 +21,15 @@ def test_an_exact_response_needs_no_training(monkeypatch, capsys):
     )
     assert f"is {expected:.4f} points" in run_scopa(monkeypatch, capsys, command)
     result = json.loads(run_scopa(monkeypatch, capsys, [*command, "--json"]))
-    assert result["exploitability"] == expected
+    assert (result["exploitability"], result["exact"]) == (expected, True)
+
+
+def test_a_figure_from_samples_is_not_called_exact(monkeypatch, capsys):
+    command = ["exploit", "ismcts:iterations=3", *TINY, "--exact"]
+    assert "no exact figure" in run_scopa(monkeypatch, capsys, command, status=2)
+    command += ["--samples", "2"]
+    assert "is estimated at" in run_scopa(monkeypatch, capsys, command)
+    assert json.loads(run_scopa(monkeypatch, capsys, [*command, "--json"]))["exact"] is False
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.policy import PolicyAgent
 from scopa_agents.settings import parse_user_options
 from scopa_agents.specs import parse_spec
-from scopa_env import Rules, ScopaError
+from scopa_env import Layout, Rules, ScopaError
 from scopa_env.checks import require, unknown
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array, States, aligned_empty
@@ -284,9 +284,9 @@ class ActionNetworkAgent(PolicyAgent, _RunAgent):
             answer = np.exp((logits - logits.max(axis=1, keepdims=True)) / self.temperature)
         return answer
 
-    def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
+    def _layout(self, rules: Rules) -> Layout:
         check_rules(self.network.run, rules)
-        return super().choose_moves(rules, views, seeds)
+        return super()._layout(rules)
 
 
 class _Mlp:

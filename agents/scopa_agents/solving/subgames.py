@@ -9,13 +9,13 @@ from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
-import psutil
 
 from scopa_agents.solving.kernels import endgame_margins, lay_tables
 from scopa_env import Game, Rules, ScopaError, sample_game
 from scopa_env.cards import to_bits
 from scopa_env.engine.state import STATE, Array, States
 from scopa_env.rules import blank_states, copy_states, resolve_rules
+from scopa_env.threads import available_memory
 
 MAX_HISTORIES = 10**10
 
@@ -104,7 +104,7 @@ def check_size(source: Rules | Game, plays: list[float]) -> None:
         needed += ends * _BYTES_IN_TREE + histories * _BYTES_KEPT
     histories *= plays[-1] * (ways_to_deal(rules, 1) if rules is source or len(plays) > 1 else 1)
     cause = f"this game is too large to solve: a round can go in about {histories:.0e} ways"
-    if needed > (free := psutil.virtual_memory().available):
+    if needed > (free := available_memory()):
         raise ScopaError(
             f"{cause}, which needs about {needed / 1e9:.2g} GB of memory, and "
             f"{free / 1e9:.2g} GB is free. {_SMALLER}"
