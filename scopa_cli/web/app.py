@@ -18,10 +18,10 @@ from werkzeug.exceptions import HTTPException
 from scopa_agents.viewer.page import TEMPLATES, deck_data, label_of
 from scopa_cli.web import hints
 from scopa_cli.web.games import GameRegistry
-from scopa_cli.web.rulebook import rulebook
 from scopa_cli.web.storage import RefusalError, with_metadata
 from scopa_env import Move, ScopaError, records
 from scopa_env.checks import check_choice, check_int, wrong_type
+from scopa_env.rulebook import rulebook
 
 HOST = "127.0.0.1"
 LARGEST_REQUEST = 64_000

@@ -18,11 +18,11 @@ from scopa_agents.viewer.frames import FrameBuilder
 from scopa_cli.session import Session
 from scopa_cli.web import hints
 from scopa_cli.web.lobby import Lobby
-from scopa_cli.web.rulebook import rulebook
 from scopa_cli.web.storage import GameStore, NotNowError, SavedGame, TooManyGamesError
 from scopa_env import Move, Rules, ScopaError, View
 from scopa_env.checks import check_seed
 from scopa_env.records import Forfeit, Record
+from scopa_env.rulebook import rulebook
 
 Json = dict[str, Any]
 

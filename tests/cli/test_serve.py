@@ -13,9 +13,9 @@ from scopa_agents.external.process import tracker
 from scopa_cli.session import Session
 from scopa_cli.web import games as live_games
 from scopa_cli.web import storage
-from scopa_cli.web.rulebook import rulebook
 from scopa_env import PRESETS, Card, Rules, records
 from scopa_env.records import Record
+from scopa_env.rulebook import rulebook
 from tests.support.arena import start_scopa, unruly
 from tests.support.games import played, record_of_blunder
 from tests.support.serving import Client, Served, patiently, waiting_bot

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-from scopa_env import Rules
 from scopa_env.cards import SUIT_NAMES
+from scopa_env.rules import Rules
 from scopa_env.text import counted, prime_value, settebello
 
 _REDEALS = {
