@@ -25,6 +25,8 @@ START, INPUTS, WIDTH = range(3)
 
 _POSITION_LAYER = 0
 _MOVE_LAYER = 1
+_GROUP = 64
+_GROUP_ROOM = _GROUP * MAX_WIDTH
 
 
 @kernel
@@ -68,29 +70,36 @@ def score_moves(state: State, moves: Array, weights: Array, layers: Array, logit
     conceal(state, state.seat, view)
     notes, position = local_array(NOTES_SIZE, np.float32), local_array(MAX_WIDTH, np.float32)
     describe_position(view, notes, position[: layers[_POSITION_LAYER, INPUTS]])
-    _score_described(view, notes, position, moves, weights, layers, logits)
+    apply_layer(weights, layers, _POSITION_LAYER, position, -np.inf, position)
+    values = local_array(MAX_WIDTH, np.float32)
+    for index in range(len(moves)):
+        _first_layer(view, notes, position, moves[index], weights, layers, values)
+        apply_hidden(weights, layers, _MOVE_LAYER + 1, _first_critic_layer(layers) - 1, values)
+        logits[index] = values[0]
+
+
+@inlined
+def _first_layer(
+    view: State, notes: Array, shared: Array, move: int, weights: Array, layers: Array, out: Array
+) -> None:
+    """For one move. `shared` is the position layer's output."""
+    describe_move(view, notes, move, out[: layers[_MOVE_LAYER, INPUTS]])
+    apply_layer(weights, layers, _MOVE_LAYER, out, -np.inf, out)
+    for unit in range(layers[_MOVE_LAYER, WIDTH]):
+        out[unit] += shared[unit]
 
 
 @kernel
-def _score_described(
-    view: State,
-    notes: Array,
-    shared: Array,
-    moves: Array,
-    weights: Array,
-    layers: Array,
-    logits: Array,
+def _later_layers(
+    group: Array, places: Array, weights: Array, layers: Array, logits: Array
 ) -> None:
-    """`shared` holds the position's features, and is overwritten."""
-    values = local_array(MAX_WIDTH, np.float32)
-    apply_layer(weights, layers, _POSITION_LAYER, shared, -np.inf, shared)
-    for index in range(len(moves)):
-        describe_move(view, notes, moves[index], values[: layers[_MOVE_LAYER, INPUTS]])
-        apply_layer(weights, layers, _MOVE_LAYER, values, -np.inf, values)
-        for unit in range(layers[_MOVE_LAYER, WIDTH]):
-            values[unit] += shared[unit]
-        apply_hidden(weights, layers, _MOVE_LAYER + 1, _first_critic_layer(layers) - 1, values)
-        logits[index] = values[0]
+    """One layer at a time for a group of moves: a large network's layer fits in the cache."""
+    for layer in range(_MOVE_LAYER + 1, _first_critic_layer(layers)):
+        for index in range(len(places)):
+            values = group[index * MAX_WIDTH :]
+            apply_layer(weights, layers, layer, values, 0.0, values)
+    for index in range(len(places)):
+        logits[places[index]] = group[index * MAX_WIDTH]
 
 
 @kernel
@@ -106,6 +115,8 @@ def score_batch(
     """Forced moves are not scored. Any `probs` [N, row * card] replace those of the clues."""
     view = local_record(views[0])
     notes, position = local_array(NOTES_SIZE, np.float32), local_array(MAX_WIDTH, np.float32)
+    group, places = local_array(_GROUP_ROOM, np.float32), local_array(_GROUP, np.int64)
+    count = 0
     for row in range(len(views)):
         first, end = starts[row], starts[row + 1]
         if end - first > 1:
@@ -114,8 +125,15 @@ def score_batch(
             describe_position(view, notes, position[: layers[_POSITION_LAYER, INPUTS]])
             if len(probs):
                 write_belief(view, probs[row], notes, position)
-            moves, scores = codes[first:end], logits[first:end]
-            _score_described(view, notes, position, moves, weights, layers, scores)
+            apply_layer(weights, layers, _POSITION_LAYER, position, -np.inf, position)
+            for place in range(first, end):
+                values = group[count * MAX_WIDTH :]
+                _first_layer(view, notes, position, codes[place], weights, layers, values)
+                places[count], count = place, count + 1
+                if count == _GROUP:
+                    _later_layers(group, places, weights, layers, logits)
+                    count = 0
+    _later_layers(group, places[:count], weights, layers, logits)
 
 
 @kernel
