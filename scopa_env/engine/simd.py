@@ -141,6 +141,22 @@ def where(_typing: Any, bits: Any, if_set: Any, if_clear: Any, width: Any) -> An
 
 
 @instruction
+def positive_lanes(_typing: Any, vector: Any) -> Any:
+    """Bit i is set if lane i is above 0."""
+
+    def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        word = ir.IntType(64)
+        bits, parts = word(0), vector.split(context, builder, args[0], vector)
+        for part, lanes in zip(parts, vector.parts, strict=True):
+            flags = builder.fcmp_ordered(">", part, part.type([0.0] * part.type.count))
+            own = builder.zext(builder.bitcast(flags, ir.IntType(part.type.count)), word)
+            bits = builder.or_(bits, builder.shl(own, word(lanes.start)))
+        return builder.and_(bits, word((1 << vector.width) - 1))
+
+    return types.int64(vector), generate
+
+
+@instruction
 def by_card(_typing: Any, coins_and_cups: Any) -> Any:
     """40 values from 20: the swords and the batons get those of the cups."""
     vector = _Vector(40)
@@ -207,10 +223,17 @@ def _is_below(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", left, right), ones, zeros)
 
 
+def _modulo(builder: Any, left: Any, right: Any) -> Any:
+    whole = builder.fptosi(builder.fdiv(left, right), ir.VectorType(_INDEX, left.type.count))
+    return builder.fsub(left, _multiply(builder, builder.sitofp(whole, left.type), right))
+
+
 add = _by_lane(_add)
 subtract = _by_lane(lambda builder, left, right: builder.fsub(left, right, flags=["contract"]))
 multiply = _by_lane(_multiply)
 divide = _by_lane(lambda builder, left, right: builder.fdiv(left, right))
+modulo = _by_lane(_modulo)  # with the sign of the first
+larger = _by_lane(_larger)
 is_below = _by_lane(_is_below)  # 1 or 0
 sum_of = _over_lanes(_add, 0.0)
 product_of = _over_lanes(_multiply, 1.0)

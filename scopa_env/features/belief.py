@@ -81,6 +81,11 @@ _TINY = np.float32(1e-20)
 
 
 @inlined
+def _cards_sweeping(state: State, total: int) -> Any:
+    return ranks_wanting(state, 1 << min(total, 16)) * ACES
+
+
+@inlined
 def _openings(state: State, table: int) -> tuple[int, int, int, int]:
     """The cards that capture on a table, that win a prize, and that sweep; and the table's sum."""
     sums, prize_sums, cards = 1, 0, table
@@ -94,7 +99,7 @@ def _openings(state: State, table: int) -> tuple[int, int, int, int]:
             break
     capturing, total = ranks_capturing(state, table, sums) * ACES, rank_sum(table)
     winning = capturing & (ranks_wanting(state, prize_sums) * ACES | PRIZES)
-    return capturing, winning, ranks_wanting(state, 1 << min(total, 16)) * ACES, total
+    return capturing, winning, _cards_sweeping(state, total), total
 
 
 @inlined
@@ -120,7 +125,7 @@ def gather_clues(state: State, until: int, clues: Array) -> None:
     for index in range(CLUE_COUNT):
         clues[index] = 0
     table = state.table
-    sweeping_after = _openings(state, table)[2]
+    sweeping_after = _cards_sweeping(state, rank_sum(table))
     row = wrap(state.seat - state.viewer + state.players, state.players)
     for play in range(state.plays - 1, first_play_of_hand(state) - 1, -1):
         row = wrap(row - 1 + state.players, state.players)

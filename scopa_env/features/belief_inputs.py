@@ -40,7 +40,7 @@ from scopa_env.engine.state import (
     wrap,
 )
 from scopa_env.features.belief import CLUE_COUNT, ODDS_COUNT, believe
-from scopa_env.features.replies import SWEEP_WORTH, best_captures, best_gain, worth
+from scopa_env.features.replies import SWEEP_WORTH, best_capture, best_gain, worth, write_gains
 from scopa_env.features.writers import cards_in_play, put, put_one_hot, unpaired_ranks
 
 OTHERS = 3
@@ -52,13 +52,13 @@ MAX_OPTIONS = (MAX_CARDS // 2) ** 2
 
 
 @kernel
-def _put_move(out: Array, past: State, move: int, takes: Array, gains: Array) -> int:
-    """What a move wins and leaves. Fills `takes` and `gains` for the table that it leaves."""
+def _put_move(out: Array, past: State, move: int, gains: Array) -> int:
+    """What a move wins and leaves. Fills `gains` for the table that it leaves."""
     card, taken, table = card_of(move), taken_by(move), past.table
     won, same_rank = taken | 1 << card if taken else 0, of_rank(RANK[card])
     in_hands = cards_in_play(past) & ~(table | 1 << card)
     past.table = left = (table | 1 << card) ^ won
-    capturing, sweeping, _ = best_captures(past, takes, gains)
+    capturing, sweeping, _ = write_gains(past, gains)
     past.table = table
     at = put(out, 0, taken != 0)
     at = put(out, at, left == 0)
@@ -91,15 +91,18 @@ def _rank_laid_by(past: State, play: int) -> int:
 @kernel
 def _describe_play(past: State, move: int, unseen: int, play: Array, options: Array) -> None:
     """`past` is the view taken back to before `move`, so the mover's hand has its later cards."""
-    takes, gains = local_array(10, np.int64), local_array(10, np.float32)
-    next_takes, next_gains = local_array(10, np.int64), local_array(10, np.float32)
-    spare_takes, spare_gains = local_array(10, np.int64), local_array(10, np.float32)
-    best_captures(past, takes, gains)
+    gains = local_array(10, np.float32)
+    next_gains = local_array(10, np.float32)
+    spare_gains = local_array(10, np.float32)
+    write_gains(past, gains)
+    takes = local_array(10, np.int64)
+    for index in range(10):
+        takes[index] = best_capture(past, index + 1) if gains[index] else 0
     played_rank = of_rank(RANK[card_of(move)])
     kept, own = past.hands[past.seat] ^ 1 << card_of(move), past.hands[past.viewer]
     partners = _rank_laid_by(past, past.plays - 2)
 
-    at = _put_move(play, past, move, next_takes, next_gains)
+    at = _put_move(play, past, move, next_gains)
     at = put_one_hot(play, at, wrap(past.seat - past.viewer + 4, 4) - 1, OTHERS)
     at = put(play, at, past.plays % 2)
     at = put(play, at, hand_count(past, past.seat) / 5)
@@ -118,9 +121,9 @@ def _describe_play(past: State, move: int, unseen: int, play: Array, options: Ar
         card = lowest_card(cards)
         cards &= cards - 1
         index, same_rank = RANK[card] - 1, of_rank(RANK[card])
-        at = _put_move(options, past, pack_move(card, takes[index]), spare_takes, spare_gains)
+        at = _put_move(options, past, pack_move(card, takes[index]), spare_gains)
         at = put(options, at, same_rank == played_rank)
-        at = put(options, at, next_takes[index] != 0)
+        at = put(options, at, next_gains[index] != 0)
         at = put(options, at, next_gains[index] / SWEEP_WORTH)
         at = put(options, at, next_gains[index] > SWEEP_WORTH)
         at = put(options, at, count_cards(kept & same_rank))

@@ -49,11 +49,11 @@ from scopa_env.features.belief import (
 )
 from scopa_env.features.replies import (
     SWEEP_WORTH,
-    best_captures,
     best_gain,
     chance_of_any,
     expected_gain,
     worth,
+    write_gains,
 )
 from scopa_env.features.writers import (
     CLOCK_SIZE,
@@ -62,6 +62,7 @@ from scopa_env.features.writers import (
     put,
     put_cards,
     put_clock,
+    put_flag,
     put_ranks,
     put_scaled,
     put_standing,
@@ -127,8 +128,8 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
         lay_card(after, move)
     else:
         move = 0
-    takes, gains = local_array(10, np.int64), local_array(10, np.float32)
-    capturing, sweeping, reach_settebello = best_captures(after, takes, gains)
+    gains = local_array(10, np.float32)
+    capturing, sweeping, reach_settebello = write_gains(after, gains)
     card, taken, side = card_of(move), taken_by(move), side_of(view, view.seat)
     hand, unseen, table = after.hands[view.seat], unseen_by(view, view.seat), after.table
     same_rank, won = is_move * of_rank(RANK[card]), after.piles[side] ^ view.piles[side]
@@ -141,7 +142,7 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
     at = _put_gains(out, at, gains)
     at = put_standing(out, at, after, side)
 
-    at = put(out, at, taken != 0)
+    at = put_flag(out, at, taken != 0)
     at = put(out, at, after.scope[side] - view.scope[side])
     at = put_scaled(out, at, worth(view, won), SWEEP_WORTH)
     at = put_scaled(out, at, count_cards(won & COINS), 2)
@@ -149,18 +150,18 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
     at = put(out, at, count_cards(hand & same_rank))
     at = put_scaled(out, at, count_cards(unseen & same_rank), 2)
     at = put_scaled(out, at, count_cards(table), 4)
-    at = put(out, at, table == 0)
+    at = put_flag(out, at, table == 0)
     at = put_scaled(out, at, min(rank_sum(table), 24), 12)
     at = put_scaled(out, at, worth(view, table), SWEEP_WORTH)
     at = put_scaled(out, at, count_cards(unpaired), 4)
-    at = put(out, at, count_cards(own) / view.hand_size)
-    at = put(out, at, hand & settebello_of(view) != 0)
+    at = put(out, at, np.float32(count_cards(own)) / np.float32(view.hand_size))
+    at = put_flag(out, at, hand & settebello_of(view) != 0)
     at = put_scaled(out, at, count_cards(hand & SEVENS), 2)
     at = put_scaled(out, at, best_gain(gains, capturing & own), SWEEP_WORTH)
     at = put_scaled(out, at, best_gain(gains, capturing & own & ~theirs), SWEEP_WORTH)
     at = put_scaled(out, at, count_cards(hand & capturing * ACES), 2)
     at = put(out, at, count_cards(hand & COINS & capturing))
-    at = put(out, at, sweeping & own != 0)
+    at = put_flag(out, at, sweeping & own != 0)
 
     careless = ranks_leaving_a_sweep(after, table, own)
     for row in range(1, view.players):
@@ -176,14 +177,14 @@ def write_move(view: State, holds: Array, move: int, out: Array) -> int:
 @kernel
 def write_state(state: State, out: Array) -> int:
     """Describe a position with every hand open, from the mover's seat. For critics only."""
-    takes, gains = local_array(10, np.int64), local_array(10, np.float32)
-    capturing, sweeping, _ = best_captures(state, takes, gains)
+    gains = local_array(10, np.float32)
+    capturing, sweeping, _ = write_gains(state, gains)
     in_play = cards_in_play(state)
     at = put_cards(out, 0, state.table)
     at = put_ranks(out, at, unpaired_ranks(in_play))
     at = _put_gains(out, at, gains)
     at = put_scaled(out, at, count_cards(state.table), 4)
-    at = put(out, at, state.table == 0)
+    at = put_flag(out, at, state.table == 0)
     at = put_scaled(out, at, min(rank_sum(state.table), 24), 12)
     at = put_scaled(out, at, worth(state, state.table), SWEEP_WORTH)
     at = put_clock(out, at, state, state.seat)
@@ -196,7 +197,7 @@ def write_state(state: State, out: Array) -> int:
         at = put_scaled(out, at, best_gain(gains, capturing & ranks), SWEEP_WORTH)
         at = put_scaled(out, at, count_cards(hand & capturing * ACES), 2)
         at = put(out, at, count_cards(hand & COINS & capturing))
-        at = put(out, at, sweeping & ranks != 0)
+        at = put_flag(out, at, sweeping & ranks != 0)
         at = put_scaled(out, at, count_cards(ranks & ranks_in(follower)), 2)
         at = put_scaled(out, at, count_cards(ranks & ~ranks_in(follower) & ~capturing), 2)
     return at

@@ -28,6 +28,7 @@ CLOCK_SIZE = 13
 
 # About how far a lead can still move, by the cards left times a fifth of those that win the point.
 _INVERSE_SPREAD = ((1.25 * np.arange(161) + 1) ** -0.5).astype(np.float32)
+_FLAG_VALUES = np.arange(2, dtype=np.float32)
 
 
 @inlined
@@ -37,9 +38,15 @@ def put(out: Array, at: int, value: float) -> int:
 
 
 @inlined
+def put_flag(out: Array, at: int, flag: Any) -> int:
+    """By lookup: converting it would be a branch."""
+    return put(out, at, _FLAG_VALUES[np.uint8(flag)])
+
+
+@inlined
 def put_one_hot(out: Array, at: int, value: int, size: int) -> int:
     for index in range(size):
-        at = put(out, at, value == index)
+        at = put_flag(out, at, value == index)
     return at
 
 
@@ -94,9 +101,9 @@ def _put_limited(out: Array, at: int, count: int, unit: int, bound: int) -> int:
 def _put_race(out: Array, at: int, own: int, rival: int, left: int, half: int) -> int:
     at = put_scaled(out, at, own, half)
     at = put_scaled(out, at, rival, half)
-    at = put(out, at, own > rival + left)
-    at = put(out, at, rival > own + left)
-    at = put(out, at, abs(own - rival) == left)
+    at = put_flag(out, at, own > rival + left)
+    at = put_flag(out, at, rival > own + left)
+    at = put_flag(out, at, abs(own - rival) == left)
     lead = np.float32(own - rival) * _INVERSE_SPREAD[np.uint64(half // 5 * left)]
     return put(out, at, max(np.float32(-1.5), min(np.float32(1.5), lead)))
 
@@ -123,13 +130,13 @@ def put_standing(out: Array, at: int, state: State, side: int) -> int:
     at = _put_limited(out, at, own_reachable - reachable_prime, 6, 2)
     at = _put_limited(out, at, own_reachable - prime, 10, 1)
     at = _put_limited(out, at, reachable_prime - own_prime, 10, 1)
-    at = put(out, at, own_prime > reachable_prime)
-    at = put(out, at, prime > own_reachable)
+    at = put_flag(out, at, own_prime > reachable_prime)
+    at = put_flag(out, at, prime > own_reachable)
     for pile in (own, others):
         at = put_scaled(out, at, count_cards(pile & SEVENS), 2)
         at = put_scaled(out, at, count_cards(pile & SEVENS >> 1), 2)
         at = put_scaled(out, at, count_cards(pile & ACES), 2)
-        at = put(out, at, pile & settebello_of(state) != 0)
+        at = put_flag(out, at, pile & settebello_of(state) != 0)
     at = put(out, at, state.re_bello * ((own & RE_BELLO != 0) - (others & RE_BELLO != 0)))
     own_napola = own_reachable_napola = 0
     if state.napola:
@@ -137,8 +144,8 @@ def put_standing(out: Array, at: int, state: State, side: int) -> int:
     at = put_scaled(out, at, own_napola - napola, 3)
     at = put_scaled(out, at, own_reachable_napola, 5)
     at = put_scaled(out, at, reachable_napola, 5)
-    at = put(out, at, state.last_capturer == side)
-    return put(out, at, (state.last_capturer != side) & (state.last_capturer != NOBODY))
+    at = put_flag(out, at, state.last_capturer == side)
+    return put_flag(out, at, (state.last_capturer != side) & (state.last_capturer != NOBODY))
 
 
 @kernel
@@ -147,11 +154,11 @@ def put_clock(out: Array, at: int, state: State, seat: int) -> int:
     held, left = count_cards(state.hands[seat]), plays_left(state)
     turn = wrap(seat - state.leader + state.players, state.players)
     at = put_scaled(out, at, left, 20)
-    at = put(out, at, held / state.hand_size)
-    at = put(out, at, held == 1)
-    at = put(out, at, held == 2)
+    at = put(out, at, np.float32(held) / np.float32(state.hand_size))
+    at = put_flag(out, at, held == 1)
+    at = put_flag(out, at, held == 2)
     for limit in (2, 4, 6, 12, 18):
-        at = put(out, at, left <= limit)
+        at = put_flag(out, at, left <= limit)
     return put_one_hot(out, at, turn, 4)
 
 
@@ -164,6 +171,6 @@ def put_score(out: Array, at: int, state: State, seat: int) -> int:
     """Each side's total and then its scope, counted from a seat's own side; and the target."""
     for row in range(state.players):
         side, is_a_side = wrap(side_of(state, seat) + row, state.sides), row < state.sides
-        put(out, at + row, min(state.totals[side], 127) / 10 if is_a_side else 0.0)
-        put(out, at + state.players + row, state.scope[side] / 2 if is_a_side else 0.0)
-    return put(out, at + 2 * state.players, state.target / 10)
+        put_scaled(out, at + row, is_a_side * min(state.totals[side], 127), 10)
+        put_scaled(out, at + state.players + row, is_a_side * state.scope[side], 2)
+    return put_scaled(out, at + 2 * state.players, state.target, 10)

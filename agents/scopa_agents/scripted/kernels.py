@@ -35,7 +35,7 @@ from scopa_env.engine.rng import draw_below
 from scopa_env.engine.state import Array, State, States, dealers_side, side_of, unseen_by
 from scopa_env.engine.turns import lay_card
 from scopa_env.features.belief import CLUE_COUNT, HOLDS_COUNT, ODDS_COUNT, believe, rank_chances
-from scopa_env.features.replies import SWEEP_WORTH, best_captures, best_gain, expected_gain, worth
+from scopa_env.features.replies import SWEEP_WORTH, best_gain, expected_gain, worth, write_gains
 from scopa_env.features.writers import cards_in_play, unpaired_ranks
 
 
@@ -104,8 +104,8 @@ def _judge(view: State, holds: Array, move: int) -> float:
     copy_record(after, view)
     lay_card(after, move)
     side, hand = side_of(view, view.seat), after.hands[view.seat]
-    takes, gains = local_array(10, np.int64), local_array(10, np.float32)
-    capturing = best_captures(after, takes, gains)[0]
+    gains = local_array(10, np.float32)
+    capturing = write_gains(after, gains)[0]
 
     # Take what is worth most: sweeps, the settebello, sevens, coins.
     value: float = worth(view, after.piles[side] ^ view.piles[side])
