@@ -34,12 +34,12 @@ class BotAgent:
         self.reset(seed)
 
     def reset(self, seed: int) -> None:
-        self._rng = np.random.RandomState(np.random.MT19937(check_int("seed", seed, 0)))
+        self._chance = np.random.RandomState(np.random.MT19937(check_int("seed", seed, 0)))
 
     def act(self, view: View) -> Move:
         state_on_turn(view)
-        state = state_from_view(view, int(self._rng.randint(2**31)))
-        bot = self._make_bot(state.get_game(), self._rng)
+        state = state_from_view(view, int(self._chance.randint(2**31)))
+        bot = self._make_bot(state.get_game(), self._chance)
         state.apply_action(bot.step(state))
         while state.node.begun:
             state.apply_action(bot.step(state))

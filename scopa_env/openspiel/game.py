@@ -66,11 +66,14 @@ class ScopaGame(pyspiel.Game):  # type: ignore[misc]
     def new_initial_state(self) -> "ScopaState":
         return ScopaState(self)
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer | None":
+        """OpenSpiel expects None for a kind that a game lacks: any but all that one seat sees."""
+        if params:
+            raise ScopaError("the observations of python_scopa have no parameters")
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         sees_own_hand = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or not kind.public_info or not sees_own_hand:
-            raise ScopaError("python_scopa observes all that one seat sees, and has no parameters")
+        if not kind.public_info or not sees_own_hand:
+            return None
         return _Observer(self.rules.players, kind.perfect_recall)
 
 

@@ -145,6 +145,17 @@ def test_strings_and_tensors_tell_the_same_states_apart():
     assert any("choosing" in text for text in strings)
 
 
+def test_a_playthrough_is_written_and_replays(pyspiel, tmp_path):
+    from absl import flags
+    from open_spiel.python.algorithms import generate_playthrough
+
+    flags.FLAGS.mark_as_parsed()
+    text = generate_playthrough.playthrough("python_scopa(variant=scopa_tiny)", None, seed=1)
+    assert "IsTerminal() = True" in text
+    (tmp_path / "scopa.txt").write_text(text, "utf-8")
+    assert generate_playthrough.replay(str(tmp_path / "scopa.txt")) == (text, text)
+
+
 def test_mistakes_are_refused_with_the_cause(pyspiel):
     with pytest.raises(ScopaError, match="did you mean 'napola'"):
         pyspiel.load_game("python_scopa", {"rules": "napoli=true"})
