@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from scopa_env.cards import Card, Move, from_bits, spell
@@ -37,9 +38,14 @@ class Renders:
     def _render_arguments(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in RENDER_ARGUMENTS}
 
+    def _warn_of_no_mode(self) -> None:
+        """Gymnasium's and PettingZoo's own environments only warn, and scripts rely on that."""
+        gymnasium.logger.warn("render() needs a render_mode, such as render_mode='rgb_array'")
+
     def _render(self, game: Game, own_seat: int) -> str | Array | None:
         if self.render_mode is None:
-            raise ScopaError("render() needs a render_mode, such as render_mode='rgb_array'")
+            self._warn_of_no_mode()
+            return None
         seat = own_seat if isinstance(self.render_seat, str) else self.render_seat
         if self.render_mode == "rgb_array":
             return render_frame(game, seat, self.render_deck)

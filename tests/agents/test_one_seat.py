@@ -176,6 +176,22 @@ def test_text_shows_every_hand_or_the_caller_s_own(capsys):
     assert capsys.readouterr().out == env.render() + "\n\n"
 
 
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_rendering_without_a_mode_only_warns(make):
+    env = make(ID)
+    env.reset(seed=1)
+    with pytest.warns(UserWarning, match="needs a render_mode"):
+        assert env.render() is None
+
+
+def test_a_vector_of_games_renders_as_text_too(capsys):
+    env, envs = gymnasium.make(ID, render_mode="ansi"), gymnasium.make_vec(ID, render_mode="ansi")
+    env.reset(seed=1), envs.reset(seed=[1])
+    assert envs.render() == (env.render(),)
+    gymnasium.make_vec(ID, render_mode="human").reset(seed=[1])
+    assert capsys.readouterr().out == env.render() + "\n\n"
+
+
 def test_copies_go_on_alike():
     env = gymnasium.make(ID, opponent="random", target=11)
     env.reset(seed=1)

@@ -41,8 +41,10 @@ def assert_same_info(native, reference, rows=slice(None)):
             "observation": "history",
             "target": 4,
         },
+        {"max_episode_steps": 7, "on_illegal": "forfeit", "observation": "compact"},
+        {"max_episode_steps": 18},
     ],
-    ids=["pool", "three players", "partnerships"],
+    ids=["pool", "three players", "partnerships", "cut short", "cut at the end"],
 )
 def test_it_steps_as_single_environments_do(options, mode):
     native = gymnasium.make_vec(ID, 6, autoreset_mode=mode, **options)
@@ -59,7 +61,7 @@ def test_it_steps_as_single_environments_do(options, mode):
             singles.call("set_opponent", ["greedy", Seeded()])
         assert np.array_equal(native.action_masks(), singles.call("action_masks"))
         assert np.array_equal(native.state(), singles.call("state"))
-        assert native.view(3) == singles.envs[3].view()
+        assert native.view(3) == singles.envs[3].unwrapped.view()
         actions = random_actions(native.action_masks(), random)
         if step == 30:
             actions[:2] = native.action_masks()[:2].argmin(axis=1)
@@ -67,7 +69,7 @@ def test_it_steps_as_single_environments_do(options, mode):
         *theirs, their_info = singles.step(actions)
         np.testing.assert_equal(ours, theirs)
         assert_same_info(our_info, their_info)
-        games += (done := ours[2]).sum()
+        games += (done := ours[2] | ours[3]).sum()
         if mode == AutoresetMode.DISABLED and done.any():
             ours, theirs = (each.reset(options={"reset_mask": done}) for each in (native, singles))
             assert np.array_equal(ours[0], theirs[0])

@@ -8,10 +8,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from scopa_agents.one_seat.single import ARGUMENTS, default_render_seat
+from scopa_agents.one_seat.single import ARGUMENTS, OneSeatEnv, default_render_seat
 from scopa_agents.opponent_kernels import keep_waiting
 from scopa_agents.opponents import Entries, Lineup, default_rules
-from scopa_env import Rules, ScopaEnv, ScopaError, View
+from scopa_env import Rules, ScopaError, View
 from scopa_env.action_checks import ActionChecker, read_actions
 from scopa_env.batch import MAX_ENVS
 from scopa_env.checks import check_int, check_seed, public_seed, seed_bits, unknown, wrong_type
@@ -39,23 +39,23 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
     """`gymnasium.make_vec("scopa_agents:Scopa-v1")`: `num_envs` copies of `OneSeatEnv`.
 
     Each row plays the very games that `OneSeatEnv` plays from that row's seed. It takes the same
-    arguments, but its only `render_mode` is `rgb_array`.
+    arguments, and two more.
 
     Args:
         autoreset_mode: When a finished game restarts. With `NextStep` it is on the next step, whose
             action is ignored and whose reward is 0. With `SameStep` it is at once, and `infos` has
             `final_obs` and `final_info`. With `Disabled` it is when you call
-            `reset(options={"reset_mask": terminated})`.
+            `reset(options={"reset_mask": terminated | truncated})`.
+        max_episode_steps: A game is truncated after so many steps, as in `gymnasium.make`.
     """
 
     _derived = (
         *("_lineup", "_states", "_legal", "_halted", "_checker", "_rows"),
-        *("_observations", "_floats"),
+        *("_observations", "_floats", "_steps"),
     )
     metadata = {  # noqa: RUF012 - Gymnasium's convention
         "autoreset_mode": AutoresetMode.NEXT_STEP,
-        "render_modes": ["rgb_array"],
-        "render_fps": ScopaEnv.metadata["render_fps"],
+        **OneSeatEnv.metadata,
     }
 
     def __init__(
@@ -67,6 +67,7 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
         partner: Entries | None = None,
         seat: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
         render_mode: str | None = None,
         render_seat: int | str | None = "default",
         render_deck: str = "italian",
@@ -81,7 +82,7 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
         self.options = Options.gather(
             default_rules(version, opponent, partner) if variant is None else variant,
             rule_fields,
-            [*ARGUMENTS, "autoreset_mode"],
+            [*ARGUMENTS, "autoreset_mode", "max_episode_steps"],
             flat=True,
             reward=reward,
             observation=observation,
@@ -91,6 +92,9 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
         )
         self.autoreset_mode = _check_autoreset_mode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
+        self.max_episode_steps = None
+        if max_episode_steps not in (None, -1):  # both mean no limit to `gymnasium.make`
+            self.max_episode_steps = check_int("max_episode_steps", max_episode_steps, 1)
         self.rules = self.options.rules
         render_seat = default_render_seat(render_seat, self.options)
         self._set_rendering(render_mode, render_seat, render_deck, self.rules.players)
@@ -106,6 +110,7 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
         self._states["seed"] = np.arange(self.num_envs) + check_seed(None)
         self._rows = np.arange(self.num_envs)
         self._legal = np.zeros(self.num_envs, np.int64)
+        self._steps = np.zeros(self.num_envs, np.int64)
         self._halted: str | None = _NOT_STARTED
         self._checker = ActionChecker(self.options.forfeits)
         self._observations = BufferPool(self.num_envs, self.layout.size, self.layout.dtype)
@@ -129,19 +134,24 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
         self._start(rows, seeds[rows])
         self._halted = None
         observation, mask = self._show()
+        if self.render_mode == "human":
+            self.render()
         return observation, self._info(mask, np.zeros(self.num_envs, np.bool_))
 
     def step(self, actions: ArrayLike) -> tuple[Array, Array, Array, Array, Info]:
         """Act in every game, and let the others play. If any action is refused, no game moves."""
         states = self._started()
         checked = read_actions(actions, len(states), self.layout)
-        ended = states["over"].nonzero()[0]
+        ended = (states["over"] | self._truncated()).nonzero()[0]
         if len(ended) and self.autoreset_mode == AutoresetMode.DISABLED:
             raise ResetNeededError(f"row {ended[0]}: the game is over: reset it by reset_mask")
-        checked[ended] = 0
+        legal = self._legal.copy()
+        checked[ended], legal[ended] = 0, 1  # their actions are ignored
         if self.options.wraps:
-            core.wrap_actions(self._legal, checked, self.layout.slots)
-        self._checker.check(states, self._legal, checked, self.layout)
+            core.wrap_actions(legal, checked, self.layout.slots)
+        self._checker.check(states, legal, checked, self.layout)
+        states["over"][ended] = True
+        self._steps += 1
         paid, forfeit = self._no_rewards(), np.zeros(len(states), np.bool_)
         self._halted = "an agent has failed"
         pay = self.options.pay_wins, self.options.forfeit_stake
@@ -149,13 +159,18 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
         self._deal(ended, self._next_seeds(ended))
         self._play_others(self._rows.copy(), paid)
         rewards = paid[self._rows, self._lineup.seats]
-        terminated = states["over"].astype(np.bool_)
+        terminated, truncated = states["over"].astype(np.bool_), self._truncated()
         observation, mask = self._show()
         info = self._info(mask, forfeit)
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
-            info = self._restart_now(terminated, observation, info)
+        if (
+            self.autoreset_mode == AutoresetMode.SAME_STEP
+            and (done := terminated | truncated).any()
+        ):
+            info = self._restart_now(done, observation, info)
         self._halted = None
-        return observation, rewards, terminated, np.zeros(len(states), np.bool_), info
+        if self.render_mode == "human":
+            self.render()
+        return observation, rewards, terminated, truncated, info
 
     def action_masks(self) -> NDArray[np.int8]:
         """[B, actions]: 1 for each legal action. Where a game is over, all are 1."""
@@ -183,8 +198,11 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
         row = check_int("row", row, 0, len(states) - 1)
         return view_of(self.rules, states[row : row + 1], self._lineup.seats[row])
 
-    def render(self) -> tuple[Any, ...]:
-        """A frame of every game."""
+    def render(self) -> tuple[Any, ...] | None:
+        """What `OneSeatEnv.render` gives, for every game."""
+        if self.render_mode is None:
+            self._warn_of_no_mode()
+            return None
         states, seats = self._started(), self._lineup.seats.tolist()
         return tuple(
             self._render(game_in(states[row : row + 1], self.rules, seed), seats[row])
@@ -209,11 +227,13 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
                 "num_envs": self.num_envs,
                 "seat": self._lineup.fixed_seat,
                 "autoreset_mode": self.autoreset_mode.value,
+                "max_episode_steps": self.max_episode_steps,
             }
         )
         state = {
             "states": store_states(self._states),
             "legal": self._legal,
+            "steps": self._steps,
             "lineup": self._lineup.state_dict(),
             "halted": self._halted,
             "warned": self._checker.has_warned,
@@ -223,7 +243,13 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
     def _restore(self, state: Saved) -> None:
         self._states, self._legal[:] = load_states(state["states"]), state["legal"]
         self._halted, self._checker.has_warned = state["halted"], state["warned"]
+        self._steps[:] = state.get("steps", 0)  # older pickles had no limit to count for
         self._lineup.load_state_dict(state["lineup"])
+
+    def _truncated(self) -> Array:
+        if self.max_episode_steps is None:
+            return np.zeros(self.num_envs, np.bool_)
+        return self._steps >= self.max_episode_steps
 
     def _started(self) -> States:
         if self._halted:
@@ -266,6 +292,7 @@ class OneSeatVectorEnv(PicklableEnv, Renders, VectorEnv[Array, ArrayLike, Array]
 
     def _deal(self, rows: Array, seeds: Array) -> None:
         if len(rows):
+            self._steps[rows] = 0
             core.start_games(rows, self._states, seeds)
             self._lineup.begin_around_learner(rows, seeds)
 

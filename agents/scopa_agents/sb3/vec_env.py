@@ -49,10 +49,11 @@ class ScopaVecEnv(Picklable, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observation, rewards, done, _, info = self.vector_env.step(self._actions)
+        observation, rewards, terminated, truncated, info = self.vector_env.step(self._actions)
+        done = terminated | truncated
         infos = _by_row(info.get("final_info", info))
-        for each in infos:
-            each["TimeLimit.truncated"] = False
+        for each, is_cut in zip(infos, (truncated & ~terminated).tolist(), strict=True):
+            each["TimeLimit.truncated"] = is_cut
         for row in np.flatnonzero(done).tolist():
             infos[row]["terminal_observation"] = info["final_obs"][row]
             self.reset_infos[row] = {key: info[key][row].item() for key in _INFO_KEYS}
@@ -91,7 +92,7 @@ class ScopaVecEnv(Picklable, VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[Array | None]:
-        return self.vector_env.render()
+        return self.vector_env.render() or [None] * self.num_envs
 
     def close(self) -> None:
         self.vector_env.close()
