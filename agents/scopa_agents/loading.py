@@ -1,6 +1,5 @@
 """Building an agent from its spec, and a side from one agent or a pair."""
 
-import pkgutil
 import re
 from collections.abc import Callable
 from functools import partial
@@ -13,7 +12,7 @@ from scopa_agents.external.python_bots import load_python
 from scopa_agents.settings import parse_options
 from scopa_agents.specs import Spec, parse_spec
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import wrong_type
+from scopa_env.checks import require, wrong_type
 
 AgentOrSpec: TypeAlias = Agent | str | Path
 
@@ -71,7 +70,10 @@ def _load_run(spec: Spec) -> Agent:
 
 
 def _load_sb3(spec: Spec) -> Agent:
-    return _load_from_path(pkgutil.resolve_name("scopa_agents.sb3:load_model"), "sb3", spec)
+    require("sb3_contrib", extra="sb3")
+    from scopa_agents.sb3_models import load_model
+
+    return _load_from_path(load_model, "sb3", spec)
 
 
 def _load_from_path(loader: Callable[..., Agent], kind: str, spec: Spec) -> Agent:

@@ -17,6 +17,7 @@ import scopa_agents
 from scopa_agents import arena
 from scopa_env import Game, Layout, ScopaError, observe
 from tests.support.one_seat import ID, random_actions
+from tests.support.onnx import onnx_session
 from tests.support.pickles import play_agent, play_seat
 from tests.support.sb3 import assert_plays_as, maskable_ppo
 
@@ -307,6 +308,50 @@ def test_the_scorer_judges_a_move_the_same_in_any_slot():
     torch.testing.assert_close(policy.predict_values(seen), policy.predict_values(flipped))
     with pytest.raises(ScopaError, match="needs observation='moves', not 'compact'"):
         MoveScorerPolicy(Layout(2, "compact").space(), gymnasium.spaces.Discrete(40), lambda _: 0.0)
+
+
+@slow
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dynamo", [False, True])
+def test_the_scorer_goes_to_onnx_for_any_batch_size(dynamo, tmp_path):
+    import torch
+
+    from scopa_agents.sb3 import MoveScorerPolicy, ScopaVecEnv
+
+    envs = ScopaVecEnv(7)
+    scorer = MoveScorerPolicy(envs.observation_space, envs.action_space, lambda _: 0).mlp_extractor
+    seen, file = torch.from_numpy(envs.reset()), tmp_path / "policy.onnx"
+    free = {"input_names": ["seen"], "dynamic_axes": {"seen": {0: "batch"}}}
+    torch.onnx.export(scorer.eval(), (seen[:3],), file, dynamo=dynamo, **free)
+    for count in (1, 7):
+        found = onnx_session(file).run(None, {"seen": seen[:count].numpy()})
+        for ours, theirs in zip(scorer(seen[:count]), found, strict=True):
+            assert theirs == pytest.approx(ours.detach().numpy(), abs=1e-4)
+
+
+@slow
+def test_an_agent_is_pickled_without_the_parts_of_its_policy():
+    from sb3_contrib import MaskablePPO
+
+    from scopa_agents.sb3 import MoveScorerPolicy, ScopaVecEnv, model_agent
+
+    agent = model_agent(MaskablePPO(MoveScorerPolicy, ScopaVecEnv(1), seed=1))
+    data = pickle.dumps(agent)
+    assert not any(
+        name in data for name in (b"_Scorer", b"torch.nn", b"torch.optim", b"sb3_models")
+    )
+    assert play_agent(pickle.loads(data), 24) == play_agent(agent, 24)
+
+
+@slow
+def test_a_game_that_is_cut_short_is_marked_for_bootstrapping():
+    from scopa_agents.sb3 import ScopaVecEnv
+
+    envs = ScopaVecEnv(2, max_episode_steps=2)
+    envs.reset()
+    for is_cut in (False, True, False):
+        _, _, done, infos = envs.step(np.zeros(2, int))
+        assert done.tolist() == [info["TimeLimit.truncated"] for info in infos] == [is_cut] * 2
 
 
 @slow

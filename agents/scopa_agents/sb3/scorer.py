@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import FlattenExtractor
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from scopa_agents.sb3.models import infer_layout
+from scopa_agents.sb3_models import infer_layout
 from scopa_env import Layout, ScopaError
 
 _UNUSED = -1e8  # the logit that sb3-contrib gives to a masked action
@@ -60,12 +60,13 @@ class _Scorer(nn.Module):
 
     def forward(self, observation: Tensor) -> tuple[Tensor, Tensor]:
         """Logits [N, slots], and values [N, 1]: those of the moves, weighted by the policy."""
-        moves = observation[:, self._start :].reshape(len(observation), self._slots, -1)
+        moves = observation[:, self._start :].reshape(-1, self._slots, self.move.in_features)
         # Most slots are unused, and all zero: leaving them out saves two thirds of the work.
         used = rows, _ = (moves.abs().amax(-1) > 0).nonzero(as_tuple=True)
         position = self.position(observation[:, : self._start]).index_select(0, rows)
         scores = self.layers(position + self.move(moves[used]))
-        unused = scores.new_tensor([_UNUSED, 0]).expand(len(moves), self._slots, 2)
+        # A trace would take len() for a constant.
+        unused = scores.new_tensor([_UNUSED, 0]).expand(moves.shape[0], self._slots, 2)
         logits, values = unused.index_put(used, scores).unbind(-1)
         return logits, (logits.detach().softmax(-1) * values).sum(-1, keepdim=True)
 

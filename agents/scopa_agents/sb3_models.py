@@ -1,4 +1,7 @@
-"""A Stable-Baselines3 model as an agent: what the spec `sb3:model.zip` loads."""
+"""A Stable-Baselines3 model as an agent: what the spec `sb3:model.zip` loads.
+
+It lies outside `sb3`, whose environment loads its opponents and so depends on this.
+"""
 
 import copy
 import pickle
@@ -25,7 +28,6 @@ from scopa_env import Layout, ScopaError
 from scopa_env.checks import check_bool, check_path, wrong_type
 from scopa_env.engine.cards import MAX_MOVES
 from scopa_env.engine.state import MAX_PLAYERS, Array
-from scopa_env.migrations import moved_classes
 from scopa_env.pickling import Picklable
 from scopa_env.versions import OBSERVATIONS, VERSIONS, check_version
 
@@ -38,8 +40,6 @@ _SKIPPED = dict.fromkeys(
         *("delta_std", "delta_std_schedule", "rollout_buffer_class", "replay_buffer_class"),
     ]
 )
-
-__getattr__ = moved_classes(__name__)
 
 
 def model_agent(
@@ -113,15 +113,18 @@ def _agent(
     vecnormalize: VecNormalize | str | Path | None,
 ) -> PolicyAgent:
     sample = not check_bool("deterministic", deterministic)
-    spaces = settings.get("observation_space"), settings.get("action_space")
+    spaces = [settings.get("observation_space"), settings.get("action_space")]
     if any(space is None for space in spaces):
         raise ScopaError("the model was saved without its spaces, or they cannot be unpickled")
     players, observation, layout = infer_layout(*spaces)
     normalizer = normalizer_for(settings, layout, vecnormalize)
-    policy = _rebuild(settings, weights)
-    batched = not isinstance(policy, RecurrentActorCriticPolicy)
+    policy_class = settings["policy_class"]
+    if not isinstance(policy_class, type):
+        raise wrong_type("the model's policy_class", "a class", policy_class)
+    policy = policy_class, spaces, settings.get("policy_kwargs", {}), dict(weights)
+    batched = not issubclass(policy_class, RecurrentActorCriticPolicy)
     version, on_illegal = _trained_under(spaces[1], version)
-    wraps = on_illegal == "wrap" and not isinstance(policy, MaskableActorCriticPolicy)
+    wraps = on_illegal == "wrap" and not issubclass(policy_class, MaskableActorCriticPolicy)
     kind = ModelPolicy if batched else RecurrentModelPolicy
     fn, slots = kind(policy, players, sample, normalizer, wraps), layout.slots or None
     return PolicyAgent(
@@ -137,17 +140,12 @@ def _trained_under(action_space: Any, version: int | None) -> tuple[int, str]:
     return version, VERSIONS[version].flat_on_illegal
 
 
-def _rebuild(settings: dict[str, Any], weights: Any) -> Any:
+def _rebuild(kind: type, spaces: list[Any], options: dict[str, Any], weights: Any) -> Any:
     """The algorithm's own `load` would also reseed the generators of a training run in progress."""
-    kind, arguments = (
-        settings["policy_class"],
-        [settings["observation_space"], settings["action_space"]],
-    )
+    schedule = [] if issubclass(kind, ARSPolicy) else [lambda _: 0.0]  # ARS has no optimizer
     try:
-        if not issubclass(kind, ARSPolicy):  # which has no optimizer
-            arguments.append(lambda _: 0.0)
         with torch.random.fork_rng(devices=[]):
-            policy = kind(*arguments, **settings.get("policy_kwargs", {}))
+            policy = kind(*spaces, *schedule, **options)
         policy.load_state_dict(weights)
     except Exception as error:  # the class may be the user's own
         cause = " ".join(str(error).split())
@@ -168,7 +166,13 @@ def _one_thread() -> Iterator[None]:
 
 
 class ModelPolicy(Picklable):
-    """The best actions or, with `sample`, their probabilities. Unless it `wraps`, legal ones."""
+    """The best actions or, with `sample`, their probabilities. Unless it `wraps`, legal ones.
+
+    `policy` is a class, its spaces, its options and its weights, so that a pickle holds none of
+    SB3's private attributes. A pickle of 0.3.0 or earlier has only the policy itself.
+    """
+
+    _derived = ("_network",)
 
     def __init__(
         self,
@@ -178,18 +182,19 @@ class ModelPolicy(Picklable):
         normalizer: "Normalizer | None" = None,
         wraps: bool = False,
     ) -> None:
-        self.wraps = wraps
         self.policy, self.players, self.sample = policy, players, sample
-        self.normalizer, name = normalizer, type(policy).__name__
-        if hasattr(policy, "get_distribution"):
+        self.normalizer, self.wraps = normalizer, wraps
+        self._network = network = _rebuild(*policy) if isinstance(policy, tuple) else policy
+        name = type(network).__name__
+        if hasattr(network, "get_distribution"):
             return
-        if not any(hasattr(policy, part) for part in ("q_net", "quantile_net", "action_net")):
+        if not any(hasattr(network, part) for part in ("q_net", "quantile_net", "action_net")):
             raise ScopaError(f"{name} gives no score for each action to mask: {_OTHERWISE}")
         if sample:
             raise ScopaError(f"{name} has no probabilities to draw from: leave deterministic on")
 
     def __call__(self, observation: Array, mask: Array) -> torch.Tensor:
-        if observation.shape[1:] != self.policy.observation_space.shape:
+        if observation.shape[1:] != self._network.observation_space.shape:
             raise ScopaError(f"the model was trained for games of {self.players} players only")
         if self.normalizer:
             observation = self.normalizer(observation)
@@ -200,7 +205,7 @@ class ModelPolicy(Picklable):
         return scores.softmax(dim=1) if self.sample else scores.argmax(dim=1)
 
     def _scores(self, inputs: torch.Tensor) -> Any:
-        policy = self.policy
+        policy = self._network
         if hasattr(policy, "get_distribution"):
             return policy.get_distribution(inputs).distribution.logits
         if hasattr(policy, "q_net"):
@@ -222,8 +227,8 @@ class RecurrentModelPolicy(ModelPolicy):
         return super().__call__(observation[None], mask[None])[0]
 
     def _scores(self, inputs: torch.Tensor) -> Any:
-        memory = self._memory or (torch.zeros(self.policy.lstm_hidden_state_shape),) * 2
-        distribution, self._memory = self.policy.get_distribution(inputs, memory, torch.zeros(1))
+        memory = self._memory or (torch.zeros(self._network.lstm_hidden_state_shape),) * 2
+        distribution, self._memory = self._network.get_distribution(inputs, memory, torch.zeros(1))
         return distribution.distribution.logits
 
 
