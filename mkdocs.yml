@@ -34,6 +34,7 @@ nav:
       - docs/environment.md
       - docs/frameworks.md
       - docs/training.md
+      - docs/exporting.md
       - docs/agents.md
       - docs/bot-protocol.md
       - docs/tournaments.md

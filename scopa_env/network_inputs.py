@@ -79,12 +79,8 @@ def feature_sizes(rules: Rules | str | None = None, version: int = 1, score: boo
 
 
 def move_features(games: Games, version: int = 1, score: bool = False) -> MoveFeatures:
-    """Describe every legal move of the seat to move, from that seat's view alone.
-
-    `games` is a `BatchEnv`, a `View` or a list of views. In the middle of a move, only the moves
-    that are still open are listed. A batch with a device gives tensors on it.
-    """
-    rules, states = _rules_and_states(games)
+    """`scopa_agents.move_features`, for the versions that need no learned belief."""
+    rules, states = rules_and_states(games)
     starts, codes = list_moves(states)
     position, moves = describe(feature_sizes(rules, version, score), states, starts, codes)
     actions = library_of(codes).empty_like(codes)
@@ -107,7 +103,7 @@ def history_features(games: Games) -> Array:
 
     A row has 40 flags for the card, 40 for those taken, and one for each seat from the mover on.
     """
-    rules, states = _rules_and_states(games)
+    rules, states = rules_and_states(games)
     library = library_of(states)
     plays: Array = library.asarray(describe_histories(rules, states), dtype=library.float32)
     return plays
@@ -160,7 +156,7 @@ def _empty_rows(rows: Values, size: int) -> Values:
     return values
 
 
-def _rules_and_states(games: Games) -> tuple[Rules, States]:
+def rules_and_states(games: Games) -> tuple[Rules, States]:
     if isinstance(games, BatchEnv):
         return games.rules, games.started_states()
     views = [games] if isinstance(games, View) else check_list("games", games)

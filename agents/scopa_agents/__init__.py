@@ -7,12 +7,12 @@ import gymnasium
 
 from scopa_agents.agent import Agent
 from scopa_agents.loading import load
+from scopa_agents.networks.features import move_features
 from scopa_agents.policy import PolicyAgent
 from scopa_env.network_inputs import (
     MoveFeatures,
     feature_sizes,
     history_features,
-    move_features,
     state_features,
 )
 from scopa_env.versions import VERSIONS

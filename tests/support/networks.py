@@ -51,6 +51,11 @@ class Branching(LinearMoves):
         return self.score(moves)[:, 0] + (1 if len(owner) > 40 else 0)
 
 
+class Noisy(LinearMoves):
+    def policy(self, position, moves, owner):
+        return self.score(moves)[:, 0] + torch.rand_like(moves[:, 0])
+
+
 class SharedTrunk(nn.Module):
     sees = "observation"
 

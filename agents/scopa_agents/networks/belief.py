@@ -5,12 +5,14 @@ seat that played, and two more layers turn the three sums into the odds of each 
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from scopa_agents.networks.kernels import BLOCK, apply_hidden, apply_layer
 from scopa_env.engine import simd
 from scopa_env.engine.cards import DECK_SIZE
+from scopa_env.engine.determinize import conceal_rows
 from scopa_env.engine.intrinsics import count_cards, local_array, lowest_card
 from scopa_env.engine.jit import kernel
 from scopa_env.engine.state import Array, State, States, unseen_by
@@ -31,6 +33,8 @@ from scopa_env.features.belief_inputs import (
     PLAY_SIZE,
     describe_evidence,
 )
+from scopa_env.features.encode import NOTES_SIZE, describe_move, describe_position
+from scopa_env.features.v1 import write_belief
 
 EVIDENCE_SIZE = 32
 _SUMMARY_SIZE = OTHERS * EVIDENCE_SIZE + CARD_SIZE
@@ -60,6 +64,25 @@ class BeliefNetwork:
         probs = np.zeros((len(views), ODDS_COUNT), np.float32)
         _believe_all(views, self.weights, self.layers, probs)
         return probs
+
+    def describe(self, states: States, seen: Any) -> None:
+        """Write the `MoveFeatures` of these games anew, with this belief in place of the clues."""
+        views = np.empty_like(states)
+        conceal_rows(states, np.arange(len(states)), views)
+        _describe_all(views, self(views), seen.starts, seen._codes, seen.position, seen.moves)
+
+
+@kernel
+def _describe_all(
+    views: States, probs: Array, starts: Array, codes: Array, positions: Array, moves: Array
+) -> None:
+    notes = local_array(NOTES_SIZE, np.float32)
+    for row in range(len(views)):
+        view: State = views[row]
+        describe_position(view, notes, positions[row])
+        write_belief(view, probs[row], notes, positions[row])
+        for move in range(starts[row], starts[row + 1]):
+            describe_move(view, notes, codes[move], moves[move])
 
 
 @kernel
