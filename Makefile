@@ -3,8 +3,10 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 OLDEST := .venv/oldest
 RLLIB := .venv/rllib
+WINDOWS := .venv/windows/.ready
 
-.PHONY: demo test test-slow test-frameworks test-oldest test-rllib gpu lint notebooks docs pages
+.PHONY: demo test test-slow test-frameworks test-oldest test-rllib test-windows
+.PHONY: gpu lint notebooks docs pages
 
 demo: .venv/.train
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
@@ -30,6 +32,10 @@ test-oldest: .venv/.all $(OLDEST)
 test-rllib: .venv/.dev $(RLLIB)
 	PYTHONPATH=$(abspath $(RLLIB)) $(BIN)/python -m pytest tests/frameworks/test_rllib.py
 
+# The quick tests, on Python for Windows under Wine. Needs x86-64 Debian or Ubuntu, and micromamba.
+test-windows: $(WINDOWS)
+	tests/wine.sh -m pytest --numprocesses 2 -m "not slow"
+
 # Needs a GPU, and a CUDA build of torch.
 gpu: .venv/.dev
 	$(INSTALL) --editable ".[cuda,peers]" "jax[cuda13]"
@@ -44,7 +50,7 @@ lint: .venv/.all
 	$(BIN)/lint-imports
 
 docs: .venv/.dev
-	$(BIN)/mkdocs build
+	$(BIN)/python docs/tools/build_site.py
 
 pages: .venv/.dev
 	$(BIN)/cog -r -U -I benchmarks README.md docs/*.md docs/reference/*.md
@@ -64,6 +70,10 @@ $(RLLIB): constraints.txt | $(BIN)/python
 	rm -rf $@
 	grep -v '^gymnasium==' constraints.txt > $@.txt
 	$(BIN)/python -m pip install --quiet --no-compile --constraint $@.txt --target $@ "ray[rllib]"
+
+$(WINDOWS): pyproject.toml constraints.txt tests/wine.sh | $(BIN)/python
+	tests/wine.sh --set-up
+	@touch $@
 
 .venv/.train: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable ".[train]"

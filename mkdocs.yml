@@ -1,17 +1,9 @@
 site_name: scopa-env
 strict: true
 use_directory_urls: false
-hooks:
-  - docs/tools/mkdocs_hooks.py
-
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
+docs_dir: build/pages # made by docs/tools/build_site.py
 
 theme:
-  name: material
   font: false
   features: [content.code.copy, navigation.footer, navigation.sections, search.highlight]
 

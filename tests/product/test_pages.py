@@ -94,8 +94,10 @@ def test_the_relative_links_resolve(page):
             assert not link.fragment or link.fragment in anchors_of(target), link.geturl()
 
 
-def test_the_readme_lists_every_page():
-    assert {page.relative_to(ROOT).as_posix() for page in PAGES[1:]} <= set(links_of(PAGES[0]))
+def test_the_readme_and_the_site_list_every_page():
+    names = {page.relative_to(ROOT).as_posix() for page in PAGES[1:]}
+    assert names <= set(links_of(PAGES[0]))
+    assert names <= set((ROOT / "mkdocs.yml").read_text("utf-8").split())
 
 
 @each([page for page in PAGES if "[[[cog" in page.read_text("utf-8")])
@@ -106,14 +108,19 @@ def test_what_is_generated_is_current(page):
 
 @pytest.mark.slow
 def test_the_site_is_not_built_with_a_broken_link_or_anchor(tmp_path):
-    shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "runs", "site"))
-    with (tmp_path / "copy" / "README.md").open("a") as readme:
-        readme.write("\n[a](docs/gone.md) [b](docs/rules.md#gone) [c](bots/gone.py) [d](gone)\n")
-    command = [sys.executable, "-m", "mkdocs", "build"]
-    done = subprocess.run(command, cwd=tmp_path / "copy", capture_output=True, text=True)
-    faults = re.findall(r"^WARNING .*? link '(.+?)'", done.stderr, re.MULTILINE)
-    assert done.returncode == 1
-    assert sorted(faults) == ["bots/gone.py", "docs/gone.md", "docs/rules.md#gone", "gone"]
+    copy, left_out = tmp_path / "copy", shutil.ignore_patterns(".*", "build", "runs", "site")
+    shutil.copytree(ROOT, copy, ignore=left_out)
+    readme = (copy / "README.md").read_text("utf-8")
+    for link, fault in [
+        ("docs/gone.md", "page does not exist"),
+        ("docs/rules.md#gone", "anchor does not exist"),
+        ("bots/gone.py", "bots/gone.py, which does not exist"),
+    ]:
+        (copy / "README.md").write_text(f"{readme}\n[a]({link})\n", "utf-8")
+        command = [sys.executable, copy / "docs/tools/build_site.py"]
+        done = subprocess.run(command, capture_output=True, encoding="utf-8")
+        assert done.returncode == 1
+        assert fault in done.stdout + done.stderr
 
 
 def test_the_version_is_the_same_everywhere(monkeypatch, capsys):
