@@ -11,7 +11,8 @@ from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import Array
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
-from scopa_env.text import DECKS, as_text, card_name, tell_opening
+from scopa_env.options import Options
+from scopa_env.text import DECKS, as_text, card_name, tell_move, tell_opening
 
 OWN_SEAT = "own"
 RENDER_ARGUMENTS = ["render_mode", "render_seat", "render_deck"]
@@ -21,6 +22,7 @@ class Renders:
     """An environment's three render options. A `render_seat` of None shows every hand."""
 
     metadata: dict[str, Any]
+    options: Options
     render_mode: str | None
 
     def _set_rendering(
@@ -49,14 +51,15 @@ class Renders:
         seat = own_seat if isinstance(self.render_seat, str) else self.render_seat
         if self.render_mode == "rgb_array":
             return render_frame(game, seat, self.render_deck)
+        text = render_text(game, seat, self.options.settings.renders_notation)
         if self.render_mode == "ansi":
-            return render_text(game, seat)
-        print(render_text(game, seat), end="\n\n")
+            return text
+        print(text, end="\n\n")
         return None
 
 
-def render_text(game: Game, seat: int | None) -> str:
-    text = _describe(game, seat)
+def render_text(game: Game, seat: int | None, in_notation: bool = False) -> str:
+    text = _describe(game, seat, in_notation)
     if _was_forfeited(game):
         return text.rpartition("\n")[0] + f"\nSeat {game.seat} forfeits"
     if begun := _move_begun(game, seat):
@@ -78,7 +81,7 @@ def render_frame(game: Game, seat: int | None, deck: str) -> Array:
     return np.array(draw_table(shown, deck, move=begun, caption=caption))
 
 
-def _describe(game: Game, viewer: int | None) -> str:
+def _describe(game: Game, viewer: int | None, in_notation: bool) -> str:
     """The whole table with every hand open, or only the viewer's."""
     rules, view = game.rules, game.view()
     target = f" to {rules.target}" if rules.target else ""
@@ -96,7 +99,9 @@ def _describe(game: Game, viewer: int | None) -> str:
             f"  side {side}  cards {len(pile)}, scope {view.scope[side]}, total {view.totals[side]}"
         )
     if view.history:
-        lines.append("Last move: seat {} played {}".format(*view.history[-1]))
+        mover, move = view.history[-1]
+        told = as_text(tell_move(move, f"seat {mover}"))
+        lines.append("Last move: " + (f"seat {mover} played {move}" if in_notation else told))
     elif view.opening_sweep:
         names = [f"Seat {seat}" for seat in range(rules.players)]
         lines.append(as_text(tell_opening(view, names)))

@@ -130,7 +130,8 @@ def _deal(rules: Rules) -> list[str]:
         + "When all hands are empty, new ones are dealt, until the cards run out."
         * has_stock,
         redeal if can_redeal else "",
-        "Play goes to the right, and so does the lead from round to round." * (rules.players > 2),
+        "The dealer plays last, and the deal passes on after each round."
+        + " Play goes to the right." * (rules.players > 2),
     ]
 
 

@@ -107,6 +107,7 @@ class Play:
     capture: Capture | None
     rest: Capture | None
     ended: Round | None
+    why_no_scopa: str = ""  # of a capture that cleared the table and did not score
 
 
 class Prime(NamedTuple):
@@ -133,14 +134,19 @@ def play(game: Game, move: Move) -> Play:
     left = set(before.table) - set(move.taken) if move.taken else {*before.table, move.card}
     if ended and left and after.last_capturer is not None:
         rest = Capture(after.last_capturer, tuple(sorted(left)))
-    return Play(before.seat, move, capture, rest, ended)
+    why = ""
+    if capture and not left and not capture.scope:
+        is_last = ended and not game.rules.last_sweep_scores
+        means = "the last card of the round" if is_last else "the ace's special power"
+        why = f"No scopa: a sweep with {means} does not count."
+    return Play(before.seat, move, capture, rest, ended, why)
 
 
 def opening_sweep(view: View) -> Capture | None:
     """What the dealer's side has taken, if no card of the round has been played yet."""
     if view.history or not view.opening_sweep:
         return None
-    side = view.rules.side_of(_dealer(view))
+    side = view.rules.side_of(dealer(view))
     return Capture(side, view.opening_sweep, view.scope[side])
 
 
@@ -152,13 +158,26 @@ def tell_move(move: Move, name: str | None = None) -> Sentence:
     return [*take, *_listed(move.taken, " + "), " with ", move.card]
 
 
+def tell_cost(cost: float, better: Move) -> Sentence:
+    return [f"This cost {cost:.2f} points. Better: ", *tell_move(better)]
+
+
 def tell_opening(view: View, names: Sequence[str]) -> Sentence:
     """The dealer's opening sweep, given each seat's name; empty if the round had none."""
     if not view.opening_sweep:
         return []
     cards, scope = _listed(view.opening_sweep, " + "), opening_scope(view.opening_sweep)
     ending = f" and swept the table for {counted(scope, 'scopa', 'scope')}"
-    return [names[_dealer(view)], " dealt ", *cards, ending]
+    return [names[dealer(view)], " dealt ", *cards, ending]
+
+
+def why_swept(view: View) -> str:
+    total = sum(card.rank for card in view.opening_sweep)
+    return f"The dealer took the opening table, because it added up to {total}." if total else ""
+
+
+def tell_deal(view: View, names: Sequence[str]) -> str:
+    return f"Dealer: {names[dealer(view)]}. First to play: {names[view.leader]}."
 
 
 def tell_rest(rest: Capture, sides: Sequence[str]) -> Sentence:
@@ -183,6 +202,15 @@ def tell_outcome(game: Game, sides: Sequence[str]) -> str:
     points = " to ".join(map(str, [game.totals[game.winner], *others]))
     note = " (fewest points wins)" if game.rules.misere else ""
     return f"{sides[game.winner]} won, {points}{note}."
+
+
+def why_it_goes_on(game: Game) -> str:
+    """After a round that reached the target without ending the game; otherwise empty."""
+    target = game.rules.target
+    if game.over or not target or max(game.totals) < target:
+        return ""
+    lead = (min if game.rules.misere else max)(game.totals)
+    return f"The lead is tied at {lead}, and a game needs one winner: another round is played."
 
 
 def tell_forfeit(side: str, reason: str) -> str:
@@ -218,7 +246,7 @@ def prime_value(card: Card) -> int:
     return int(PRIME_VALUES[card.rank - 1])
 
 
-def _dealer(view: View) -> int:
+def dealer(view: View) -> int:
     return (view.leader - 1) % view.rules.players
 
 

@@ -18,11 +18,12 @@ class Version(NamedTuple):
     consecutive_seeds: bool  # row i of a Gymnasium vector plays the games of `seed + i`
     render_seat: str | None  # the default where the caller plays one seat
     follows_runs: bool  # without a variant, the rules are those of the runs in the other seats
+    renders_notation: bool  # the text of render() has the last move as `7dx3c+4s`, not in words
 
 
 VERSIONS = {
-    0: Version("compact", False, "forfeit", 40, True, None, False),
-    1: Version("moves", True, "wrap", None, False, "own", True),
+    0: Version("compact", False, "forfeit", 40, True, None, False, True),
+    1: Version("moves", True, "wrap", None, False, "own", True, False),
 }
 LATEST = max(VERSIONS)
 

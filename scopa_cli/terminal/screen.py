@@ -27,10 +27,13 @@ from scopa_env.text import (
     primes_title,
     score_lines,
     side_names,
+    tell_deal,
     tell_move,
     tell_opening,
     tell_pile,
     tell_rest,
+    why_it_goes_on,
+    why_swept,
 )
 
 Piece = str | Text
@@ -123,15 +126,20 @@ class Commentary:
         """Make a move, and return what there is to say of it."""
         event = play(game, move)
         lines = [self._line(tell_move(move, self.names[event.seat]), event.capture)]
+        if event.why_no_scopa:
+            lines.append(Text(event.why_no_scopa, "dim"))
         if event.rest:
             sides = side_names(self.names, game.rules)
             lines.append(self._line(tell_rest(event.rest, sides)))
         return lines
 
     def opening(self, view: View) -> None:
-        """Tell of the dealer's sweep, if the round has just opened with one."""
+        """If the round has just opened, tell who dealt, and of any sweep of the dealer's."""
+        if not view.history:
+            self.screen.say(tell_deal(view, self.names), style="dim")
         if sweep := opening_sweep(view):
             self.screen.say(self._line(tell_opening(view, self.names), sweep))
+            self.screen.say(why_swept(view), style="dim")
 
     def heading(self, game: Game, extra: str = "") -> None:
         view, target = game.view(), game.rules.target
@@ -171,6 +179,8 @@ class Commentary:
             )
             added = Text(" + ").join(terms) + (" " if prime.terms else "")
             screen.say(f"  {name:{max(map(len, names))}}  ", added, prime.summary)
+        if why := why_it_goes_on(game):
+            screen.say(why)
 
     def _line(self, sentence: Sentence, capture: Capture | None = None) -> Text:
         line = Text.assemble((str(sentence[0]), "bold"), self.screen.sentence(sentence[1:]))

@@ -180,8 +180,10 @@ def test_escoba_goes_to_21_and_tells_of_the_opening_sweep_and_the_sevens(play, m
     replayed = run_scopa(monkeypatch, capsys, ["replay", "g.jsonl"])
     sweeps = [each for each in record.game().rounds if each.opening_sweep]
     for text in (shown, replayed):
-        assert re.search(r"greedy dealt [\w +]+ and swept the table  TWO SCOPE!", text)
+        assert re.search(r"greedy dealt [\w +]+ and swept the table for 2 scope  TWO SCOPE!", text)
         assert text.count("swept the table") == text.count("Opening sweep") == len(sweeps)
+        assert text.count("because it added up to") == len(sweeps)
+        assert text.count("Dealer: ") == len(record.game().rounds)
         assert ("Sevens:" in text, "Prime" in text) == (True, False)
 
 

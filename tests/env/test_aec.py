@@ -212,6 +212,14 @@ def test_any_kind_of_integer_is_an_action(kind):
     assert env.view("player_0").history == ((0, Move.parse("2dx2c")),)
 
 
+@pytest.mark.parametrize(("version", "told"), [(0, "played 2dx2c"), (1, "took 2c with 2d")])
+def test_the_last_move_is_rendered_in_words_from_version_1(version, told):
+    env = scopa_env.env(render_mode="ansi", observation="compact", version=version)
+    env.reset(options={"decks": [CHOICE]})
+    env.step(1)
+    assert env.render().endswith(f"Last move: seat 0 {told}")
+
+
 def test_rendering_returns_or_prints_the_table(capsys):
     shown = started(render_mode="ansi").render()
     assert " ".join(map(str, Game(seed=1).view().table)) in shown

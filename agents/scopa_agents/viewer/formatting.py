@@ -1,28 +1,84 @@
-"""Figures as people read them, the same in the terminal and on the page."""
+"""Names and figures as people read them, the same in the terminal and on the page."""
 
 import math
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import takewhile
 
 from scopa_env import PRESETS, Rules
 from scopa_env.rules import changed_fields
 
+_CUT = "\N{HORIZONTAL ELLIPSIS}"
+_TITLES = {"hoyles": "Scopa by Hoyle's", "scopa_d_assi": "Scopa d'assi"}
+
+
+def shortened(names: Sequence[str], longest: int) -> list[str]:
+    """A name that is too long keeps its start, and the word that sets it apart from the others."""
+
+    def shorten(name: str) -> str:
+        if len(name) <= longest:
+            return name
+        shared = max((_shared_start(name, each) for each in {*names} - {name}), default=0)
+        word = re.match(r".?[^\W_]{0,3}(\W$)?", name[shared:], re.DOTALL)
+        end = shared + len(word[0] if word else "")
+        start = longest // 4
+        if end < longest:
+            return name[: longest - 1] + _CUT
+        more = _CUT * (end < len(name))
+        return name[:start] + _CUT + name[end - (longest - start - 1 - len(more)) : end] + more
+
+    return list(map(shorten, names))
+
+
+def _shared_start(one: str, other: str) -> int:
+    return len(list(takewhile(bool, map(str.__eq__, one, other))))
+
+
+def preset_title(name: str) -> str:
+    return _TITLES.get(name, name.replace("_", " ").capitalize())
+
+
+def game_title(rules: Rules) -> str:
+    """The game's name as a player says it."""
+    variant, changes = _nearest_preset(rules)
+    sizes = [Rules.preset(variant).hand_size, Rules.preset(variant).table_size]
+    is_usual = not changes and sizes == [rules.hand_size, rules.table_size]
+    return preset_title(variant) + " with house rules" * (not is_usual)
+
+
+@lru_cache(maxsize=64)
+def rules_title(rules: Rules) -> str:
+    """As `describe_rules`, for a player instead of a programmer."""
+    length = f"to {rules.target} points" if rules.target else "one round"
+    return (
+        f"{game_title(rules)}, {rules.players} players{' in pairs' * bool(rules.teams)}, {length}"
+    )
+
 
 def describe_rules(rules: Rules) -> str:
     """The variant, the deal's sizes and the length of a game: the heading of every result."""
+    variant, changes = _nearest_preset(rules)
+    return ", ".join(
+        [
+            variant,
+            *(f"{name}={str(value).lower()}" for name, value in changes.items()),
+            f"{rules.players} players{' in partnerships' if rules.teams else ''}",
+            f"{rules.hand_size} cards each and {rules.table_size} on the table",
+            f"games to {rules.target}" if rules.target else "single rounds",
+        ]
+    )
+
+
+def _nearest_preset(rules: Rules) -> tuple[str, dict[str, object]]:
+    """Its name, and the fields that differ from it, but for the deal's sizes and the target."""
     fields = changed_fields(rules)
     presets = {name: changed_fields(Rules.preset(name, target=None)) for name in PRESETS}
     within = [name for name, preset in presets.items() if preset.items() <= fields.items()]
     within = [name for name in within if rules.teams or name != "scopa_a_coppie"]
     variant = max(within, key=lambda name: len(presets[name]))
     said = {"players", "teams", "hand_size", "table_size", "target", *presets[variant]}
-    return ", ".join(
-        [
-            variant,
-            *(f"{name}={str(value).lower()}" for name, value in fields.items() if name not in said),
-            f"{rules.players} players{' in partnerships' if rules.teams else ''}",
-            f"{rules.hand_size} cards each and {rules.table_size} on the table",
-            f"games to {rules.target}" if rules.target else "single rounds",
-        ]
-    )
+    return variant, {name: value for name, value in fields.items() if name not in said}
 
 
 def scoring_categories(rules: Rules) -> list[str]:

@@ -8,29 +8,36 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
+from scopa_agents.viewer.formatting import shortened
 from scopa_env import Card, Game, Move, Round, View
 from scopa_env.records import Forfeit
 from scopa_env.text import (
     Capture,
+    Play,
     Sentence,
     by_rank,
     cheer,
+    dealer,
     final_view,
     opening_sweep,
     play,
     primes_of,
-    primes_title,
     score_lines,
     side_names,
+    tell_deal,
     tell_forfeit,
     tell_move,
     tell_opening,
     tell_outcome,
     tell_pile,
     tell_rest,
+    why_it_goes_on,
+    why_swept,
 )
 
 Frame: TypeAlias = dict[str, Any]
+
+LONGEST_LABEL = 16
 
 
 class FrameBuilder:
@@ -49,10 +56,11 @@ class FrameBuilder:
 
     def seating(self) -> dict[str, Any]:
         """What stays the same in all frames."""
-        rules = self.game.rules
+        rules, labels = self.game.rules, shortened(self.names, LONGEST_LABEL)
         return {
             "names": self.names,
-            "sides": self.sides,
+            "labels": labels,
+            "sides": side_names(labels, rules),
             "near": self.seat or 0,
             "isOpen": self.seat is None,
             "handSize": rules.hand_size,
@@ -63,13 +71,14 @@ class FrameBuilder:
         before, totals = self.position(), self.game.totals
         event = play(self.game, move)
         told = tell_move(move, self.names[event.seat])
-        self._add(before | {"index": self.moves, "card": move.card}, told, event.capture)
+        made = {"index": self.moves, "card": move.card, "note": event.why_no_scopa}
+        self._add(before | made, told, event.capture)
         self.moves += 1
         # Cards stay where they were laid, so that the eye can follow them.
         self._laid = [card for card in self._laid if card not in move.taken]
         self._laid += [] if move.taken else [move.card]
         if event.ended:
-            self._close_round(event.ended, event.rest, totals)
+            self._close_round(event.ended, event, totals)
 
     def position(self) -> Frame:
         """The game as it stands, with nothing happening."""
@@ -77,6 +86,8 @@ class FrameBuilder:
         return {
             "round": len(game.rounds) + 1,
             "seat": game.seat,
+            "dealer": dealer(view),
+            "opening": "" if view.history else tell_deal(view, self.names),
             "hands": [
                 by_rank(game.view(seat).hand) if self.seat in (None, seat) else [None] * count
                 for seat, count in enumerate(view.hand_counts)
@@ -102,16 +113,18 @@ class FrameBuilder:
         if sweep := opening_sweep(view):
             self._laid = by_rank(sweep.cards)
             dealt = self.position() | {"seat": None, "sides": _standing(view, view.totals, sweep)}
-            self._add(dealt, tell_opening(view, self.names), sweep)
+            self._add(dealt | {"note": why_swept(view)}, tell_opening(view, self.names), sweep)
         self._laid = by_rank(view.table)
 
-    def _close_round(self, ended: Round, rest: Capture | None, totals: Sequence[int]) -> None:
-        game, view = self.game, final_view(ended)
+    def _close_round(self, ended: Round, last: Play, totals: Sequence[int]) -> None:
+        game, view, rest = self.game, final_view(ended), last.rest
         cleared = {"round": len(game.rounds), "hands": [[]] * game.rules.players, "stock": 0}
+        cleared["dealer"] = dealer(view)
         if rest:
             left = cleared | {"table": self._laid, "sides": _standing(view, totals, rest)}
             self._add(left, tell_rest(rest, self.sides), rest)
         text = f"Round {len(game.rounds)} is over."
+        notes = why_swept(view), last.why_no_scopa, why_it_goes_on(game)
         scored = {
             "table": [],
             "sides": _standing(view, game.totals),
@@ -119,7 +132,7 @@ class FrameBuilder:
                 "lines": [line._asdict() for line in score_lines(ended.score, game.rules)],
                 "points": ended.score.points,
                 "primes": [prime._asdict() for prime in primes_of(ended)],
-                "primesTitle": primes_title(game.rules),
+                "notes": [note for note in notes if note],
             },
             "text": [tell_outcome(game, self.sides) if game.over else text],
         }
