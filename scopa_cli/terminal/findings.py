@@ -11,14 +11,11 @@ from rich.table import Table
 from rich.text import Text
 
 from scopa_agents.review import Verdict
-from scopa_cli.session import short_name
+from scopa_cli.session import short_names
 from scopa_cli.terminal.screen import Screen
 from scopa_env import to_position
 from scopa_env.records import Record
 from scopa_env.text import counted
-
-# A smaller cost is within the noise of a search.
-LEAST_MARKED = 0.1
 
 # By whether the move played captured, and whether the preferred one did.
 _KINDS = {
@@ -31,7 +28,7 @@ _KINDS = {
 
 def worst_moves(verdicts: Sequence[Verdict], top: int) -> list[Verdict]:
     """The moves of one game that are worth a mark, the costliest first."""
-    marked = (verdict for verdict in verdicts if verdict.cost >= LEAST_MARKED)
+    marked = (verdict for verdict in verdicts if verdict.is_mistake)
     return heapq.nlargest(top, marked, key=lambda verdict: verdict.cost)
 
 
@@ -72,7 +69,7 @@ class Findings:
             tally.agreed += verdict.played == verdict.preferred
             kind = _KINDS[bool(verdict.played.taken), bool(verdict.preferred.taken)]
             tally.cost[kind] += verdict.cost
-            if verdict.cost >= LEAST_MARKED:
+            if verdict.is_mistake:
                 mistakes.append(Mistake(number, player, verdict))
         self.costliest = heapq.nlargest(
             self._top, [*self.costliest, *mistakes], key=lambda mistake: mistake.verdict.cost
@@ -91,6 +88,7 @@ class Findings:
                 "played": str(each.verdict.played),
                 "preferred": str(each.verdict.preferred),
                 "cost": each.verdict.cost,
+                "noise": each.verdict.noise,
                 "position": to_position(each.verdict.view),
             }
             for each in self.costliest
@@ -106,10 +104,11 @@ class Findings:
         table.add_column(overflow="fold")
         for title in ("choices", "agreed", "in all", *_KINDS.values()):
             table.add_column(title.replace(" c", "\nc"), justify="right", no_wrap=True)
+        short = dict(zip(self._players, short_names(list(self._players)), strict=True))
         for name, tally in self._players.items():
             costs = tally.per_round().values()
             table.add_row(
-                Text(short_name(name)),
+                Text(short[name]),
                 f"{tally.choices:,}",
                 f"{tally.agreed / tally.choices:.0%}",
                 *(f"{cost:.2f}" for cost in (sum(costs), *costs)),
@@ -117,10 +116,10 @@ class Findings:
         screen.console.print(table)
         screen.heading("The costliest moves")
         if not self.costliest:
-            screen.say(f"None cost {LEAST_MARKED} points or more.")
+            screen.say("None cost clearly more than the noise of the search.")
         for mistake in self.costliest:
             verdict = mistake.verdict
-            where = f"game {mistake.game}, move {verdict.index + 1}, {short_name(mistake.player)}"
+            where = f"game {mistake.game}, move {verdict.index + 1}, {short[mistake.player]}"
             screen.say(Text(f"{verdict.cost:5.2f}", "bold red"), f"  {where}")
             table_cards, hand = screen.cards(verdict.view.table), screen.cards(verdict.view.hand)
             screen.say("       table ", table_cards, "; hand ", hand)

@@ -11,7 +11,7 @@ from scopa_agents.external.errors import HostError
 from scopa_agents.specs import parse_spec
 from scopa_agents.viewer.formatting import describe_rules
 from scopa_cli.output import printable
-from scopa_cli.session import Session, short_name
+from scopa_cli.session import Session, short_name, short_names
 from scopa_cli.terminal.screen import Commentary, Screen
 from scopa_env import Card, Move, ScopaError, View, records
 from scopa_env.checks import show
@@ -132,8 +132,8 @@ class Dialogue:
         screen.say(Text(sides, "bold"), f" (seed {self.session.seed})")
         screen.say(rules.replace("single rounds", "one round"))
         if len(names) > 2:
-            seated = zip(names, self.session.players, self.session.specs, strict=True)
-            others = (f"{name} is {short_name(player)}" for name, player, spec in seated if spec)
+            seated = zip(names, short_names(self.session.players), self.session.specs, strict=True)
+            others = (f"{name} is {player}" for name, player, spec in seated if spec)
             screen.say(", ".join(others), ". Play goes to the right.")
         if screen.deck == "french":
             screen.say("Diamonds are the coins; J Q K count 8 9 10. Type d h s c for the suits.")

@@ -10,18 +10,18 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from scopa_agents.review import APPRAISER, Reviewer, Verdict
+from scopa_agents.review import APPRAISER, Verdict
 from scopa_agents.specs import parse_spec
 from scopa_agents.stand_ins import stand_in_notes
 from scopa_agents.viewer.formatting import describe_rules
 from scopa_cli.output import printable
-from scopa_cli.session import blaming, seat_names, short_name
+from scopa_cli.session import open_reviewer, seat_names, short_name
 from scopa_cli.terminal.findings import Findings, worst_moves
 from scopa_cli.terminal.screen import Commentary, Screen
 from scopa_env import Game, Rules, ScopaError, records, to_position
 from scopa_env.checks import show, unknown
 from scopa_env.records import Record
-from scopa_env.text import counted, side_names, tell_forfeit, tell_outcome
+from scopa_env.text import as_text, counted, side_names, tell_cost, tell_forfeit, tell_outcome
 
 GAMES_ON_A_PAGE = 50
 _NAMES_TO_SUGGEST = 100
@@ -114,8 +114,8 @@ class Stepper:
         for line in self._commentary.play(game, self._record.moves[index]):
             screen.say(indent, line)
         if verdict := self._marks.get(index):
-            cost = Text(f"?? cost {verdict.cost:.2f} points.", "bold red")
-            screen.say(indent, cost, " Better: ", screen.move(verdict.preferred))
+            told = screen.sentence(tell_cost(verdict.cost, verdict.preferred))
+            screen.say(indent, Text("?? ", "bold red"), told)
         if len(game.rounds) > rounds:
             self._commentary.score(game)
 
@@ -188,7 +188,7 @@ class Replay(ExitStack):
         super().__init__()
         self._screen, self._selection, self._top = screen, selection, top
         self._findings = Findings(top)
-        self._reviewer = None if agent is None else self.enter_context(Reviewer(agent, seed))
+        self._reviewer = None if agent is None else self.enter_context(open_reviewer(agent, seed))
         self._agent = agent or ""
         self._stand_ins: dict[Rules, tuple[str, ...]] = {}  # notes, for the rules met so far
         self._judge = "" if agent is None else short_name(parse_spec(agent).name)
@@ -267,8 +267,7 @@ class Replay(ExitStack):
     def _marks(self, number: int, record: Record) -> dict[int, Verdict]:
         if self._reviewer is None:
             return {}
-        with blaming(self._agent):
-            verdicts = self._reviewer.review(record, self._selection.seats(record))
+        verdicts = self._reviewer.review(record, self._selection.seats(record))
         if record.rules not in self._stand_ins:
             agents = [(self._judge, self._agent)]
             self._stand_ins[record.rules] = stand_in_notes(agents, record.rules)
@@ -279,6 +278,4 @@ class Replay(ExitStack):
         return list(dict.fromkeys(chain(*self._stand_ins.values())))
 
     def _note(self, verdict: Verdict) -> str:
-        return (
-            f"This cost {verdict.cost:.2f} points. Better: {self._screen.move(verdict.preferred)}"
-        )
+        return as_text(tell_cost(verdict.cost, verdict.preferred), self._screen.deck)

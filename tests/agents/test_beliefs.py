@@ -28,3 +28,21 @@ def test_who_lets_a_sweep_go_is_thought_to_lack_the_card(agent, reads):
     game.play(Move.parse("6c"))
     chances = belief_of(load(agent), game.view()).chances[0]
     assert (chances[Card.parse("10b")] < chances[Card.parse("5b")] / 2) == reads
+
+
+@pytest.mark.parametrize("moves", [0, 6])
+def test_no_card_is_likelier_until_someone_else_has_played_from_their_hand(moves):
+    belief = belief_of(load("champion"), played(moves=moves).view())
+    assert (belief.source, belief.likeliest(1)) == ("unplayed", [])
+    assert len(set(belief.chances[1].values())) == 1
+
+
+def test_the_cards_named_likeliest_do_not_come_from_the_seed():
+    named = 0
+    for moves in range(1, 30):
+        view = played(moves=moves).view()
+        one, other = (belief_of(load(f"champion:seed={seed}"), view) for seed in (1, 2))
+        cards, chances = one.likeliest(1 - view.seat), other.chances[1 - view.seat]
+        assert set(cards) == set(sorted(chances, key=chances.get, reverse=True)[: len(cards)])
+        named += bool(cards)
+    assert named

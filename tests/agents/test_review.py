@@ -81,3 +81,36 @@ def test_bad_input_is_refused():
         Reviewer("greedy", appraiser="random")
     with pytest.raises(ScopaError, match="from 0 to 1"):
         Reviewer(CountsCards()).review(record_of_blunder(), seats=[2])
+
+
+def following_the_hints(reviewer, seed):
+    game = Game("scopa", seed)
+    while not game.over:
+        game.play(reviewer.advise(game.view()).preferred)
+    return Record.from_game(game)
+
+
+def test_a_review_has_the_values_of_the_hint_whatever_was_asked_before():
+    record, adviser = Record.from_game(played()), Reviewer("ismcts:iterations=100")
+    verdicts = Reviewer("ismcts:iterations=100").review(record)
+    for each in reversed(verdicts):
+        values = adviser.advise(each.view).values
+        assert each.cost == max(values.values()) - values[each.played]
+    assert any(each.is_mistake for each in verdicts)
+
+
+def test_a_cost_within_the_noise_is_no_mistake():
+    """A rough search with another seed often disagrees with the hints, and is seldom sure."""
+    verdicts = []
+    for seed in range(4):
+        record = following_the_hints(Reviewer("ismcts:iterations=30", seed=1), seed)
+        verdicts += Reviewer("ismcts:iterations=30", seed=2).review(record)
+    assert sum(each.cost >= 0.1 for each in verdicts) >= 10
+    assert sum(each.is_mistake for each in verdicts) <= 2
+
+
+def test_an_adviser_with_a_memory_is_shown_each_earlier_turn_once():
+    turns = [view for view, _ in Record.from_game(played()).decisions() if view.seat == 0]
+    reviewer = Reviewer(Remembers(), appraiser=CountsCards())
+    for at in (3, 3, 4, 9):
+        assert reviewer.advise(turns[at], turns[:at]).preferred == turns[at].legal_moves[0]
