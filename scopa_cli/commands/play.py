@@ -1,5 +1,6 @@
 """`scopa play`, `replay` and `serve`: the commands for a person at the table."""
 
+import signal
 import sys
 import webbrowser
 from contextlib import redirect_stdout
@@ -13,8 +14,6 @@ from scopa_cli import options
 from scopa_cli.output import announce_compiling, printable
 
 USUAL_TARGET = 11
-
-
 USUAL_PORT = 8707
 
 
@@ -161,7 +160,8 @@ def serve(
     rule: options.RuleFields = None,
 ) -> None:
     """Play, watch and review games in a browser."""
-    from scopa_cli.web.app import listen, make_server
+    from scopa_cli.web.app import Access, listen, make_server
+    from scopa_cli.web.compiling import start_compiling
     from scopa_cli.web.games import GameRegistry
     from scopa_cli.web.lobby import Lobby
     from scopa_cli.web.storage import GameStore
@@ -172,10 +172,13 @@ def serve(
     rules = options.rules_from_flags(variant, players, target, rule, first) if has_rules else None
     lobby, store = Lobby(agents or [], rules), GameStore(games)
     with listen(port) as listening, GameRegistry(lobby, store, seed) as registry:
-        server = make_server(listening, registry)
+        access = Access(store.token)
+        server = make_server(listening, registry, access, start_compiling())
         address = f"http://{server.host}:{server.port}/"
-        print(f"The table is at {address}", flush=True)
+        print(f"The table is at {address}?token={access.token}", flush=True)
         print(f"Games are kept in {printable(str(store.folder))}. Ctrl-C stops.", file=sys.stderr)
         if not no_browser:  # opening a text browser would block
-            Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            once = f"{address}?launch={access.launch_code}"
+            Thread(target=webbrowser.open, args=[once], daemon=True).start()
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that games are closed
         server.serve_forever()

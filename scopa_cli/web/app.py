@@ -1,23 +1,25 @@
-"""The server: it listens on this machine alone, and answers only our own page.
+"""The server: it listens on this machine alone, and answers only our own page, which has the token.
 
 The routes are no public interface: they change with the page.
 """
 
 import errno
+import secrets
 import socket
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Lock
+from threading import Event, Lock
 from typing import Any
 
-from flask import Blueprint, Flask, Response, abort, request, send_from_directory
-from werkzeug import serving
+from flask import Blueprint, Flask, Response, abort, redirect, request, send_from_directory
+from werkzeug import serving, wrappers
 from werkzeug.exceptions import HTTPException
 
 from scopa_agents.viewer.page import TEMPLATES, deck_data, label_of
 from scopa_cli.web import hints
 from scopa_cli.web.games import GameRegistry
+from scopa_cli.web.hints import Json
 from scopa_cli.web.storage import RefusalError, with_metadata
 from scopa_env import Move, ScopaError, records
 from scopa_env.checks import check_choice, check_int, wrong_type
@@ -25,6 +27,7 @@ from scopa_env.rulebook import rulebook
 
 HOST = "127.0.0.1"
 LARGEST_REQUEST = 64_000
+LARGEST_FILE = 4_000_000
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; "
@@ -34,15 +37,13 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 
-LARGEST_FILE = 4_000_000
-
-Json = dict[str, Any]
-
 _STATIC = Path(__file__).with_name("static")
 _SHARED = ("table.js", "table.css")
 # Windows takes these from its registry, where they are often wrong.
 _TYPES = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 _CARD_PIXELS = 250
+_NEED_KERNELS = ("/api/games", "/api/files", "/api/records")
+_LISTED = 50
 
 _changing_warnings = Lock()
 
@@ -54,6 +55,29 @@ class _QuietHandler(serving.WSGIRequestHandler):
         """The page asks several times a second."""
 
 
+class Access:
+    """Everything under /api needs the token. The page itself holds nothing of the person's."""
+
+    def __init__(self, token: str) -> None:
+        self.token = token
+        # Any user can read the browser's command line, so the address there works only once.
+        self.launch_code = secrets.token_hex(24)
+
+    def check(self) -> wrappers.Response | None:
+        if _is_secret(request.args.get("launch", ""), self.launch_code):
+            self.launch_code = secrets.token_hex(24)
+            return redirect(f"/?token={self.token}")
+        sent = request.headers.get("Authorization", "").removeprefix("Bearer ")
+        is_known = _is_secret(sent or request.args.get("token", ""), self.token)
+        if request.path.startswith("/api/") and not is_known:
+            abort(403, "open the whole address that scopa serve has printed, with its token")
+        return None
+
+
+def _is_secret(sent: str, secret: str) -> bool:
+    return sent.isascii() and secrets.compare_digest(sent, secret)
+
+
 def listen(port: int) -> socket.socket:
     try:
         return socket.create_server((HOST, port))
@@ -62,18 +86,26 @@ def listen(port: int) -> socket.socket:
         raise ScopaError(f"port {port} {cause}: choose another with --port") from None
 
 
-def make_server(listening: socket.socket, registry: GameRegistry) -> serving.BaseWSGIServer:
-    port, app = listening.getsockname()[1], make_app(registry)
+def make_server(
+    listening: socket.socket, registry: GameRegistry, access: Access, is_ready: Event | None = None
+) -> serving.BaseWSGIServer:
+    """Requests about games wait for `is_ready`."""
+    port, app = listening.getsockname()[1], make_app(registry, access, is_ready)
     return serving.make_server(
         HOST, port, app, threaded=True, request_handler=_QuietHandler, fd=listening.fileno()
     )
 
 
-def make_app(registry: GameRegistry) -> Flask:
+def make_app(registry: GameRegistry, access: Access, is_ready: Event | None) -> Flask:
+    def wait() -> None:
+        if is_ready and request.path.startswith(_NEED_KERNELS):
+            is_ready.wait()
+
     app = Flask(__name__, static_folder=None)
     # Another name would be a stranger's, which they have pointed at this machine.
     app.config["TRUSTED_HOSTS"] = [HOST, "localhost"]
-    app.before_request(_guard)
+    for step in (_guard, access.check, wait):
+        app.before_request(step)
     app.after_request(_add_headers)
     app.register_error_handler(HTTPException, _explain)
     app.register_error_handler(ScopaError, _explain)
@@ -134,7 +166,7 @@ def make_routes(registry: GameRegistry) -> Blueprint:
 
     @routes.get("/api/games")
     def games() -> Json:
-        return registry.store.listing()
+        return registry.store.listing(max(request.args.get("count", _LISTED, int), 0))
 
     @routes.post("/api/games")
     def begin() -> Json:
@@ -146,7 +178,8 @@ def make_routes(registry: GameRegistry) -> Blueprint:
 
     @routes.get("/api/games/<game>")
     def state(game: str) -> Json:
-        return registry.live_game(game).state(max(request.args.get("since", 0, int), 0))
+        since, checksum = (max(request.args.get(key, 0, int), 0) for key in ("since", "checksum"))
+        return registry.live_game(game).state(since, checksum, "open" in request.args)
 
     @routes.delete("/api/games/<game>")
     def remove(game: str) -> Json:
@@ -205,7 +238,7 @@ def _download(name: str, games: list[records.Record]) -> Response:
     return Response(lines, mimetype="application/jsonl", headers=headers)
 
 
-def games_in(content: bytes) -> dict[str, Any]:
+def games_in(content: bytes) -> Json:
     """Each game's label and line, up to the first line that is no game. A note tells of that."""
     games, trouble = [], ""
     with TemporaryDirectory() as folder, _changing_warnings, warnings.catch_warnings():

@@ -2,29 +2,28 @@
 
 import logging
 import time
+import zlib
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from functools import cached_property
 from itertools import count
-from threading import Lock, RLock, Thread
-from typing import Any
-
-from numba.core import event
+from threading import Lock, Thread
 
 from scopa_agents.external.errors import HostError
-from scopa_agents.viewer.formatting import describe_rules
-from scopa_agents.viewer.frames import FrameBuilder
+from scopa_agents.viewer.formatting import rules_title, shortened
+from scopa_agents.viewer.frames import LONGEST_LABEL, Frame, FrameBuilder
 from scopa_cli.session import Session
 from scopa_cli.web import hints
+from scopa_cli.web.compiling import is_compiling
+from scopa_cli.web.hints import Json
 from scopa_cli.web.lobby import Lobby
 from scopa_cli.web.storage import GameStore, NotNowError, SavedGame, TooManyGamesError
-from scopa_env import Move, Rules, ScopaError, View
+from scopa_env import Move, Rules, ScopaError, View, records
 from scopa_env.checks import check_seed
 from scopa_env.records import Forfeit, Record
 from scopa_env.rulebook import rulebook
-
-Json = dict[str, Any]
 
 _WAIT_FOR_A_HINT = 0.3
 _WAIT_FOR_THE_MACHINE = 2.0
@@ -33,26 +32,8 @@ MOST_IN_MEMORY = 8
 PERSON = "You"
 
 
-class _Counter(event.Listener):  # type: ignore[misc]
-    under_way = 0  # numba's own lock is held around each event
-
-    def on_start(self, _event: Any) -> None:
-        self.under_way += 1
-
-    def on_end(self, _event: Any) -> None:
-        self.under_way -= 1
-
-
-_counter = _Counter()
-event.register("numba:compile", _counter)
-
-
-def is_compiling() -> bool:
-    return _counter.under_way > 0
-
-
 class LiveGame:
-    """Each move of a person's game is saved before any page hears of it."""
+    """Each move is saved before any page hears of it."""
 
     def __init__(self, name: str, store: GameStore, lobby: Lobby) -> None:
         self._name, self._store = name, store
@@ -65,27 +46,34 @@ class LiveGame:
             self._builder.play(move)
         # A spec runs code, so one from a file is loaded only if the command line has it too.
         self._absent = sorted({*filter(None, saved.specs)} - {*lobby.agents.values()})
-        self._lock = RLock()
+        self._lock = self._session.lock
         self._threads = 0
-        self._is_closed = False
+        self._is_closed = self._is_saving_again = False
         self._unsaved = self._stalled = ""
         self._hints: dict[tuple[str, str], Future[Json]] = {}
         self._adviser_locks: defaultdict[str, Lock] = defaultdict(Lock)
         self._let_agents_play()
 
-    def state(self, since: int) -> Json:
-        """The frames from `since` on, and the game as it stands."""
+    def state(self, since: int, checksum: int, is_open: bool = False) -> Json:
+        """The game as it stands, and its frames after those that the page has.
+
+        The page has `since` frames. If their `checksum` is not ours, it is sent them all again.
+        """
         with self._lock:
-            session, builder = self._session, self._builder
+            self._save_again()
+            session, builder = self._session, self._open_hands if is_open else self._builder
+            if since > len(builder.frames) or checksum != _checksum(builder.frames[:since]):
+                since = 0
             game = session.game
             now = builder.ending(session.forfeit) if self._is_over else builder.position()
             offered = game.view().legal_moves if self._is_persons_turn else ()
             return {
-                "seating": builder.seating() | {"players": session.players},
-                "title": describe_rules(game.rules),
+                "seating": builder.seating() | self._agents_names,
+                "title": rules_title(game.rules),
                 "rulebook": rulebook(game.rules),
-                "seat": session.seat,
-                "since": min(since, len(builder.frames)),
+                "seat": builder.seat,
+                "since": since,
+                "checksum": _checksum(builder.frames),
                 "frames": builder.frames[since:],
                 "now": None if game.over else now,
                 "at": builder.moves,
@@ -129,21 +117,48 @@ class LiveGame:
             future = self._hints[kind, adviser]
         if not wait([future], _WAIT_FOR_A_HINT).done:
             return {"hint": None, "isCompiling": is_compiling()}
+        with self._lock:
+            if future.exception() and self._hints.get((kind, adviser)) is future:
+                del self._hints[kind, adviser]  # so that asking again tries again
         return {"hint": future.result()}
 
     def is_idle(self) -> bool:
         with self._lock:
-            return not self._threads and not self._unsaved
+            return not self._threads  # an unsaved game has one, which keeps trying
 
     def is_outdated(self) -> bool:
         """Whether another server, or the person, has changed or deleted the game's file."""
         with self._lock:
-            return not self._unsaved and self._store.stamp(self._name) != self._stamp
+            return self._store.stamp(self._name) != self._stamp
 
     def close(self) -> None:
         with self._lock:
+            self._save_again()
+            if self._unsaved and not self.is_outdated():
+                line = records.dumps(self._session.record())
+                logging.getLogger(__name__).error(
+                    "A game could not be saved. Its record:\n%s", line
+                )
             self._is_closed = True
             self._dismiss_agents()
+
+    @cached_property
+    def _agents_names(self) -> Json:
+        """`agents` has the names of those that go by their place, such as Left."""
+        session = self._session
+        players = shortened(session.players, LONGEST_LABEL)
+        by_place = session.seat is not None and len(players) > 2
+        specs = session.specs if by_place else ()
+        agents = [spec and name for name, spec in zip(players, specs, strict=False)]
+        return {"players": players, "agents": agents}
+
+    @cached_property
+    def _open_hands(self) -> FrameBuilder:
+        record = self.record()
+        builder = FrameBuilder(record.game(0), self._session.names)
+        for move in record.moves:
+            builder.play(move)
+        return builder
 
     @property
     def _is_over(self) -> bool:
@@ -174,23 +189,44 @@ class LiveGame:
 
     def _play(self, move: Move) -> None:
         self._builder.play(move)
-        if self._session.seat is not None or self._is_over:
-            self._save()
+        self._hints.clear()
+        self._save()
 
     def _forfeit(self, forfeit: Forfeit) -> None:
         self._session.forfeit = forfeit
+        self._hints.clear()
         self._save()
 
     def _save(self) -> None:
+        """Refuses if another server has moved first. The next request then reads its game."""
         session = self._session
-        self._hints.clear()
+        saved = SavedGame(session.record(), tuple(session.specs), session.seed)
         try:
-            saved = SavedGame(session.record(), tuple(session.specs), session.seed)
-            self._store.write(self._name, saved)
-            self._stamp, self._unsaved = self._store.stamp(self._name), ""
+            self._stamp, self._unsaved = self._store.write(self._name, saved, self._stamp), ""
+        except NotNowError:
+            self._is_closed = True
+            raise
         except ScopaError as error:
-            self._unsaved = f"{error}. You can play on, but a restart would lose these moves"
-        self._dismiss_agents()
+            self._unsaved = (
+                f"{error}. It is saved as soon as it can be, so leave the server running"
+            )
+            if not self._is_saving_again:
+                self._is_saving_again = True
+                self._start(self._keep_saving)
+        finally:
+            self._dismiss_agents()
+
+    def _save_again(self) -> None:
+        if self._unsaved and not self._is_closed:
+            with suppress(NotNowError):
+                self._save()
+
+    def _keep_saving(self) -> None:
+        while self._is_saving_again:
+            time.sleep(_WAIT_FOR_THE_MACHINE)
+            with self._lock:
+                self._save_again()
+                self._is_saving_again = bool(self._unsaved) and not self._is_closed
 
     def _dismiss_agents(self) -> None:
         """End the processes of bots, once the game has no more use for them."""
@@ -200,7 +236,8 @@ class LiveGame:
     def _start(self, work: Callable[..., None], *arguments: object) -> None:
         def run() -> None:
             try:
-                work(*arguments)
+                with suppress(NotNowError):  # another server has taken the game on
+                    work(*arguments)
             finally:
                 with self._lock:
                     self._threads -= 1
@@ -228,7 +265,7 @@ class LiveGame:
             except Exception as error:
                 answer = Forfeit(view.side, str(_as_reason(error)))
             with self._lock:
-                if not self._is_running or self.is_outdated():
+                if not self._is_running:
                     return
                 if isinstance(answer, Forfeit):
                     self._forfeit(answer)
@@ -248,6 +285,10 @@ class LiveGame:
                 future.set_exception(_as_reason(error))
 
 
+def _checksum(frames: list[Frame]) -> int:
+    return zlib.crc32(repr([frame["text"] for frame in frames]).encode())
+
+
 def _as_reason(error: Exception) -> ScopaError:
     if isinstance(error, ScopaError):
         return error
@@ -265,7 +306,6 @@ class GameRegistry(ExitStack):
         self._lock = Lock()
         self._live_games: dict[str, LiveGame] = {}  # the least recently used first
         self.callback(self._close_all)
-        _warm_up()
 
     def deal(self, rules: Rules, specs: list[str | None]) -> str:
         with self._lock:
@@ -290,9 +330,9 @@ class GameRegistry(ExitStack):
 
     def remove(self, game: str) -> None:
         with self._lock:
+            self.store.remove(game)
             if game in self._live_games:
                 self._live_games.pop(game).close()
-            self.store.remove(game)
 
     def _make_room(self) -> None:
         if len(self._live_games) < MOST_IN_MEMORY:
@@ -306,12 +346,3 @@ class GameRegistry(ExitStack):
         with self._lock:
             while self._live_games:
                 self._live_games.popitem()[1].close()
-
-
-def _warm_up() -> None:
-    """Load every kernel that a request needs. Later, it would wait while an agent compiles."""
-    session = Session.deal(Rules(target=11), [None, "random"], PERSON, seed=0)
-    builder = FrameBuilder(session.game, session.names)
-    while not session.game.over:
-        builder.play(session.game.view().legal_moves[0])
-    session.record()

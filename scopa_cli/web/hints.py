@@ -6,7 +6,7 @@ from scopa_agents.review import APPRAISER
 from scopa_cli.session import Session
 from scopa_cli.terminal.findings import worst_moves
 from scopa_env import Move, View
-from scopa_env.text import by_rank, tell_move
+from scopa_env.text import by_rank, tell_cost, tell_move
 
 Json = dict[str, Any]
 
@@ -14,6 +14,7 @@ KINDS = ("hint", "belief", "review")
 
 _MOVES_MARKED = 5
 _BELIEFS = {
+    "unplayed": "No one else has played from their hand yet, so every hidden card is as likely.",
     "guesses": "It guesses the hidden cards, and trusts most the guesses that explain the last "
     "moves: who let a capture go probably lacks the card for it.",
     "learned": "It counts the cards, and has learned from many games what each move of this "
@@ -47,7 +48,11 @@ def _hint(session: Session, adviser: str, view: View) -> Json:
 def _belief(session: Session, adviser: str, view: View) -> Json:
     belief = session.belief(adviser, view)
     hands = [
-        {"seat": seat, "chances": {int(card): round(each, 3) for card, each in chances.items()}}
+        {
+            "seat": seat,
+            "chances": {int(card): round(each, 3) for card, each in chances.items()},
+            "likeliest": belief.likeliest(seat),
+        }
         for seat, chances in belief.chances.items()
         if view.hand_counts[seat]
     ]
@@ -62,6 +67,7 @@ def _review(session: Session, adviser: str) -> Json:
             "index": verdict.index,
             "seat": verdict.view.seat,
             "cost": verdict.cost,
+            "text": tell_cost(verdict.cost, verdict.preferred),
             "played": describe_move(verdict.played),
             "better": describe_move(verdict.preferred),
         }

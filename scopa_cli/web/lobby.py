@@ -8,7 +8,7 @@ from scopa_agents import load
 from scopa_agents.external.program import OUTSIDE_KINDS, program_for
 from scopa_agents.networks.runs import Run
 from scopa_agents.specs import BUILT_IN, parse_spec
-from scopa_agents.viewer.formatting import describe_rules
+from scopa_agents.viewer.formatting import game_title, preset_title, shortened
 from scopa_cli.session import seat_specs
 from scopa_env import PRESETS, Rules, ScopaError
 from scopa_env.checks import check_choice, show
@@ -23,7 +23,16 @@ _SEATINGS = {
     "Four, in pairs": {"players": 4, "teams": True},
     "Four, each alone": {"players": 4, "teams": False},
 }
-_TITLES = {"hoyles": "Scopa by Hoyle's", "scopa_d_assi": "Scopa d'assi"}
+_LONGEST_OPTION = 18
+# The order is that of docs/strength.md.
+_LEVELS = {
+    "champion": ("hardest", "A neural network that also plays its moves out before it picks one."),
+    "ppo": ("very hard", "A neural network that learned by playing itself."),
+    "ismcts": ("hard", "It tries each move on a thousand possible deals."),
+    "heuristic": ("medium", "It counts the cards and follows rules of thumb."),
+    "greedy": ("easy", "It takes what it can, and never looks ahead."),
+    "random": ("easiest", "It plays any legal move."),
+}
 
 
 class Lobby:
@@ -37,7 +46,7 @@ class Lobby:
         for name in (USUAL_AGENT, *reversed(BUILT_IN)):
             self.agents.setdefault(name, name)
         self._games = {name: Rules.preset(name) for name in PRESETS}
-        self._titles = {name: name.replace("_", " ").capitalize() for name in PRESETS} | _TITLES
+        self._titles = {name: preset_title(name) for name in PRESETS}
         for trained in self._trained_for.values():
             self._offer(trained)
         self._first = rules or self._trained_for.get(next(iter(self.agents)), Rules())
@@ -63,9 +72,9 @@ class Lobby:
         return [self.spec(player) if player else None, *specs[1:]]
 
     def as_json(self) -> dict[str, Any]:
-        first = self._first
+        first, names = self._first, list(self.agents)
         return {
-            "agents": list(self.agents),
+            "agents": list(map(self._describe, names, shortened(names, _LONGEST_OPTION))),
             "adviser": USUAL_AGENT,
             "games": [self._entry(name) for name in self._games],
             "targets": sorted({*_TARGETS, first.target or _TARGETS[0]}),
@@ -76,6 +85,11 @@ class Lobby:
                 "target": first.target or self._games[self._first_game].target or _TARGETS[0],
             },
         }
+
+    def _describe(self, name: str, short: str) -> dict[str, str]:
+        spec = self.agents[name]
+        level, about = _LEVELS.get(spec, ("", "An agent of your own."))
+        return {"name": name, "title": f"{short} ({level})" if level else short, "about": about}
 
     def _add(self, text: str) -> None:
         """A mistake in a spec is found now, in the terminal, and not in the middle of a game."""
@@ -98,7 +112,9 @@ class Lobby:
                     return name
         name = f"house_{len(self._games)}"
         self._games[name] = rules
-        self._titles[name] = f"House rules: {describe_rules(rules).rpartition(', ')[0]}"
+        title = game_title(rules)
+        alike = sum(each.startswith(title) for each in self._titles.values())
+        self._titles[name] = f"{title} ({alike + 1})" if alike else title
         return name
 
     def _entry(self, name: str) -> dict[str, Any]:

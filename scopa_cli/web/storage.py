@@ -1,17 +1,21 @@
 """The folder of games. Each is a file with one record, which `scopa replay` reads as it is."""
 
+import hashlib
+import os
 import re
 import secrets
-from contextlib import suppress
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryFile
 from typing import Any, TypeAlias
 
 import platformdirs
+from filelock import FileLock
 
-from scopa_agents.viewer.formatting import describe_rules
+from scopa_agents.viewer.formatting import rules_title
 from scopa_agents.viewer.page import label_of
 from scopa_env import ScopaError, records
 from scopa_env.checks import check_int, check_list, check_path
@@ -22,10 +26,12 @@ VERSION = 1
 MOST_UNFINISHED = 20
 MOST_WATCHED = 20
 
-Stamp: TypeAlias = tuple[int, int]
+Stamp: TypeAlias = tuple[int, int, int]
+Row: TypeAlias = dict[str, Any]
 
 _ID = re.compile(r"[0-9a-f]{16}")
-_LISTED = 50
+_TOKEN = re.compile(r"[0-9a-f]{48}")
+_WAIT_FOR_THE_LOCK = 10
 
 
 class RefusalError(ScopaError):
@@ -64,50 +70,54 @@ class SavedGame:
 
 
 class GameStore:
+    """Several servers may share the folder: none writes over a change that it has not read."""
+
     def __init__(self, folder: Path | None) -> None:
         usual = platformdirs.user_data_path("scopa-env") / "games"
         self.folder = check_path("the folder of games", folder or usual).absolute()
+        # By game, its row in the listing, or what is wrong with its file.
+        self._rows: dict[str, tuple[Stamp, Row | str]] = {}
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=self.folder).close()
+            with self._locked():
+                TemporaryFile(dir=self.folder).close()
+                self.token = _token_in(self.folder / ".token")
         except OSError as error:
-            cause = f"cannot keep games in {self.folder}: {error.strerror}"
+            cause = f"cannot keep games in {self.folder}: {error.strerror or error}"
             raise ScopaError(f"{cause}; choose another folder with --games") from None
 
     def add(self, saved: SavedGame) -> str:
         """A person's own games are never removed to make room. Those only watched are."""
-        games = self._games()[0]
-        if saved.is_played:
-            if (
-                sum(each.is_played and not each.is_over for each in games.values())
-                >= MOST_UNFINISHED
-            ):
-                raise TooManyGamesError(
-                    f"you have {MOST_UNFINISHED} unfinished games: finish or delete one first"
-                )
-        else:
-            watched = [game for game, each in games.items() if not each.is_played]
-            for game in watched[MOST_WATCHED - 1 :]:
-                self.remove(game)
-        game = secrets.token_hex(8)
-        self.write(game, saved)
+        game, rows = secrets.token_hex(8), self._scan()[0]
+        if not saved.specs:  # the same record, opened again, is the same game
+            game = hashlib.sha256(_line(saved).encode()).hexdigest()[:16]
+        if not saved.is_played:
+            watched = [row["id"] for row in rows if not row["isPlayed"] and row["id"] != game]
+            for old in watched[MOST_WATCHED - 1 :]:
+                self.remove(old)
+        elif sum(map(_awaits_the_person, rows)) >= MOST_UNFINISHED:
+            raise TooManyGamesError(
+                f"you have {MOST_UNFINISHED} unfinished games: finish or delete one first"
+            )
+        self.write(game, saved, self.stamp(game))
         return game
 
-    def write(self, game: str, saved: SavedGame) -> None:
-        session = {"version": VERSION, "specs": saved.specs, "seed": saved.seed}
-        line = records.dumps(with_metadata(saved.record, {"serve": session}))
+    def write(self, game: str, saved: SavedGame, last_read: Stamp | None) -> Stamp | None:
+        """Returns the new stamp."""
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            with replacing(self._path(game), "utf-8") as file:
-                file.write(f"{line}\n")
+            with self._locked():
+                if self.stamp(game) != last_read:
+                    raise NotNowError("the game has moved on, perhaps on another server")
+                with replacing(self._path(game), "utf-8") as file:
+                    file.write(f"{_line(saved)}\n")
+                return self.stamp(game)
         except OSError as error:
-            raise ScopaError(f"cannot save the game in {self.folder}: {error.strerror}") from None
+            cause = error.strerror or error
+            raise ScopaError(f"cannot save the game in {self.folder}: {cause}") from None
 
     def read(self, game: str) -> SavedGame:
-        stamp = self.stamp(game)
-        if stamp is None:
+        if self.stamp(game) is None:
             raise NoSuchGameError(f"this game is not in {self.folder}: it may have been deleted")
-        return _read(self._path(game), stamp)
+        return _read(self._path(game))
 
     def stamp(self, game: str) -> Stamp | None:
         """Changes whenever the game's file does. None if there is no file."""
@@ -115,49 +125,62 @@ class GameStore:
             status = self._path(game).stat()
         except OSError:
             return None
-        return status.st_mtime_ns, status.st_size
+        return status.st_mtime_ns, status.st_size, status.st_ino
 
     def remove(self, game: str) -> None:
         try:
-            self._path(game).unlink(missing_ok=True)
+            with self._locked():
+                self._path(game).unlink(missing_ok=True)
         except OSError as error:
-            raise ScopaError(f"cannot delete {self._path(game)}: {error.strerror}") from None
+            cause = error.strerror or error
+            raise ScopaError(f"cannot delete {self._path(game)}: {cause}") from None
 
-    def listing(self) -> dict[str, Any]:
+    def listing(self, count: int) -> dict[str, Any]:
         """Games that wait for the person, then the latest others. No card and no seed is in it."""
-        games, damaged = self._games()
-        rows = [
-            {
-                "id": game,
-                "label": label_of(saved.record),
-                "rules": describe_rules(saved.record.rules),
-                "time": (self.stamp(game) or (0,))[0] // 1_000_000,
-                "isPlayed": saved.is_played,
-                "isOver": saved.is_over,
-            }
-            for game, saved in sorted(
-                games.items(), key=lambda each: each[1].is_over or not each[1].is_played
-            )[:_LISTED]
-        ]
-        ended = sum(saved.is_played and saved.is_over for saved in games.values())
-        return {"games": rows, "ended": ended, "damaged": damaged}
+        rows, damaged = self._scan()
+        return {
+            "games": sorted(rows, key=_awaits_the_person, reverse=True)[:count],
+            "total": len(rows),
+            "ended": sum(row["isPlayed"] and row["isOver"] for row in rows),
+            "damaged": damaged,
+        }
 
     def played_to_the_end(self) -> list[Record]:
         """The oldest first."""
-        games = reversed(self._games()[0].values())
-        return [saved.record for saved in games if saved.is_played and saved.is_over]
+        rows = reversed(self._scan()[0])
+        return [self.read(row["id"]).record for row in rows if row["isPlayed"] and row["isOver"]]
 
-    def _games(self) -> tuple[dict[str, SavedGame], list[str]]:
-        """The latest first, and what is wrong with each file that cannot be read."""
-        names = [path.stem for path in self.folder.glob("*.jsonl") if _ID.fullmatch(path.stem)]
-        games, damaged = {}, []
-        for game in sorted(names, key=lambda game: self.stamp(game) or (0, 0), reverse=True):
-            try:
-                with suppress(NoSuchGameError):
-                    games[game] = self.read(game)
-            except ScopaError as error:
-                damaged.append(str(error))
-        return games, damaged
+    def _scan(self) -> tuple[list[Row], list[str]]:
+        """The latest first, and what is wrong with the rest. Only a changed file is read again."""
+        known, rows = self._rows, {}
+        for game in (path.stem for path in self.folder.glob("*.jsonl")):
+            if _ID.fullmatch(game) and (stamp := self.stamp(game)):
+                is_known = game in known and known[game][0] == stamp
+                rows[game] = known[game] if is_known else (stamp, self._row(game, stamp))
+        self._rows = rows
+        latest = [row for _, row in sorted(rows.values(), key=lambda each: each[0], reverse=True)]
+        damaged = [row for row in latest if isinstance(row, str)]
+        return [row for row in latest if not isinstance(row, str)], damaged
+
+    def _row(self, game: str, stamp: Stamp) -> Row | str:
+        try:
+            saved = self.read(game)
+        except ScopaError as error:
+            return str(error)
+        return {
+            "id": game,
+            "label": label_of(saved.record),
+            "rules": rules_title(saved.record.rules),
+            "time": stamp[0] // 1_000_000,
+            "isPlayed": saved.is_played,
+            "isOver": saved.is_over,
+        }
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        with FileLock(self.folder / ".lock", _WAIT_FOR_THE_LOCK):
+            yield
 
     def _path(self, game: str) -> Path:
         if not _ID.fullmatch(game):
@@ -165,13 +188,40 @@ class GameStore:
         return self.folder / f"{game}.jsonl"
 
 
+def _awaits_the_person(row: Row) -> bool:
+    return bool(row["isPlayed"] and not row["isOver"])
+
+
+def _token_in(path: Path) -> str:
+    """It lasts, so that an open page outlives a restart, unless another user could know it."""
+    with suppress(FileNotFoundError, PermissionError):
+        status, token = path.stat(), path.read_text("ascii", "replace").strip()
+        if _TOKEN.fullmatch(token) and _is_private(status):
+            return token
+    token = secrets.token_hex(24)
+    with NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # for its owner alone
+        file.write(token)
+    Path(file.name).replace(path)
+    return token
+
+
+def _is_private(status: os.stat_result) -> bool:
+    if sys.platform == "win32":  # a file takes its folder's access list, and the mode says nothing
+        return True
+    return status.st_uid == os.getuid() and not status.st_mode & 0o77
+
+
+def _line(saved: SavedGame) -> str:
+    session = {"version": VERSION, "specs": saved.specs, "seed": saved.seed}
+    return records.dumps(with_metadata(saved.record, {"serve": session}))
+
+
 def with_metadata(record: Record, metadata: dict[str, Any] | None) -> Record:
     whole = record.rules, record.decks, record.moves, record.players, record.seed, record.forfeit
     return Record(*whole, metadata)
 
 
-@lru_cache(maxsize=4096)
-def _read(path: Path, _stamp: Stamp) -> SavedGame:
+def _read(path: Path) -> SavedGame:
     try:
         record = next(records.read(path))
         session = record.metadata["serve"]

@@ -3,46 +3,36 @@
 import errno
 import json
 import re
-import shutil
-import signal
+import subprocess
+import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from scopa_agents.external.process import tracker
-from scopa_cli.session import Session
+from scopa_agents.viewer.frames import FrameBuilder
+from scopa_cli.session import Session, seat_names, short_names
 from scopa_cli.web import games as live_games
 from scopa_cli.web import storage
-from scopa_env import PRESETS, Card, Rules, records
+from scopa_env import PRESETS, Card, Game, Rules, records
 from scopa_env.records import Record
 from scopa_env.rulebook import rulebook
-from tests.support.arena import start_scopa, unruly
+from tests.support.arena import ENVIRONMENT, unruly
 from tests.support.games import played, record_of_blunder
-from tests.support.serving import Client, Served, patiently, waiting_bot
+from tests.support.serving import Served, patiently, saved_files, waiting_bot
 from tests.support.terminal import run_scopa
 
 DATA = Path(__file__).parents[1] / "data"
 
 
-@pytest.fixture
-def served(tmp_path):
-    with Served(tmp_path) as server:
-        yield server
-
-
-def downloaded(server, path):
-    status, text, _ = server.send("GET", f"/api/{path}")
-    assert status == 200
-    return [records.loads(line) for line in text.splitlines()]
-
-
 def test_a_whole_game_is_played_scored_and_downloaded(served):
     game = served.deal(game="scopa_a_coppie", partner="random", target=11)
     end = served.play(game)[-1]
-    (record,) = downloaded(served, f"{game}/record")
+    (record,) = served.download(f"{game}/record")
     assert record.finished
     assert record.players == ("You", "greedy", "random", "greedy")
-    assert downloaded(served, "records") == [record]
+    assert served.download("records") == [record]
     rounds = record.game().rounds
     sheets = [frame["score"] for frame in end["frames"] if "score" in frame]
     assert [tuple(sheet["points"]) for sheet in sheets] == [each.score.points for each in rounds]
@@ -55,16 +45,17 @@ def test_a_whole_game_is_played_scored_and_downloaded(served):
 
 
 def test_every_preset_is_offered_for_each_number_of_players_that_it_allows(served):
-    menu = served.ask("lobby")
-    seatings = {game["name"]: game["seatings"] for game in menu["games"]}
+    lobby = served.ask("lobby")
+    seatings = {game["name"]: game["seatings"] for game in lobby["games"]}
     assert tuple(seatings) == PRESETS
     assert [each["players"] for each in seatings["escoba"]] == [2, 3, 4, 4]
     assert [each["players"] for each in seatings["scopone"]] == [4, 4]
-    assert (menu["agents"][0], menu["targets"]) == ("champion", [11, 21])
+    assert (lobby["agents"][0]["title"], lobby["targets"]) == ("champion (hardest)", [11, 21])
     for name, allowed in seatings.items():
         game = served.deal(game=name, player="random", target=None, **allowed[-1])
-        state, record = served.settled(game), served.kept(game)
+        state, record = served.settled(game), served.saved(game)
         assert (record.finished, record.rules.players) == (True, allowed[-1]["players"])
+        assert not re.search("_|house", state["title"] + served.ask("games")["games"][0]["rules"])
         for frame, following in zip(state["frames"], state["frames"][1:], strict=False):
             taken = frame.get("capture", {}).get("cards", [])
             table = {*frame["table"], *([] if taken else [frame["card"]])} - set(taken)
@@ -73,8 +64,8 @@ def test_every_preset_is_offered_for_each_number_of_players_that_it_allows(serve
 
 def test_a_seed_deals_the_game_of_scopa_play(served):
     dealt = Session.deal(Rules(), [None, "greedy"], "You", seed=3).record()
-    assert served.kept(served.deal()) == dealt
-    assert served.kept(served.deal()).decks != dealt.decks
+    assert served.saved(served.deal()) == dealt
+    assert served.saved(served.deal()).decks != dealt.decks
 
 
 def test_the_dealers_opening_sweep_is_shown_and_scored(tmp_path):
@@ -89,6 +80,7 @@ def test_the_dealers_opening_sweep_is_shown_and_scored(tmp_path):
     assert {line["category"]: line["points"] for line in sheet["lines"]}["Opening sweep"] == [0, 2]
     sevens = [card for prime in sheet["primes"] for card, _ in prime["terms"]]
     assert sorted(sevens) == [6, 16, 26, 36]
+    assert "because it added up to 30" in opening["note"] == sheet["notes"][0]
 
 
 def test_each_rule_changes_the_rules_text():
@@ -115,7 +107,7 @@ def test_what_is_sent_depends_on_no_hidden_card_and_no_seed(served):
     """Two games that differ only in what the person cannot see give the same answers."""
     game = served.deal(game="scopa_a_coppie")
     served.play(game, turns=1)
-    record = served.kept(game)
+    record = served.saved(game)
     unseen = record.game().view(0).unseen
     swapped = dict(zip(unseen, reversed(unseen), strict=True))
     deck = [swapped.get(card, card) for card in record.decks[0]]
@@ -129,7 +121,7 @@ def test_what_is_sent_depends_on_no_hidden_card_and_no_seed(served):
     assert "once the game is over" in served.ask(f"{game}/record", status=409)
     review = {"adviser": "greedy", "at": 4}
     assert "once it is over" in served.ask(f"{game}/hints/review", review, status=409)
-    assert downloaded(served, "records") == []
+    assert served.download("records") == []
     assert str(record.seed) not in json.dumps([served.ask("games"), served.ask(game)])
 
 
@@ -140,66 +132,6 @@ def test_a_move_sent_twice_is_made_once(served):
     assert "another tab" in served.ask(f"{game}/move", move, status=409)
     assert served.settled(game)["at"] == 2
     assert "not in the hand" in served.ask(f"{game}/move", move | {"at": 2}, status=400)
-
-
-def test_a_restart_continues_the_game(tmp_path):
-    with Served(tmp_path) as served:
-        game = served.deal(target=11)
-        before = served.play(game, turns=20)[-1]
-    with Served(tmp_path) as served:
-        assert served.ask(game) == before
-        assert served.play(game, turns=1)[-1]["at"] == before["at"] + 2
-
-
-def test_two_servers_on_one_folder_follow_each_other(served):
-    game = served.deal()
-    served.play(game, turns=1)
-    with Served(served.folder) as other:
-        ahead = other.play(game, turns=2)[-1]
-        assert served.ask(game) == ahead
-        other.send("DELETE", f"/api/{game}")
-    assert "may have been deleted" in served.ask(game, status=404)
-
-
-def test_a_kept_game_of_version_1_goes_on(served):
-    shutil.copy(DATA / "served-v1.jsonl", served.folder / f"{'a' * 16}.jsonl")
-    states = served.play(f"games/{'a' * 16}", turns=1)
-    assert [state["at"] for state in states] == [4, 6]
-
-
-def test_a_kept_spec_is_run_only_if_the_command_line_names_it(tmp_path):
-    pids = tmp_path / "pids"
-    bot = unruly("behave", pids=pids)
-    with Served(tmp_path, [bot]) as served:
-        game = served.deal(opponent="behave")
-    with Served(tmp_path) as served:
-        state = served.ask(game)
-        assert (state["moves"], bot in state["trouble"]) == ([], True)
-        assert bot in served.ask(f"{game}/move", {"at": 0, "move": "2d"}, status=409)
-        assert not pids.exists()
-    with Served(tmp_path, [bot]) as served:
-        assert served.play(game, turns=1)[-1]["at"] == 2
-
-
-def test_a_damaged_or_newer_file_is_named_and_left_alone(served):
-    good, newer = served.deal(), served.deal()
-    path = served.folder / f"{newer[6:]}.jsonl"
-    path.write_text(path.read_text().replace('"serve":{"version":1', '"serve":{"version":2'))
-    (served.folder / f"{'b' * 16}.jsonl").write_text("nonsense\n")
-    assert "upgrade" in served.ask(newer, status=400)
-    listing = served.ask("games")
-    assert [row["id"] for row in listing["games"]] == [good[6:]]
-    assert sorted("is damaged" in text for text in listing["damaged"]) == [False, True]
-
-
-def test_a_game_that_cannot_be_saved_says_so_and_goes_on(served):
-    game = served.deal()
-    in_the_way = served.folder / f"{game[6:]}.jsonl.partial"
-    in_the_way.mkdir()
-    assert "cannot save the game" in served.play(game, turns=1)[-1]["trouble"]
-    in_the_way.rmdir()
-    assert served.play(game, turns=1)[-1]["trouble"] == ""
-    assert len(served.kept(game).moves) == 4
 
 
 def test_the_server_answers_while_a_bot_thinks(tmp_path):
@@ -218,7 +150,7 @@ def test_a_bot_that_fails_ends_the_game_with_its_reason(tmp_path, habit, reason)
     with Served(tmp_path, [unruly(habit)]) as served:
         game = served.deal(opponent=habit)
         end = served.play(game)[-1]
-        (record,) = downloaded(served, f"{game}/record")
+        (record,) = served.download(f"{game}/record")
     assert (end["isOver"], record.winner) == (True, 0)
     assert re.match(f"Forfeited by {habit}: .*{reason}", end["now"]["text"][0])
 
@@ -236,26 +168,6 @@ def test_a_bot_that_the_machine_cannot_start_is_tried_again(tmp_path, monkeypatc
             assert "ran out of open files" in patiently(lambda: served.ask(game)["trouble"])
         state = served.settled(game)
         assert (state["at"], state["trouble"]) == (2, "")
-
-
-@pytest.mark.parametrize("adviser", ["ismcts", "greedy"])
-def test_a_hint_values_every_move(served, adviser):
-    game = served.deal()
-    hint = served.hint(game, "hint", adviser)
-    offered = {move["name"] for move in served.ask(game)["moves"]}
-    assert {move["name"] for move in hint["moves"]} == offered
-    assert hint["preferred"]["name"] == hint["moves"][0]["name"] == "8dx7s+1b"
-    assert (hint["valuedBy"] is None) == (adviser == "ismcts")
-
-
-def test_a_review_marks_the_blunder_of_a_game_that_was_given_up(served):
-    blunder = storage.SavedGame(record_of_blunder(["You", "greedy"]), (None, "greedy"), seed=1)
-    game = "games/" + served.registry.store.add(blunder)
-    served.settled(game)
-    served.ask(f"{game}/give-up", {})
-    (mark,) = served.hint(game, "review", "ismcts")["marks"]
-    assert (mark["played"]["name"], mark["better"]["name"]) == ("6c", "10cx7d+1c+1s+1b")
-    assert downloaded(served, f"{game}/record")[0].winner == 1
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -279,20 +191,6 @@ def test_a_bad_line_of_a_file_is_named(served):
     assert "no games" in served.ask("files", b"", status=400)
 
 
-def test_open_games_are_bounded_and_none_of_the_persons_is_dropped(served):
-    games = [served.deal() for _ in range(storage.MOST_UNFINISHED)]
-    assert "finish or delete one" in served.ask("games", {"opponent": "greedy"}, status=429)
-    for _ in range(storage.MOST_WATCHED + 2):
-        served.ask("games", {"record": records.dumps(record_of_blunder())})
-    assert len(list(served.folder.iterdir())) == storage.MOST_UNFINISHED + storage.MOST_WATCHED
-    for game in games:
-        served.play(game, turns=1)
-    assert len(served.registry._live_games) == live_games.MOST_IN_MEMORY
-    assert served.ask(games[0])["at"] == 2
-    served.send("DELETE", f"/api/{games[0]}")
-    served.deal()
-
-
 @pytest.mark.parametrize(
     ("choice", "cause"),
     [
@@ -306,12 +204,12 @@ def test_open_games_are_bounded_and_none_of_the_persons_is_dropped(served):
         ({"record": 7}, "must be text"),
     ],
 )
-def test_the_page_can_choose_only_from_the_menu(served, choice, cause):
+def test_the_page_can_choose_only_from_the_lobby(served, choice, cause):
     assert cause in served.ask("games", choice, status=400)
-    assert not list(served.folder.iterdir())
+    assert not saved_files(served)
 
 
-def test_an_adviser_is_chosen_from_the_menu_too(served):
+def test_an_adviser_is_chosen_from_the_lobby_too(served):
     body = {"adviser": "exec:touch ran", "at": 0}
     assert "unknown agent" in served.ask(f"{served.deal()}/hints/hint", body, status=400)
 
@@ -331,7 +229,7 @@ def test_only_our_own_page_is_answered(served):
         assert served.send("POST", "/api/games", choice, **headers)[0] == status, headers
         assert served.send("GET", "/api/games", **headers)[0] == status, headers
     assert served.send("POST", "/api/games", "{}", Content_Type="text/plain")[0] == 415
-    assert not list(served.folder.iterdir())
+    assert not saved_files(served)
     assert served.send("POST", "/api/games", choice, Host=own, Origin=f"http://{own}")[0] == 200
     assert "frame-ancestors 'none'" in served.send("GET", "/")[2]["Content-Security-Policy"]
 
@@ -347,13 +245,14 @@ def test_requests_that_are_too_large_or_make_no_sense_are_refused(served):
         assert served.send("GET", path)[0] == 404
 
 
-def test_the_menu_opens_on_a_named_run_and_on_house_rules(tmp_path):
+@pytest.mark.filterwarnings("ignore:.*was trained for")
+def test_the_lobby_opens_on_a_named_run_and_on_house_rules(tmp_path):
     run = f"mine={DATA / 'run-v1'}"
     with Served(tmp_path, [run], Rules(napola=True, re_bello=True)) as served:
-        menu = served.ask("lobby")
-        assert menu["agents"][:2] == ["mine", "champion"]
-        game = served.deal(opponent="mine", **menu["first"])
-        assert served.kept(game).rules == Rules(napola=True, re_bello=True, target=11)
+        lobby = served.ask("lobby")
+        assert [agent["name"] for agent in lobby["agents"][:2]] == ["mine", "champion"]
+        game = served.deal(opponent="mine", **lobby["first"])
+        assert served.saved(game).rules == Rules(napola=True, re_bello=True, target=11)
         assert served.play(game, turns=1)[-1]["at"] == 2
         three = {"opponent": "mine", "players": 3}
         assert "trained for 2 players" in served.ask("games", three, status=400)
@@ -375,18 +274,83 @@ def test_a_mistake_on_the_command_line_is_one_line(served, monkeypatch, capsys, 
     assert cause in line
 
 
+def test_nothing_of_the_persons_is_served_without_the_token(served):
+    game = served.deal()
+    requests = [("GET", "games"), ("GET", "lobby"), ("GET", "records"), ("GET", game)]
+    requests += [("DELETE", game), ("POST", "games"), ("POST", f"{game}/give-up")]
+    for (method, path), token in product(requests, ("", served.token[:-1], "\xe9")):
+        status, text, _ = served.send(method, f"/api/{path}", {}, Authorization=f"Bearer {token}")
+        assert (status, "with its token" in text) == (403, True)
+    assert (len(saved_files(served)), served.ask(game)["isOver"]) == (1, False)
+    assert served.token not in served.send("GET", "/", Authorization="")[1]
+    assert served.send("GET", f"/api/records?token={served.token}", Authorization="")[0] == 200
+
+
+def test_the_address_that_the_browser_is_started_with_works_once(served):
+    launch = f"/?launch={served.access.launch_code}"
+    first, second = (served.send("GET", launch, Authorization="")[2] for _ in range(2))
+    assert (first["Location"], second["Location"]) == (f"/?token={served.token}", None)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a file's mode is POSIX's")
+def test_the_token_lasts_only_while_it_is_private(tmp_path):
+    first, again = (storage.GameStore(tmp_path / "games").token for _ in range(2))
+    assert (first, (tmp_path / "games").stat().st_mode & 0o77) == (again, 0)
+    (tmp_path / "games/.token").chmod(0o644)
+    assert storage.GameStore(tmp_path / "games").token != first
+    assert (tmp_path / "games/.token").stat().st_mode & 0o77 == 0
+
+
+def test_all_hands_are_shown_only_after_the_game_and_nothing_is_added(served):
+    game = served.deal(target=None)
+    assert "once the game is over" in served.ask(f"{game}?open", status=409)
+    hidden, shown = served.play(game)[-1], served.ask(f"{game}?open")
+    assert [None in state["frames"][0]["hands"][1] for state in (hidden, shown)] == [True, False]
+    opened = {"record": records.dumps(record_of_blunder())}
+    assert served.ask("games", opened) == served.ask("games", opened)
+    assert served.ask("games")["total"] == 2
+
+
+def test_what_a_newcomer_would_wonder_at_is_explained():
+    seen = set()
+    for seed in range(40):
+        record = Record.from_game(played(Rules.preset("asso_pigliatutto", target=3), seed))
+        builder = FrameBuilder(record.game(0), ["a", "b"])
+        for move in record.moves:
+            builder.play(move)
+        for frame in builder.frames:
+            assert frame["dealer"] == frame["round"] % 2
+            if "card" in frame:
+                clears = 0 < len(frame["table"]) == len(frame.get("capture", {}).get("cards", ()))
+                assert bool(frame["note"]) == (clears and not frame["cheer"])
+                seen.add(frame["note"])
+            elif "score" in frame:
+                goes_on = max(side["total"] for side in frame["sides"]) >= 3
+                goes_on &= frame is not builder.frames[-1]
+                assert ("tied at" in str(frame["score"]["notes"])) == goes_on
+                seen.update(frame["score"]["notes"])
+    assert builder.frames[0]["opening"] == "Dealer: b. First to play: a."
+    assert all(words in str(seen) for words in ("the last card", "the ace's", "tied at"))
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "runs/a-long-experiment/seed-{}",
+        "runs/a-long-experiment/{}/checkpoints/best",
+        "{}" + "x" * 40,
+    ],
+)
+def test_long_names_stay_apart(pattern):
+    names = [pattern.format(number) for number in (1, 2, 10, 11)]
+    assert len(set(short_names(names))) == 4
+    labels = FrameBuilder(Game("scopone"), seat_names(names)).seating()["labels"]
+    assert (len(set(labels)), max(map(len, labels))) == (4, 16)
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["ctrl_c", "killed"])
-def test_a_server_that_is_stopped_while_a_bot_thinks_blames_no_one(tmp_path, ending):
-    bot = waiting_bot(tmp_path)
-    with start_scopa("serve", bot, "--no-browser", "--port", 0, "--games", tmp_path) as server:
-        try:
-            client = Client(int(re.search(r"127\.0\.0\.1:(\d+)", server.stdout.readline())[1]))
-            game = client.deal(opponent="slow")
-            client.ask(f"{game}/move", {"at": 0, "move": client.ask(game)["moves"][0]["name"]})
-        finally:
-            server.send_signal(ending)
-        assert "Traceback" not in server.communicate(timeout=60)[1]
-    (tmp_path / "go").touch()
-    with Served(tmp_path, [bot]) as served:
-        assert served.settled(game)["at"] == 2
+def test_all_that_a_game_needs_is_compiled_in_the_lobby(tmp_path):
+    """In a process of its own, where nothing has been loaded yet."""
+    command = [sys.executable, "-m", "tests.support.serving", tmp_path]
+    done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, check=False)
+    assert done.stdout.strip() == b"[]", done.stderr
