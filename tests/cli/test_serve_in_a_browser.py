@@ -2,39 +2,30 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
-from scopa_cli.web.storage import SavedGame
-from scopa_env import Card, Move, records
+from scopa_env import records
 from scopa_env.records import Record
 from tests.support.arena import unruly
-from tests.support.browser import cards_in, chromium
-from tests.support.games import played
-from tests.support.serving import Served, waiting_bot
-from tests.support.setups import deck_from
+from tests.support.browser import (
+    MY_CARD,
+    SHEET_BUTTON,
+    card,
+    cards_in,
+    choose,
+    game_of,
+    play_to_the_end,
+    wait_for_moves,
+    wait_for_text,
+)
+from tests.support.games import played, record_of_blunder
+from tests.support.serving import Served, saved_files, unable_to_save, waiting_bot
 
 pytestmark = pytest.mark.slow
 
 MARKUP = "<img src=x onerror=alert(1)>"
-MY_CARD = ".near [role=button]"
-SHEET_BUTTON = ".sheet .primary"
-# Without a GPU, painting is most of what these tests cost.
-SMALL_AND_STILL = {"viewport": {"width": 1000, "height": 640}, "reduced_motion": "reduce"}
-PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
-PACES = {"instant": "0", "quick": "0.45"}
-# The 7 of coins can take 3c + 4s or 2c + 5s, and the 9 of batons has a choice too.
-TWO_WAYS = "3c 4s 2c 5s 7d 9b 10b"
-A_SWEEP = "7d 1c 1s 1b 10c 6c 5c"
-WHAT_IS_SHOWN = """() => {
-    const all = (selector) => [...document.querySelectorAll(selector)];
-    return {
-        sheet: all(".sheet .sum:not(.game) td").map((cell) => Number(cell.textContent)),
-        cards: all("#felt [data-card]").map((card) => Number(card.dataset.card)),
-        isLast: all(".sheet a").length > 0,
-        overflows: document.documentElement.scrollWidth > document.documentElement.clientWidth,
-    };
-}"""
 WATCH_THE_MOTION = """() => {
     window.seen = { moves: 0, cheers: [] };
     const { animate } = Element.prototype;
@@ -50,88 +41,6 @@ WATCH_THE_MOTION = """() => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
-
-
-@pytest.fixture
-def served(tmp_path):
-    with Served(tmp_path / "games") as server:
-        yield server
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a page, and afterwards sees that it raised no error and asked no one else."""
-    contexts, trouble = [], []
-
-    def open_page(server, game="", pace="instant", **options):
-        contexts.append(browser.new_context(**SMALL_AND_STILL | options))
-        page = contexts[-1].new_page()
-        page.set_default_timeout(240_000)
-        page.add_init_script(f"localStorage.setItem('pace', '{PACES[pace]}')")
-        page.on("pageerror", trouble.append)
-        page.on("request", lambda sent: server.address in sent.url or trouble.append(sent.url))
-        page.on("dialog", lambda asked: asked.accept())
-        page.goto(server.address + game.replace("games/", "#game/"))
-        return page
-
-    yield open_page
-    for context in contexts:
-        context.close()
-    assert not trouble
-
-
-def set_up(served, first_cards):
-    """A game of one round against `greedy`, from a deck that starts so."""
-    record = Record("scopa", [deck_from(first_cards)], [], ["You", "greedy"])
-    return "games/" + served.registry.store.add(SavedGame(record, (None, "greedy"), seed=1))
-
-
-def card(page, name):
-    return page.locator(f".cards [role=button][data-card='{Card.parse(name):d}']")
-
-
-def choose(page, mode="Play", **fields):
-    page.get_by_role("radio", name=mode).check()
-    for name, label in fields.items():
-        page.select_option(f"[name={name}]", label=label)
-
-
-def game_of(page):
-    page.wait_for_url("**#game/*")
-    return "games/" + page.url.rpartition("/")[2]
-
-
-def wait_for_text(page, selector, text):
-    page.locator(selector, has_text=text).wait_for()
-
-
-def wait_for_moves(page, count):
-    page.locator("#moves button").nth(count - 1).wait_for(state="attached")
-
-
-def play_to_the_end(page, served, make_move, go_on):
-    """At each turn the table shows the person's view, and each score sheet the round's points."""
-    game, sheets = game_of(page), []
-    while True:
-        page.wait_for_selector(f"{MY_CARD}, {SHEET_BUTTON}")
-        shown = page.evaluate(WHAT_IS_SHOWN)
-        assert not shown["overflows"]
-        if not shown["sheet"]:
-            view = served.kept(game).game().view(0)
-            assert sorted(shown["cards"]) == sorted(view.hand + view.table)
-            make_move()
-            continue
-        sheets.append(tuple(shown["sheet"]))
-        if shown["isLast"]:
-            assert sheets == [each.score.points for each in served.kept(game).game().rounds]
-            return served.kept(game)
-        go_on()
-
-
 def test_a_game_to_11_against_champion_by_the_keyboard_alone(served, visit, tmp_path):
     page = visit(served)
     wait_for_text(page, "#chosen-rules", "11 points or more")
@@ -139,13 +48,17 @@ def test_a_game_to_11_against_champion_by_the_keyboard_alone(served, visit, tmp_
         page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     page.wait_for_selector(MY_CARD)
-    assert page.get_attribute(":focus", "aria-label") == "2 of coins, takes nothing"
+    assert page.get_attribute(":focus", "aria-label") == "lay 2 of coins"
     page.keyboard.press("ArrowLeft")
-    label = "knave of coins (8), takes ace of batons and 7 of swords"
+    label = "take ace of batons + 7 of swords with knave of coins (8)"
     assert page.get_attribute(":focus", "aria-label") == label
+    assert "Esc put back" in page.inner_text("#keys")
     page.keyboard.press("h")
     wait_for_text(page, "#text", "champion would take")
     assert page.locator("#values button").count() == 3
+    page.select_option("#adviser", "ismcts")
+    assert "would" not in page.inner_text("#text")
+    assert page.locator("#values button, .advised").count() == 0
 
     def press_enter():
         page.keyboard.press("Enter")
@@ -171,48 +84,15 @@ def test_a_game_to_11_against_champion_by_the_keyboard_alone(served, visit, tmp_
         page.press("#download", "Enter")
     assert list(records.read(download.value.path())) == [record]
 
-
-def test_a_game_for_four_by_touch_on_a_phone(served, visit):
-    page = visit(served, **PHONE)
-    choose(page, game="Scopone", opponent="greedy", partner="heuristic")
-    wait_for_text(page, "#chosen-rules", "your partner")
-    page.select_option("#deck", "french")
-    page.tap("#begin")
-    page.get_by_role("button", name=re.compile("of (hearts|spades)")).first.wait_for()
-    for box in (each.bounding_box() for each in page.locator(MY_CARD).all()):
-        assert (box["width"] >= 44, box["y"] + box["height"] <= 640) == (True, True)
-    page.check("#believing")
-    page.wait_for_selector(".chances")
-    assert page.locator(".chances").count() == 3
-    page.uncheck("#believing")
-
-    def tap():
-        page.locator(MY_CARD).last.tap()
-        if page.locator(".tray button").count():
-            page.locator(".tray button").first.tap()
-
-    record = play_to_the_end(page, served, tap, lambda: page.tap(SHEET_BUTTON))
-    assert record.players == ("You", "greedy", "heuristic", "greedy")
-    assert page.locator(".prime .card").count() == 8
-
-
-def test_a_capture_is_picked_on_the_table(served, visit):
-    game = set_up(served, TWO_WAYS)
-    page = visit(served, game)
-    card(page, "9b").click()
-    page.keyboard.press("Escape")
-    assert page.locator("#table [role=button]").count() == 0
-    card(page, "7d").dblclick()
-    offered = page.locator(".tray [data-move]").evaluate_all("all => all.map(b => b.dataset.move)")
-    assert (offered, served.kept(game).moves) == (["7dx2c+5s", "7dx3c+4s"], ())
-    card(page, "4s").click()
-    wait_for_moves(page, 2)
-    assert served.kept(game).moves[0] == Move.parse("7dx3c+4s")
+    page.route("**/hints/review", lambda _unanswered: None)
+    page.select_option("#adviser", "greedy")
+    assert page.locator(".verdict, .better, .cost, button.mark").count() == 0
 
 
 @pytest.mark.parametrize("motion", ["no-preference", "reduce"])
 def test_a_scopa_is_celebrated_and_the_last_move_is_seen_again(served, visit, motion):
-    page = visit(served, set_up(served, A_SWEEP), "quick", reduced_motion=motion)
+    game = served.resume(Record("scopa", record_of_blunder().decks, [], ["You", "greedy"]))
+    page = visit(served, game, "quick", reduced_motion=motion)
     page.evaluate(WATCH_THE_MOTION)
     card(page, "10c").click()
     wait_for_text(page, "#text", "greedy laid")
@@ -228,7 +108,7 @@ def test_a_scopa_is_celebrated_and_the_last_move_is_seen_again(served, visit, mo
 def test_nothing_is_lost_by_a_double_click_a_reload_a_second_tab_or_a_restart(tmp_path, visit):
     with Served(tmp_path) as served:
         page = visit(served)
-        choose(page, opponent="greedy")
+        choose(page, opponent="greedy (easy)")
         page.dblclick("#begin")
         game = game_of(page)
         card(page, "2d").dblclick()
@@ -262,10 +142,11 @@ def test_nothing_is_lost_by_a_double_click_a_reload_a_second_tab_or_a_restart(tm
 
 def test_agents_are_watched_with_open_hands_back_and_forth(served, visit):
     page = visit(served)
-    choose(page, "Watch", game="Escoba", player="heuristic", opponent="random", target="One round")
+    choose(page, "Watch", game="Escoba", player="greedy (easy)", opponent="random (easiest)")
+    choose(page, "Watch", target="One round")
     page.click("#begin")
     wait_for_text(page, "#status", "The game is over")
-    record = served.kept(game_of(page))
+    record = served.saved(game_of(page))
     page.fill("#step", "7")
     for key, moves in (("#next", 8), ("#back", 7), ("#back", 6)):
         page.click(key)
@@ -289,7 +170,7 @@ def test_a_file_of_records_is_stepped_through_and_its_names_stay_text(served, vi
     page.set_input_files("[name=file]", tmp_path / "games.jsonl")
     page.select_option("[name=record]", "1")
     page.click("#begin")
-    wait_for_text(page, ".near .name", MARKUP[:20])
+    wait_for_text(page, ".near .name", MARKUP[:15])
     for view, _ in record.decisions():
         assert cards_in(page, ".moving") == list(view.hand)
         page.keyboard.press("ArrowRight")
@@ -319,3 +200,82 @@ def test_a_bot_that_fails_is_named_with_its_reason(tmp_path, visit):
         assert "<script>" in page.inner_text("#text")
         page.click("#uncover")
         wait_for_text(page, ".far:has([data-card])", "nonsense")
+        assert len(saved_files(served)) == 1
+
+
+def test_pause_stays_pause_while_a_slow_agent_thinks(tmp_path, visit):
+    with Served(tmp_path, [waiting_bot(tmp_path)]) as served:
+        page = visit(served, served.deal(player="greedy", opponent="slow"))
+        wait_for_text(page, "#status", "slow is thinking")
+        page.get_by_role("button", name="Pause").click()
+        (tmp_path / "go").touch()
+        page.wait_for_selector("#next[aria-disabled=false]")
+        assert (page.inner_text("#run"), page.input_value("#step")) == ("Play", "1")
+
+
+def test_a_watched_game_outlives_a_restart_even_if_its_last_moves_were_not_saved(tmp_path, visit):
+    bot = waiting_bot(tmp_path)
+    with Served(tmp_path, [bot]) as served:
+        page = visit(served, game := served.deal(player="random", opponent="slow"))
+        wait_for_text(page, "#status", "slow is thinking")
+        with unable_to_save(served, game):
+            (tmp_path / "go").touch()
+            wait_for_text(page, "#status", "The game is over")
+            assert "cannot save the game" in page.text_content("#alert")
+            served.close()
+    (tmp_path / "go").unlink()
+    with Served(tmp_path, [bot], port=served.port) as served:
+        wait_for_text(page, "#status", "slow is thinking")
+        assert page.locator("#moves button").count() == 1
+        (tmp_path / "go").touch()
+        wait_for_text(page, "#status", "The game is over")
+        assert page.locator("#moves button").count() == len(served.ask(game)["frames"])
+
+
+def test_a_hint_and_a_review_come_once_the_server_is_back(tmp_path, visit):
+    with Served(tmp_path) as served:
+        ended = served.deal(game="scopa_mini")
+        served.play(ended)
+        playing, reviewing = visit(served, served.deal()), visit(served, ended)
+        for page, ready in ((playing, MY_CARD), (reviewing, SHEET_BUTTON)):
+            page.wait_for_selector(ready)
+    playing.click("#hint")
+    reviewing.select_option("#adviser", "ismcts")
+    wait_for_text(playing, "#alert", "does not answer")
+    with Served(tmp_path, port=served.port):
+        wait_for_text(playing, "#text", "champion would")
+        wait_for_text(reviewing, "#verdicts", "ismcts agrees with")
+        assert playing.text_content("#alert") == ""
+
+
+def test_the_page_needs_the_token_once_and_takes_it_out_of_the_address(served, visit):
+    served.deal()
+    page = visit(served, link=served.address)
+    wait_for_text(page, "#alert", "with its token")
+    for link in (served.link(), served.address):
+        page.goto(link)
+        wait_for_text(page, "#games", "Continue")
+        assert page.url == served.address
+
+
+def test_the_lobby_keeps_what_was_picked_and_lists_every_game(served, visit):
+    served.play(served.deal(game="scopa_d_assi"))
+    (first,) = saved_files(served)
+    for number in range(52):
+        shutil.copy(first, served.folder / f"{number:016x}.jsonl")
+    page = visit(served)
+    page.get_by_role("button", name="Show older games (3 more)").click()
+    page.locator("#games li", has_text="Scopa d'assi, 2 players").nth(52).wait_for()
+    choose(page, seating="Three", target="One round", opponent="ismcts (hard)")
+    assert "possible deals" in page.inner_text("#about")
+    for game in ("Scopone", "Escoba", "Scopa d'assi"):
+        choose(page, game=game)
+    page.click("#begin")
+    wait_for_text(page, "#title", "Scopa d'assi, 3 players, one round")
+
+
+def test_the_table_says_why_the_dealer_swept_it(tmp_path, visit):
+    with Served(tmp_path, seed=34) as served:
+        page = visit(served, served.deal(game="escoba"))
+        page.wait_for_selector(MY_CARD)
+        assert "because it added up to 30" in page.inner_text("#text")

@@ -1,19 +1,29 @@
 // Picking one of the moves that the server has offered: a card, and then one of its captures.
+import { isPress, once, usesKeys } from "./input.js";
 import { element } from "./table.js";
+import { MOST_LISTED, Tray } from "./tray.js";
 
 export const signed = (value) => `${value < -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 
+export const cardsOf = (move) => (move ? [move.card, ...move.taken] : []);
+
 export class Hand {
   #moves = [];
+  /** The card that is raised, and those picked up from the table for it. */
   #card = null;
   #picks = [];
   #hint = null;
-  #buttons = [];
-  #tray = element("div.tray", { role: "group", ariaLabel: "Captures to choose from", hidden: true });
+  #pressable = [];
+  #tray;
+  #prompt = element("div.prompt");
 
-  constructor(table, onMove) {
-    Object.assign(this, { table, onMove });
-    table.voice.append(this.#tray);
+  constructor(table, onMove, onChoosing) {
+    Object.assign(this, { table, onMove, onChoosing });
+    this.#tray = new Tray(table);
+    table.voice.append(this.#prompt);
+    // A click on the felt, or on any card that is not part of the choice, calls it off.
+    table.felt.onclick = once(() => this.putBack());
+    window.onresize = () => this.#draw();
   }
 
   get isChoosing() {
@@ -32,9 +42,9 @@ export class Hand {
     this.#draw();
   }
 
+  /** On the first capture, or else the first card. */
   focus() {
-    const [first] = this.table.felt.querySelectorAll(".near [role=button]");
-    (this.#tray.querySelector("button") ?? first)?.focus({ preventScroll: true });
+    this.table.felt.querySelector(".tray :enabled, .cards [role=button]")?.focus({ preventScroll: true });
   }
 
   putBack() {
@@ -42,14 +52,15 @@ export class Hand {
     const card = this.#card;
     [this.#card, this.#picks] = [null, []];
     this.#draw();
-    this.table.card(card).focus();
+    this.table.card(card).focus({ preventScroll: true });
+    this.onChoosing();
   }
 
   /** While the pointer or the keyboard is on `control`, these cards light up. */
   previewWith(control, cards) {
     const light = (lit) => this.table.mark("lit", this.#moves.length ? lit : []);
     control.onpointerenter = ({ pointerType }) => pointerType === "mouse" && light(cards);
-    control.onfocus = () => control.matches(":focus-visible") && light(cards);
+    control.onfocus = () => usesKeys() && light(cards);
     control.onpointerleave = control.onblur = () => light([]);
     return control;
   }
@@ -58,85 +69,119 @@ export class Hand {
     return this.#moves.filter((move) => move.card === card);
   }
 
+  /** The raised card's, less those that the picks rule out. */
   get #captures() {
     return this.#movesOf(this.#card).filter(({ taken }) => this.#picks.every((pick) => taken.includes(pick)));
   }
 
-  #choose(card, picks) {
-    [this.#card, this.#picks] = [card, picks];
-    if (this.#captures.length === 1) return this.onMove(this.#captures[0]);
+  #raise(card) {
+    const moves = this.#movesOf(card);
+    if (moves.length === 1) return this.onMove(moves[0]);
+    this.#card = card;
     this.#draw();
-    if (!picks.length) this.focus();
+    this.focus();
+    this.onChoosing();
+  }
+
+  /** As at a real table, a capture is made once each of its cards has been picked up. */
+  #pick(card) {
+    this.#picks = this.#picks.includes(card) ? this.#picks.filter((pick) => pick !== card) : [...this.#picks, card];
+    const whole = this.#captures.find(({ taken }) => taken.length === this.#picks.length);
+    if (whole) this.onMove(whole);
+    else this.#draw();
   }
 
   #draw() {
     const { table } = this;
-    const focused = document.activeElement;
-    const idle = new Set(this.#buttons);
-    this.#buttons = [];
-    for (const card of new Set(this.#moves.map((move) => move.card))) this.#drawHeld(card);
-    const takable = [...new Set(this.#captures.flatMap(({ taken }) => taken))];
-    for (const card of takable) this.#drawTakable(card);
-    for (const each of idle) if (!this.#buttons.includes(each)) this.#release(each, each === focused);
+    const before = this.#pressable.splice(0);
+    const held = this.isChoosing ? [this.#card] : this.#moves.map(({ card }) => card);
+    const takable = this.#captures.flatMap(({ taken }) => taken);
+    for (const card of new Set(held)) this.#drawHeld(card);
+    for (const card of new Set(takable)) this.#drawTakable(card);
+    for (const each of before) if (!this.#pressable.includes(each)) this.#release(each);
     table.mark("lit", []);
     table.mark("chosen", [this.#card, ...this.#picks]);
     table.mark("takable", takable);
-    table.mark("advised", this.#hint ? [this.#hint.preferred.card, ...this.#hint.preferred.taken] : []);
-    table.felt.classList.toggle("choosing", this.isChoosing);
-    this.#tray.hidden = !this.isChoosing;
-    const cancel = element("button.cancel", { onclick: () => this.putBack() }, "Put it back");
-    this.#tray.replaceChildren(...(this.isChoosing ? [...this.#captures.map(this.#option, this), cancel] : []));
+    table.mark("advised", cardsOf(this.#hint?.preferred));
+    this.#drawChoice();
+  }
+
+  /** A capture that is ruled out keeps its place, so that nothing moves under a finger. */
+  #drawChoice() {
+    const hadFocus = document.activeElement.matches(".tray *, .prompt *");
+    this.#prompt.replaceChildren();
+    if (!this.isChoosing) return this.#tray.close();
+    const [all, open] = [this.#movesOf(this.#card), this.#captures];
+    const words = this.table.deck.sentence(this.#wordsFor(this.#card));
+    this.#prompt.append(element("span", {}, ...words), element("button", {}, "Put it back"));
+    this.#tray.open(all.length > MOST_LISTED ? [] : all.map((move) => this.#option(move, !open.includes(move))));
+    if (hadFocus) this.focus();
+  }
+
+  #wordsFor(card) {
+    const moves = this.#movesOf(card);
+    return moves.length > 1 ? [card, ` has ${moves.length} captures`] : moves[0].text;
   }
 
   #drawHeld(card) {
-    const { names } = this.table.deck;
-    const [first, ...more] = this.#movesOf(card);
-    const taken = first.taken.map((each) => names[each]).join(" and ");
-    const effect = more.length ? `has ${more.length + 1} captures` : taken ? `takes ${taken}` : "takes nothing";
-    const value = this.#valueOf((move) => move.card === card);
-    const label = [names[card], effect, value && `worth ${value}`].filter(Boolean).join(", ");
-    const button = this.#press(card, label, () => this.#choose(card, []));
+    const moves = this.#movesOf(card);
+    const value = this.#valueOf(moves);
+    const button = this.isChoosing
+      ? this.#press(card, this.#label(["put back ", card]), () => this.putBack())
+      : this.#press(card, this.#label(this.#wordsFor(card), value), () => this.#raise(card));
     button.dataset.value = value;
-    this.previewWith(button, [first, ...more].flatMap((move) => move.taken));
+    this.previewWith(button, this.isChoosing ? [] : moves.flatMap(({ taken }) => taken));
   }
 
   #drawTakable(card) {
-    const isPicked = this.#picks.includes(card);
-    const picks = isPicked ? this.#picks.filter((pick) => pick !== card) : [...this.#picks, card];
-    this.#press(card, `Take ${this.table.deck.names[card]}`, () => this.#choose(this.#card, picks)).ariaPressed = isPicked;
+    this.#press(card, this.#label(["pick up ", card]), () => this.#pick(card)).ariaPressed = this.#picks.includes(card);
   }
 
-  #option(move) {
+  #option(move, disabled) {
     const { deck } = this.table;
-    const value = this.#valueOf(({ name }) => name === move.name);
-    const onclick = ({ detail }) => detail < 2 && this.onMove(move);
-    const cards = deck.sentence(move.taken.flatMap((card) => [" + ", card]).slice(1));
-    const button = element("button", { onclick }, "Take ", ...cards, value && element("small", {}, ` ${value}`));
+    const value = this.#valueOf([move]);
+    const cards = move.taken.flatMap((card) => [deck.picture(card), deck.chip(card)]);
+    const button = element("button", { ariaLabel: this.#label(move.text, value), disabled },
+      ...cards, value ? element("small", {}, value) : null);
+    button.classList.toggle("preferred", move.name === this.#hint?.preferred.name);
     button.dataset.move = move.name;
+    this.#onClick(button, () => this.onMove(move));
     return this.previewWith(button, move.taken);
   }
 
-  /** The hint's value of the best move that passes a test. */
-  #valueOf(test) {
-    const move = this.#hint?.moves.find(test);
-    return move ? signed(move.value) : "";
+  /** A sentence as it is read out. */
+  #label(pieces, value) {
+    const words = pieces.map((piece) => (typeof piece === "number" ? this.table.deck.names[piece] : piece));
+    return words.join("") + (value ? `, worth ${value}` : "");
+  }
+
+  /** The hint's value of the best of these moves. */
+  #valueOf(moves) {
+    const best = this.#hint?.moves.find(({ name }) => moves.some((move) => move.name === name));
+    return best ? signed(best.value) : "";
+  }
+
+  #onClick(control, action) {
+    control.onclick = (event) => {
+      event.stopPropagation();
+      once(action)(event);
+    };
   }
 
   #press(card, ariaLabel, action) {
     const button = Object.assign(this.table.card(card), { role: "button", tabIndex: 0, ariaLabel });
-    // The second half of a double click may land on another card.
-    button.onclick = ({ detail }) => detail < 2 && action();
+    this.#onClick(button, action);
     button.onkeydown = (event) => {
-      if (event.key !== "Enter" && event.key !== " ") return;
+      if (!isPress(event)) return;
       event.preventDefault();
-      if (!event.repeat) action();
+      action();
     };
-    this.#buttons.push(button);
+    this.#pressable.push(button);
     return button;
   }
 
-  #release(button, hasFocus) {
-    if (hasFocus) this.table.felt.focus({ preventScroll: true });
+  #release(button) {
+    if (button === document.activeElement) this.table.felt.focus({ preventScroll: true });
     for (const name of ["role", "tabindex", "aria-label", "aria-pressed", "data-value"]) button.removeAttribute(name);
     button.onclick = button.onkeydown = button.onpointerenter = button.onfocus = null;
   }

@@ -1,12 +1,12 @@
 // The panel in which the adviser speaks: a hint, its belief about the hidden hands, and the review.
-import { signed } from "./hand.js";
-import { Refusal, post, sleep } from "./server.js";
+import { cardsOf, signed } from "./hand.js";
+import { once } from "./input.js";
+import { Refusal, persistently, post, sleep } from "./server.js";
 import { byId, counted, element } from "./table.js";
 
-export const COMPILING = "is compiling, just this once. It may take a minute";
+export const busyWords = (name, isCompiling) => `${name} is ${isCompiling ? "compiling, just this once" : "thinking"}…`;
 
 const PLACES = { hint: "values", belief: "belief", review: "verdicts" };
-const LIKELIEST = 3;
 
 const quiet = (...text) => element("p.quiet", {}, ...text);
 const percent = (chance) => Math.round(100 * chance);
@@ -21,7 +21,7 @@ export class Hints {
   constructor(screen) {
     this.screen = screen;
     byId("adviser").onchange = () => this.reset();
-    byId("believing").onchange = () => this.#believe();
+    byId("believing").onchange = () => this.#believe().then(() => byId("belief").firstChild?.scrollIntoView({ block: "nearest" }));
   }
 
   get #adviser() {
@@ -35,6 +35,7 @@ export class Hints {
   reset() {
     this.screen.hand.advise(null);
     this.follow({ afresh: true });
+    this.screen.showAdvice();
   }
 
   close() {
@@ -46,20 +47,21 @@ export class Hints {
     const { state, isMyTurn, playback } = this.screen;
     // An ending is not given away while the table is still on its way there.
     const isOver = state.isOver && (this.isReviewing || playback.isAtEnd || state.seat === null);
-    const situation = isOver ? "over" : isMyTurn ? `turn ${state.at}` : "waiting";
+    const situation = isOver ? "over" : isMyTurn ? `turn ${state.checksum}` : "waiting";
     if (situation === this.#situation && !afresh) return;
     [this.#situation, this.#asked, this.marks] = [situation, {}, []];
     byId("advice").hidden = isOver || state.seat === null;
     byId("review").hidden = !byId("advice").hidden;
     byId("values").replaceChildren(quiet("On your turn, ask for a hint. The adviser sees only what you see."));
+    if (afresh) byId("belief").replaceChildren();
     const ask = element("button", { onclick: () => this.#review() }, "Review the game");
     byId("verdicts").replaceChildren(isOver ? ask : quiet("A review comes once the game is over."));
     if (!isOver) this.#believe();
-    else if (state.seat !== null) this.#review();
+    else if (state.seat !== null || this.screen.isOpen) this.#review();
   }
 
   async hint() {
-    const hint = await this.#learn("hint");
+    const hint = await this.#ask("hint", () => this.hint());
     if (!hint) return;
     const { deck, hand, table } = this.screen;
     const values = hint.moves.map(({ value }) => value);
@@ -67,11 +69,11 @@ export class Hints {
     const row = (move) => {
       const bar = element("i.bar-of-value");
       bar.style.width = `${100 - (92 * (highest - move.value)) / Math.max(highest - lowest, 1)}%`;
-      const onclick = ({ detail }) => detail < 2 && this.screen.play(move);
+      const onclick = once(() => this.screen.play(move));
       const words = element("span", {}, ...deck.sentence(move.text));
       const button = element("button.row", { onclick }, words, element("b", {}, signed(move.value)), bar);
       button.classList.toggle("preferred", move.name === hint.preferred.name);
-      return hand.previewWith(button, [move.card, ...move.taken]);
+      return hand.previewWith(button, cardsOf(move));
     };
     const valuer = hint.valuedBy ? `${this.#adviser} has no values, so ${hint.valuedBy} gives them: the` : "The";
     const about = quiet(`${valuer} lead in points that your side can expect from this round.`);
@@ -81,25 +83,29 @@ export class Hints {
   }
 
   /** Null if the hint has failed, or is no longer wanted. */
-  async #learn(kind) {
+  async #ask(kind, again) {
     const { id, state, table } = this.screen;
     const [asking, place] = [(this.#asked[kind] = {}), byId(PLACES[kind])];
+    const isWanted = () => this.#asked[kind] === asking;
     const say = (text) => {
       if (place.textContent === text) return;
       place.replaceChildren(quiet(text));
       if (kind === "hint") table.tell({ text: [text] });
     };
+    const body = { adviser: this.#adviser, at: state.at };
     try {
       for (;;) {
-        const { hint, isCompiling } = await post(`games/${id}/hints/${kind}`, { adviser: this.#adviser, at: state.at });
-        if (this.#asked[kind] !== asking) return null;
+        const { hint, isCompiling } = await persistently(() => isWanted() && post(`games/${id}/hints/${kind}`, body));
+        if (!isWanted()) return null;
         if (hint) return hint;
-        say(`${this.#adviser} ${isCompiling ? COMPILING : "is thinking"}…`);
+        say(busyWords(this.#adviser, isCompiling));
         await sleep(100);
       }
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
-      if (this.#asked[kind] === asking) say(`No answer from ${this.#adviser}: ${error.message}`);
+      if (!isWanted()) return null;
+      say(`No answer from ${this.#adviser}: ${error.message}`);
+      place.append(element("button", { onclick: again }, "Try again"));
       return null;
     }
   }
@@ -109,16 +115,18 @@ export class Hints {
     place.hidden = !byId("believing").checked;
     place.inert = true;
     if (place.hidden || !this.screen.isMyTurn) return;
-    const belief = await this.#learn("belief");
+    const belief = await this.#ask("belief", () => this.#believe());
     place.inert = !this.screen.isMyTurn;
     if (!belief) return;
     const hands = belief.hands.map((hand) => this.#chances(hand, belief));
     place.replaceChildren(...hands, quiet(hands.length ? belief.about : "The others hold no cards just now."));
   }
 
-  #chances({ seat, chances }, belief) {
+  #chances({ seat, chances, likeliest }, belief) {
     const { deck, state } = this.screen;
-    const highest = Math.max(...Object.values(chances));
+    const all = Object.values(chances);
+    // Even odds stay cool, so that no colour is made of noise.
+    const highest = Math.max(...all, Math.min(1, (2 * all.reduce((sum, each) => sum + each)) / all.length));
     const ranks = deck.ranks.slice(0, belief.ranks);
     const cell = (card) => {
       if (!(card in chances)) return element("td.seen", { title: `${deck.names[card]}: not hidden` });
@@ -130,17 +138,15 @@ export class Hints {
       element("tr", {},
         element("th", { scope: "row" }, element("img", { src, alt: deck.suits[suit] })),
         ...ranks.map((_, rank) => cell(10 * suit + rank)));
-    const likeliest = Object.keys(chances).map(Number).sort((one, other) => chances[other] - chances[one]);
-    const chips = likeliest.slice(0, LIKELIEST).flatMap((card) => [" ", card]);
-    const isEven = chances[likeliest[0]] < 1.05 * chances[likeliest.at(-1)];
+    const chips = likeliest.flatMap((card) => [" ", card]);
     return element("table.chances", {},
-      element("caption", {}, ...deck.sentence([state.seating.names[seat], ...(isEven ? [] : [": likeliest", ...chips])])),
+      element("caption", {}, ...deck.sentence([state.seating.names[seat], ...(chips.length ? [": likeliest", ...chips] : [])])),
       element("tr", {}, element("th", { scope: "col" }, "%"), ...ranks.map((rank) => element("th", { scope: "col" }, rank))),
       ...deck.signs.slice(0, belief.suits).map(row));
   }
 
   async #review() {
-    const review = await this.#learn("review");
+    const review = await this.#ask("review", () => this.#review());
     if (!review) return;
     const { deck, state, playback } = this.screen;
     this.marks = review.marks;
@@ -156,9 +162,9 @@ export class Hints {
     const whose = state.seat === null ? "its player" : "you";
     byId("verdicts").replaceChildren(
       element("p", {}, `${this.#adviser} agrees with ${review.agreed} of ${counted(review.choices, "choice")}.`),
-      ...(review.marks.length ? review.marks.map(row) : [element("p", {}, "No move cost enough to mark.")]),
-      quiet(`Each is judged from what ${whose} could see. A cost is an estimate, in points of that round.`),
+      ...(review.marks.length ? review.marks.map(row) : [element("p", {}, "No move was clearly a mistake.")]),
+      quiet(`Each is judged from what ${whose} could see. A cost is an estimate, in points of that round, and a move is marked only if its cost is beyond the noise of the search.`),
     );
-    this.screen.listMoves({ afresh: true });
+    this.screen.showAdvice();
   }
 }

@@ -1,8 +1,9 @@
-// Choosing a game: a new one to play or to watch, one from a file, or one that was kept.
-import { Refusal, alertOf, persistently, post, report, request } from "./server.js";
-import { byId, counted, element } from "./table.js";
+// Choosing a game: a new one to play or to watch, one from a file, or one that was saved.
+import { Refusal, alertOf, downloadLink, get, persistently, post, report, request } from "./server.js";
+import { byId, element } from "./table.js";
 
 const BEGIN = { play: "Deal", watch: "Watch", open: "Step through it" };
+const LISTED_AT_A_TIME = 50;
 
 export function rulebookOf(chapters) {
   const paragraph = (text) => {
@@ -23,17 +24,30 @@ const seatingKey = ({ players, teams }) => JSON.stringify({ players, teams });
 export class Lobby {
   #fields = byId("setup").elements;
   #records = [];
+  #listed = LISTED_AT_A_TIME;
+  /** What the person has picked. It holds in every game that allows it. */
+  #wanted = {};
 
-  constructor(menu) {
+  constructor(choices) {
     const fields = this.#fields;
-    this.menu = menu;
-    const agents = menu.agents.map((name) => [name, name]);
+    this.choices = choices;
+    const agents = choices.agents.map(({ name, title }) => [name, title]);
     for (const select of [fields.player, fields.opponent, fields.partner]) offer(select, agents);
-    offer(byId("adviser"), agents, menu.adviser);
-    offer(fields.game, menu.games.map(({ name, title }) => [name, title]), menu.first.game);
-    const lengths = menu.targets.map((points) => [points, `To ${points} points`]);
-    offer(fields.target, [...lengths, ["", "One round"]], menu.first.target);
-    this.#offerSeatings(seatingKey(menu.first));
+    offer(byId("adviser"), agents, choices.adviser);
+    offer(fields.game, choices.games.map(({ name, title }) => [name, title]), choices.first.game);
+    const lengths = choices.targets.map((points) => [points, `To ${points} points`]);
+    offer(fields.target, [...lengths, ["", "One round"]], choices.first.target);
+    this.#offerSeatings(seatingKey(choices.first));
+    if (fields.seating.selectedIndex) this.#wanted.seating = fields.seating.value;
+    if (choices.first.target !== this.#usualTarget) this.#wanted.target = fields.target.value;
+    byId("to-rules").onclick = () => {
+      byId("rules-title").focus({ preventScroll: true });
+      byId("rules-title").parentElement.scrollIntoView();
+    };
+    byId("older").onclick = () => {
+      this.#listed += LISTED_AT_A_TIME;
+      this.#list();
+    };
     byId("setup").onchange = ({ target }) => this.#change(target);
     byId("setup").onsubmit = (event) => {
       event.preventDefault();
@@ -48,7 +62,12 @@ export class Lobby {
   }
 
   get #game() {
-    return this.menu.games.find(({ name }) => name === this.#fields.game.value);
+    return this.choices.games.find(({ name }) => name === this.#fields.game.value);
+  }
+
+  get #usualTarget() {
+    const { targets } = this.choices;
+    return targets.includes(this.#game.target) ? this.#game.target : 11;
   }
 
   get #rules() {
@@ -64,10 +83,14 @@ export class Lobby {
     const fields = this.#fields;
     if (field) alertOf("");
     if (field === fields.file) this.#read(fields.file.files[0]).catch(report);
+    if (field === fields.seating || field === fields.target) this.#wanted[field.name] = field.value;
     if (field === fields.game) {
-      this.#offerSeatings(null);
-      if (this.menu.targets.includes(this.#game.target)) fields.target.value = this.#game.target;
+      this.#offerSeatings(this.#wanted.seating ?? null);
+      fields.target.value = this.#wanted.target ?? this.#usualTarget;
     }
+    const described = [fields.player, fields.partner].includes(field) ? field : fields.opponent;
+    const { name, about } = this.choices.agents[described.selectedIndex];
+    byId("about").replaceChildren(element("b", {}, `${name}: `), about);
     const mode = fields.mode.value;
     const shown = [mode, mode === "play" && this.#rules.teams && "teams"];
     for (const label of document.querySelectorAll("[data-for]")) {
@@ -80,7 +103,7 @@ export class Lobby {
 
   async #explain() {
     const asked = this.#rules;
-    const { rulebook } = await post("rules", asked);
+    const { rulebook } = await persistently(() => post("rules", asked));
     if (JSON.stringify(asked) !== JSON.stringify(this.#rules)) return;
     byId("rules-title").textContent = `How to play ${this.#game.title}`;
     byId("chosen-rules").replaceChildren(...rulebookOf(rulebook));
@@ -89,8 +112,8 @@ export class Lobby {
   async #read(file) {
     this.#offerRecords([]);
     if (!file) return;
-    if (file.size > this.menu.largestFile) {
-      const limit = `${this.menu.largestFile / 1e6} MB`;
+    if (file.size > this.choices.largestFile) {
+      const limit = `${this.choices.largestFile / 1e6} MB`;
       throw new Refusal(`This file is over ${limit}. In a terminal, scopa replay takes any size.`, 413);
     }
     const { games, note } = JSON.parse(await request("files", { method: "POST", body: file }));
@@ -115,22 +138,26 @@ export class Lobby {
     }[mode.value];
     // It stays disabled until the lobby is entered again, so a double click deals one game.
     byId("begin").disabled = true;
+    byId("begin").textContent = "Getting ready…";
     try {
       location.hash = `game/${(await post("games", choice)).id}`;
     } catch (error) {
-      byId("begin").disabled = false;
+      this.#change(null);
       report(error);
       this.#list();
     }
   }
 
   async #list() {
-    const { games, ended, damaged } = await persistently("games");
+    const { games, total, ended, damaged } = await persistently(() => get(`games?count=${this.#listed}`));
     const rows = [...games.map((game) => this.#row(game)), ...damaged.map((text) => element("li.quiet", {}, text))];
     byId("games").replaceChildren(...rows);
-    byId("kept").hidden = !rows.length;
+    byId("saved").hidden = !rows.length;
+    byId("older").hidden = games.length === total;
+    byId("older").textContent = `Show older games (${total - games.length} more)`;
+    byId("download-all").href = downloadLink("records");
     byId("download-all").hidden = !ended;
-    byId("download-all").textContent = `Download the ${counted(ended, "game")} that you have finished`;
+    byId("download-all").textContent = `Download your finished games (${ended})`;
   }
 
   #row({ id, label, rules, time, isPlayed, isOver }) {
@@ -142,7 +169,7 @@ export class Lobby {
     };
     return element("li", {},
       element("a", { href: `#game/${id}` },
-        element("b", {}, isPlayed && !isOver ? "Continue: " : "", label),
+        element("b", {}, isPlayed && !isOver && element("span.waiting", {}, "Continue: "), label),
         element("small", {}, `${when} · ${rules}`)),
       element("button", { ariaLabel: `Delete ${label}`, onclick: () => remove().catch(report) }, "Delete"));
   }

@@ -44,6 +44,13 @@ export class Playback {
     this.#settle();
   }
 
+  /** Stay here, even where the next move is still to come. */
+  hold(cursor = this.cursor) {
+    this.go(cursor);
+    this.isRunning = false;
+    this.onChange();
+  }
+
   run(from = this.cursor) {
     this.halt();
     const isNewDeal = from === 0 || (from > this.cursor && this.frame.score);
@@ -58,10 +65,16 @@ export class Playback {
     if (this.table) stop(this.table);
   }
 
-  #settle() {
+  /** The words that go with this place: what happens here, or else what has just happened. */
+  tell() {
+    const { frame, table } = this;
     const previous = this.frames[this.cursor - 1];
+    table.tell(frame.text ? frame : previous && !previous.score ? previous : { text: [frame.opening] });
+  }
+
+  #settle() {
     this.table.show(this.frame);
-    if (!this.frame.text && previous && !previous.score) this.table.tell(previous);
+    this.tell();
     this.onChange();
   }
 
@@ -100,7 +113,7 @@ export class Playback {
 
   async #deal(signal) {
     const { frame, table } = this;
-    table.tell({});
+    table.tell({ text: [frame.opening] });
     table.draw({ ...frame, hands: frame.hands.map(() => []), table: [], score: null });
     await glide(table, frame, signal);
   }

@@ -4,6 +4,8 @@
 // From the nearest seat. In Italy the play goes anticlockwise.
 const PLACES = { 2: ["near", "far"], 3: ["near", "right", "left"], 4: ["near", "right", "far", "left"] };
 const CARDS_TO_A_LAYER = 5;
+const CARD_SHAPE = 1.6;
+const WORTH_A_ROW = 1.15;
 
 export const byId = (id) => document.getElementById(id);
 export const counted = (count, word) => `${count} ${word}${count === 1 ? "" : "s"}`;
@@ -25,9 +27,19 @@ function arrange(parent, children) {
   });
 }
 
-/** Tells the style sheet how many cards a row would hold, with one row to four. */
-function fit(zone, count) {
-  for (const rows of [1, 2, 3, 4]) zone.style.setProperty(`--in-${rows}`, Math.ceil(count / rows));
+/** Cards as large as fits, in rows of equal length. A further row must make them clearly larger. */
+function fit(zone) {
+  const style = getComputedStyle(zone);
+  const [gap, largest] = [parseFloat(style.columnGap), parseFloat(style.getPropertyValue("--largest"))];
+  const count = Math.max(zone.children.length, Number(zone.dataset.least));
+  const { width, height } = zone.getBoundingClientRect();
+  const layouts = [1, 2, 3, 4, 5].map((rows) => {
+    const across = Math.ceil(count / rows);
+    return { across, card: Math.floor(Math.min(largest, width / across - gap, ((height + gap) / rows - gap) / CARD_SHAPE)) };
+  });
+  const { across, card } = layouts.reduce((best, each) => (each.card > WORTH_A_ROW * best.card ? each : best));
+  zone.style.setProperty("--card", `${card}px`);
+  zone.style.paddingInline = `${Math.max(0, width - across * (card + gap)) / 2}px`;
 }
 
 export class Deck {
@@ -36,10 +48,14 @@ export class Deck {
   }
 
   /** A card's face, or for null a back. */
+  picture(card) {
+    const image = element("img", { src: this.faces[card] ?? this.back, alt: this.names[card] ?? "", draggable: false });
+    return element("span.card", {}, image);
+  }
+
+  /** A picture that stands for the card itself. */
   card(card) {
-    const name = this.names[card] ?? "";
-    const picture = element("img", { src: this.faces[card] ?? this.back, alt: name, draggable: false });
-    const made = element("span.card", {}, picture);
+    const made = this.picture(card);
     if (card !== null) made.dataset.card = card;
     return made;
   }
@@ -58,6 +74,7 @@ export class Deck {
 
 export class Table {
   #cards = new Map();
+  #fitted;
 
   constructor(felt, deck, seating) {
     Object.assign(this, { felt, deck, seating });
@@ -76,8 +93,13 @@ export class Table {
     const dealing = element("div.dealing", {}, this.stock, this.round);
     felt.replaceChildren(dealing, ...others, this.middle, this.voice, own, this.sheet);
     felt.dataset.players = names.length;
+    felt.dataset.sides = seating.sides.length;
     felt.classList.toggle("long", handSize > 5);
     felt.classList.toggle("open", seating.isOpen);
+    this.middle.dataset.least = 4;
+    this.#fitted = [this.middle, this.seats[near].hand];
+    const resizing = new ResizeObserver((changes) => changes.forEach(({ target }) => fit(target)));
+    for (const zone of this.#fitted) resizing.observe(zone, { box: "border-box" });
   }
 
   /** Each face has one element, which moves from zone to zone. */
@@ -96,7 +118,6 @@ export class Table {
   draw(frame) {
     frame.hands.forEach((hand, seat) => this.#drawSeat(frame, seat, hand));
     frame.sides.forEach((standing, side) => this.#drawPile(standing, this.piles[side]));
-    fit(this.middle, Math.max(frame.table.length, 4));
     arrange(this.middle, frame.table.map((card) => this.card(card)));
     this.stock.replaceChildren(...this.#backs(Math.ceil(frame.stock / CARDS_TO_A_LAYER)));
     const parts = [this.seating.target && `Round ${frame.round}`, frame.stock && `${frame.stock} to deal`];
@@ -105,6 +126,11 @@ export class Table {
     this.sheet.replaceChildren(...(frame.score ? this.#scoreSheet(frame) : []));
     this.felt.classList.toggle("scored", !!frame.score);
     this.mark("marked", []);
+    this.fitCards();
+  }
+
+  fitCards() {
+    this.#fitted.forEach(fit);
   }
 
   /** Give a class to these cards, and take it from the others. */
@@ -112,8 +138,9 @@ export class Table {
     for (const [card, each] of this.#cards) each.classList.toggle(className, cards.includes(card));
   }
 
-  tell({ text = [], cheer }) {
-    this.caption.replaceChildren(...this.deck.sentence(text), cheer ? element("b.cheer", {}, ` ${cheer}`) : "");
+  tell({ text = [], cheer, note }) {
+    const more = [cheer && element("b.cheer", {}, ` ${cheer}`), note && element("span.why", {}, ` ${note}`)];
+    this.caption.replaceChildren(...this.deck.sentence(text), ...more.filter(Boolean));
   }
 
   #backs(count, className) {
@@ -124,28 +151,29 @@ export class Table {
   }
 
   #addSeat(seat, place) {
-    const { names, sides, players, handSize, target } = this.seating;
+    const { names, labels, sides, agents, handSize, target } = this.seating;
     const side = seat % sides.length;
     const hand = element(`div.cards.hand.${place === "near" ? "fitted" : "fanned"}`, { role: "group" });
-    fit(hand, handSize);
+    hand.dataset.least = Math.min(handSize, 5);
     const total = element("span.total", { hidden: !target });
-    const isNamed = !players || names[seat].startsWith(players[seat]);
-    const who = element("span.who", {}, element("bdi.name", { title: names[seat] }, names[seat]));
-    if (!isNamed) who.append(element("bdi.agent", { title: players[seat] }, players[seat]));
-    const box = element(`div.seat.${place}`, {}, element("div.plate", {}, who, total), hand);
-    box.dataset.side = side;
+    const who = element("span.who", {}, element("bdi.name", { title: names[seat] }, labels[seat]));
+    if (agents?.[seat]) who.append(element("bdi.agent", {}, agents[seat]));
+    who.classList.toggle("lengthy", labels[seat].length > 7);
+    const dealer = element("span.dealer", {}, "dealer");
+    const box = element(`div.seat.${place}`, {}, element("div.plate", {}, who, total, dealer), hand);
     // Partners share a pile, which lies with the first of them.
     if (!this.piles[side]) {
       this.piles[side] = { heap: element("span.heap"), tally: element("span.tally") };
       box.append(element("div.pile", {}, this.piles[side].heap, this.piles[side].tally));
     }
-    this.seats[seat] = { box, hand, total, side, backs: this.#backs(handSize) };
+    this.seats[seat] = { box, hand, total, dealer, side, backs: this.#backs(handSize) };
   }
 
   #drawSeat(frame, seat, cards) {
-    const { box, hand, total, side, backs } = this.seats[seat];
+    const { box, hand, total, dealer, side, backs } = this.seats[seat];
     const points = frame.sides[side].total;
     box.classList.toggle("moving", seat === frame.seat);
+    dealer.hidden = seat !== frame.dealer;
     hand.ariaLabel = `${this.seating.names[seat]}, ${counted(cards.length, "card")} in hand`;
     total.replaceChildren(`${points}`, element("small", {}, `/${this.seating.target}`));
     total.title = `${counted(points, "point")} in a game to ${this.seating.target}`;
@@ -164,23 +192,22 @@ export class Table {
     const row = (selector, title, cells) =>
       element(selector, {}, element("th", { scope: "row" }, title), ...cells.map((cell) => element("td", {}, ...cell)));
     const won = (points) => element(points ? "b.won" : "b", {}, points ? `+${points}` : "–");
-    const lines = score.lines.map(({ category, amounts, points }) =>
+    const term = ([card, value]) => element("span.term", {}, this.deck.picture(card), this.deck.chip(card), `${value}`);
+    const prime = ({ terms, summary }) => [element("div.prime", {}, ...(terms.length ? terms.map(term) : [summary]))];
+    const lines = score.lines.flatMap(({ category, amounts, points }) => [
       row("tr", category, points.map((each, side) => [element("span.amount", {}, amounts[side]), won(each)])),
-    );
+      ...(category === "Primiera" ? [row("tr.primes", "best card of each suit", score.primes.map(prime))] : []),
+    ]);
     const heads = sides.map((name) => element("th", { scope: "col", title: name }, element("bdi", {}, name)));
     const sums = [row("tr.sum", "This round", score.points.map((points) => [`${points}`]))];
     if (target) sums.push(row("tr.sum.game", `Game to ${target}`, standing.map(({ total }) => [`${total}`])));
-    const term = ([card, value]) => element("span.term", {}, this.deck.card(card), `${value || ""}`);
-    const primes = score.primes.map(({ terms, summary }, side) =>
-      element("div.prime", {}, element("bdi", {}, sides[side]), element("div", {}, ...terms.map(term), element("b", {}, summary))),
-    );
     return [
       element("h2", {}, ...text),
       element("div.leaves", { tabIndex: 0 },
         element("table", {},
           element("thead", {}, element("tr", {}, element("td"), ...heads)),
-          element("tbody", {}, ...lines, ...sums)),
-        element("div.primes", {}, element("h3", {}, score.primesTitle), ...primes)),
+          element("tbody", {}, ...lines, ...sums))),
+      element("div.notes", {}, ...score.notes.map((note) => element("p", {}, note))),
     ];
   }
 }
