@@ -63,7 +63,8 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.formatwarning = partial(_warning_line, set())
     try:
-        status = app(prog_name="scopa", standalone_mode=False)
+        # A pattern of hand-ins must arrive as it was typed, and on Windows typer would expand it.
+        status = app(prog_name="scopa", standalone_mode=False, windows_expand_args=False)
     except (KeyboardInterrupt, typer.Abort):
         status = INTERRUPTED
     except Exception as error:

@@ -1,7 +1,7 @@
 """Serves one Python agent over the bot protocol, in a process of its own.
 
 It speaks a private dialect: `warm_up` comes first, `hello` brings the agent, and `move` the view's
-own bytes.
+own bytes. An agent that `describe` finds to play batches may be sent `moves`, with many views.
 """
 
 import base64
@@ -14,18 +14,19 @@ import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
 from scopa_agents.agent import Agent, BatchAgent, as_move, reset_agent
-from scopa_agents.external.agent import PROTOCOL_VERSION, rules_from_json
 from scopa_agents.external.errors import MAX_OUTPUT, describe_exception
 from scopa_agents.external.process import take_streams
+from scopa_agents.external.protocol import PROTOCOL_VERSION, rules_from_json
 from scopa_agents.external.python_bots import build_bot, find_class
 from scopa_agents.loading import load, load_spec
 from scopa_agents.specs import Spec
 from scopa_env import Game, IllegalMove, ScopaError, View, score_round
+from scopa_env.engine.state import STATE, aligned_empty
 from scopa_env.positions import sample_game
 
 
@@ -45,11 +46,7 @@ class _Host:
             return {"error": reason, "detail": _traceback(error)}
 
     def warm_up(self, _message: dict[str, Any]) -> dict[str, Any]:
-        """Load the kernels that bots use now, so that no move is charged for it."""
-        game = Game(seed=0)
-        view = game.view()
-        game.play(view.legal_moves[0])
-        _ = view.hand_counts, score_round(view.piles, view.scope), sample_game(view, 0)
+        load_kernels()
         return {"ready": True}
 
     def hello(self, message: dict[str, Any]) -> dict[str, Any]:
@@ -57,10 +54,21 @@ class _Host:
         _seed_generators(0)
         self._build = _builder(pickle.loads(base64.b64decode(message["agent"])))
         self.agent = self._build()
-        if isinstance(self.agent, BatchAgent) and self.agent.plays_batches():
+        if self.describe(message)["batches"]:
             with contextlib.suppress(Exception):  # it may be made for other rules
                 self.agent.act(Game(seed=0).view())  # compiles it, if need be
         return {"protocol": PROTOCOL_VERSION}
+
+    def describe(self, _message: dict[str, Any]) -> dict[str, Any]:
+        return {"batches": isinstance(self.agent, BatchAgent) and self.agent.plays_batches()}
+
+    def moves(self, message: dict[str, Any]) -> dict[str, Any]:
+        rules, seeds = rules_from_json(tuple(message["rules"].items())), message["seeds"]
+        views = aligned_empty(len(seeds), STATE)
+        views.view(np.uint8)[:] = np.frombuffer(base64.b64decode(message["states"]), np.uint8)
+        _seed_generators(seeds[0] % 2**31)
+        agent = cast(BatchAgent, self.agent)
+        return {"moves": agent.choose_moves(rules, views, np.array(seeds, np.int64)).tolist()}
 
     def new_game(self, message: dict[str, Any]) -> dict[str, Any]:
         """No game may depend on those that this process happened to play before it."""
@@ -93,6 +101,14 @@ def _view_in(message: dict[str, Any]) -> View:
     return View(rules_from_json(tuple(message["rules"].items())), bytes.fromhex(message["state"]))
 
 
+def load_kernels() -> None:
+    """Those that any bot may use, so that no move is charged for it."""
+    game = Game(seed=0)
+    view = game.view()
+    game.play(view.legal_moves[0])
+    _ = view.hand_counts, score_round(view.piles, view.scope), sample_game(view, 0)
+
+
 def _builder(source: Spec | bytes) -> Callable[[], Agent]:
     if isinstance(source, bytes):
         return lambda: load(pickle.loads(source))
@@ -112,7 +128,7 @@ def _seed_generators(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
     if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
 
 
 def _traceback(error: BaseException | None) -> str:

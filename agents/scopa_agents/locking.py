@@ -1,6 +1,6 @@
-"""Keeping a second process out of a folder of results."""
+"""Keeping a second process out of a folder of results, and other output off its files."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from errno import ENOLCK, ENOSYS, EOPNOTSUPP
 from pathlib import Path
@@ -8,6 +8,25 @@ from pathlib import Path
 from scopa_env import ScopaError
 
 LOCK_FILE = ".lock"
+DATABASE = "results.sqlite"
+REPORT_FILES = (
+    "report.html",
+    "results.json",
+    "standings.csv",
+    "pairings.csv",
+    "forfeits.csv",
+    "forfeits.jsonl",
+    "samples.jsonl",
+    "games.jsonl",
+)
+
+
+def check_not_results(path: Path, out: Path | None = None, allowed: Collection[str] = ()) -> None:
+    """Refuse to write over a file of a match or a tournament. One is about to be kept in `out`."""
+    path = path.resolve()
+    is_in_results = (path.parent / DATABASE).exists() or (out and out.resolve() == path.parent)
+    if is_in_results and path.name in {DATABASE, *REPORT_FILES} - {*allowed}:
+        raise ScopaError(f"{path} is a file of the results in its folder: choose another name")
 
 
 @contextmanager

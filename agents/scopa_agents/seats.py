@@ -2,7 +2,7 @@
 
 import copy
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -70,11 +70,11 @@ class Seats:
             self._views = aligned_empty(len(rows), STATE)
         views = self._views[: len(rows)]
         conceal_rows(states, rows, views)
-        if isinstance(self._prototype, BatchAgent) and self.is_batched:
+        if self.is_batched:
             seeds = self._seeds[slots]
             advance_seeds(seeds)
             self._seeds[slots] = seeds
-            return self._prototype.choose_moves(self._rules, views, seeds)
+            return cast(BatchAgent, self._prototype).choose_moves(self._rules, views, seeds)
         codes = np.empty(len(rows), np.int64)
         for index, slot in enumerate(slots.tolist()):
             view = View(self._rules, views[index].tobytes())

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from scopa_agents.arena import Comparison, MatchResult, TournamentResult
     from scopa_agents.arena.bot_check import CheckResult
 
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Run outside bots unconfined, with your own rights.")
+]
+Memory = Annotated[int, typer.Option(metavar="MB", help="The memory that a confined bot may use.")]
+
 BOT_FAILED = 1
 MOST_MOVES_SHOWN = 12
 MOST_OUTPUT_LINES = 12
@@ -52,6 +57,8 @@ def match(
     ] = None,
     workers: options.Workers = None,
     fresh_decks: options.FreshDecks = False,
+    trust: Trust = False,
+    memory: Memory = 2048,
     variant: options.Variant = None,
     players: options.Players = None,
     target: options.Target = None,
@@ -81,7 +88,9 @@ def match(
             progress=progress,
             workers=workers,
             out=out,
-            fresh_decks=fresh_decks,
+            fresh_decks=fresh_decks or None,
+            trust=trust,
+            memory=memory,
         )
     if out:
         say(f"Report: {out / PAGE}")
@@ -111,6 +120,7 @@ def _match_lines(result: "MatchResult") -> "list[str | Table]":
         f"{result.deals:,} deals, {result.games:,} games, seed {result.seed}"
         + ", fresh decks" * result.fresh_decks,
         *result.notes,
+        *result.confinement,
         "",
         f"Margin    {result.margin:+.3f} points a game  (95%: {span(result.interval, '+.3f')})",
         f"Win rate  {result.win_rate:.1%}  (95%: {span(result.win_rate_interval, '.1%')})",
@@ -137,6 +147,7 @@ def compare(
         ),
     ] = None,
     move_time: options.MoveTime = 60.0,
+    trust: Trust = False,
     variant: options.Variant = None,
     players: options.Players = None,
     target: options.Target = None,
@@ -153,10 +164,9 @@ def compare(
     announce_compiling()
     rules = options.rules_from_flags(variant, players, target, rule, [a, b])
     judge = appraiser or APPRAISER
+    given: dict[str, Any] = {"top": top, "move_time": move_time, "trust": trust}
     with redirect_stdout(sys.stderr), deal_progress() as bar:  # the appraiser may print
-        result = arena.compare(
-            a, b, rules, deals, seed, appraiser=judge, top=top, move_time=move_time, progress=bar
-        )
+        result = arena.compare(a, b, rules, deals, seed, appraiser=judge, progress=bar, **given)
     if as_json:
         print(json.dumps(plain(result)))
     else:
@@ -232,14 +242,26 @@ def tournament(
         int | None,
         _flag(
             "N",
-            "Withdraw a bot after N forfeits, if that is a quarter of its games. "
+            "Withdraw a bot that forfeits N of up to 4N trial games. "
             "With 0, only a bot that cannot start is withdrawn.  [default: 10]",
         ),
     ] = None,
     record: Annotated[
         bool, typer.Option("--record", help="Keep every game, in DIR/games.jsonl.")
     ] = False,
-    fresh_decks: options.FreshDecks = False,
+    fresh_decks: Annotated[
+        bool | None,
+        typer.Option(
+            "--fresh-decks/--paired",
+            help="Give every game decks of its own, or play each deal from every side.  "
+            "[default: fresh if outside bots play]",
+            show_default=False,
+        ),
+    ] = None,
+    trust: Trust = False,
+    memory: Annotated[
+        int | None, _flag("MB", "The memory that a confined bot may use.  [default: 2048]")
+    ] = None,
     replace: Annotated[
         list[str] | None, _flag("NAME", "Replay the games of this bot, which has changed.")
     ] = None,
@@ -251,8 +273,8 @@ def tournament(
 ) -> None:
     """Play a round robin or a gauntlet, and write its ratings and reports."""
     from scopa_agents import arena
-    from scopa_agents.arena.entrants import tournament_rules
     from scopa_agents.arena.results import plain
+    from scopa_agents.arena.roster import tournament_rules
     from scopa_agents.arena.settings import Settings
     from scopa_agents.arena.tournament_runner import config_with
     from scopa_cli.commands import tables
@@ -272,6 +294,7 @@ def tournament(
         for name, value in context.params.items()
         if name in Settings.__dataclass_fields__ and value is not None and value is not False
     }
+    given |= {} if fresh_decks is None else {"fresh_decks": fresh_decks}
     given |= {"groups": _read_groups(group)} if group else {}
     given |= {"replace": replace} if replace else {}
     if out and not (agents or config or variant or fields or given.keys() - {"out", "workers"}):
@@ -321,6 +344,8 @@ def check(
     start_time: Annotated[
         float, typer.Option(metavar="SECONDS", help="The time for the bot to start.")
     ] = 60.0,
+    trust: Trust = False,
+    memory: Memory = 2048,
     variant: options.Variant = None,
     players: options.Players = None,
     target: options.Target = None,
@@ -333,7 +358,9 @@ def check(
 
     announce_compiling()
     rules = options.rules_from_flags(variant, players, target, rule, [bot])
-    result = arena.check(bot, rules, move_time=move_time, start_time=start_time)
+    result = arena.check(
+        bot, rules, move_time=move_time, start_time=start_time, memory=memory, trust=trust
+    )
     print(json.dumps(plain(result)) if as_json else "\n".join(map(printable, _check_lines(result))))
     if not result.passed:
         raise typer.Exit(BOT_FAILED)
@@ -342,7 +369,7 @@ def check(
 def _check_lines(result: "CheckResult") -> Iterator[str]:
     from scopa_agents.viewer.formatting import describe_rules, duration
 
-    yield from (result.name, describe_rules(result.rules), "")
+    yield from (result.name, describe_rules(result.rules), result.confinement, "")
     explained = set()
     for trial in result.trials:
         yield f"{'FAILED' if trial.problem else 'ok':7}{trial.title}"

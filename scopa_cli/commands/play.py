@@ -108,6 +108,7 @@ def replay(
     as_json: options.AsJson = False,
 ) -> None:
     """Step through recorded games, or find the moves that cost the most."""
+    from scopa_agents.locking import check_not_results
     from scopa_cli.terminal.replay import Replay, Selection
     from scopa_cli.terminal.screen import Screen
     from scopa_env import ScopaError
@@ -119,6 +120,7 @@ def replay(
     if html is not None and seat is not None:
         raise ScopaError("the page shows every hand, so --html takes no --seat")
     for path in outputs:
+        check_not_results(path)
         if path.exists() and file.exists() and path.samefile(file):
             raise ScopaError(f"{path} is the file of records itself: choose another name")
     selection = Selection(file, game, limit, player, seat, skip_damaged)

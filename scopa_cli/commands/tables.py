@@ -1,5 +1,6 @@
 """Tables of results in the terminal. Names and reasons are shown, never interpreted."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from io import StringIO
 
@@ -59,6 +60,7 @@ def show(result: TournamentResult) -> None:
         describe_rules(result.rules),
         f"{result.deals:,} deals for each pairing, {result.games:,} games, seed {result.seed}"
         + ", fresh decks" * result.fresh_decks,
+        *result.confinement,
     ]
     tables = [_ratings, _cross_table, _points] if result.standings else []
     for section in (heading, *(each(result) for each in tables), _remarks(result)):
@@ -80,7 +82,7 @@ def _ratings(result: TournamentResult) -> Iterator[str | Table]:
         ]
         for bot in result.standings
     ]
-    yield _ranked(["rating", "95%", "margin", "95%", "win rate", "95%", "forfeits"], rows)
+    yield _ranked(["rating", "95%", "margin", "95%", "win rate", "95%", "forfeits"], rows, result)
 
 
 def _cross_table(result: TournamentResult) -> Iterator[str | Table]:
@@ -112,7 +114,7 @@ def _points(result: TournamentResult) -> Iterator[str | Table]:
         for bot in result.standings
     ]
     yield "Points a game"
-    yield _ranked([*categories, *sides, "time a move"], rows)
+    yield _ranked([*categories, *sides, "time a move"], rows, result)
 
 
 def _remarks(result: TournamentResult) -> Iterator[str]:
@@ -127,10 +129,16 @@ def _remarks(result: TournamentResult) -> Iterator[str]:
     for forfeit in result.forfeits:
         if forfeit.bot not in told:
             told.add(forfeit.bot)
-            yield f"First forfeit of {forfeit.bot}: {forfeit.reason}"
+            causes = Counter(each.kind for each in result.forfeits if each.bot == forfeit.bot)
+            counts = ", ".join(f"{kind} {count:,}" for kind, count in causes.most_common())
+            yield f"First forfeit of {forfeit.bot}: {forfeit.reason} (all, by cause: {counts})"
     yield from result.notes
 
 
-def _ranked(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """Numbered rows, each a name and then figures."""
-    return table(["", "", *headings], ([str(rank), *row] for rank, row in enumerate(rows, 1)), 1)
+def _ranked(
+    headings: Sequence[str], rows: Sequence[Sequence[str]], result: TournamentResult | None = None
+) -> Table:
+    """Numbered rows, each a name and then figures. In a result, equal bots share a number."""
+    places = [each.place for each in result.standings] if result else range(1, len(rows) + 1)
+    numbered = ([str(place), *row] for place, row in zip(places, rows, strict=True))
+    return table(["", "", *headings], numbered, left=1)

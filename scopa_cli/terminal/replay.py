@@ -233,7 +233,8 @@ class Replay(ExitStack):
                 for record, noted in zip(kept, notes, strict=True)
             ]
             title = ". ".join([self._selection.file.name, *self._stand_in_notes()])
-            write_viewer(html, kept, by_move, title, self._screen.deck)
+            numbers = [number for number, _ in games]
+            write_viewer(html, kept, by_move, title, self._screen.deck, numbers)
             is_full = self._selection.limit is None and len(games) == GAMES_ON_A_PAGE
             more = " (the default --limit)" if is_full else ""
             self._screen.say(f"Wrote {counted(len(games), 'game')} to {printable(str(html))}{more}")

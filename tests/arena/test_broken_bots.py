@@ -5,7 +5,7 @@ import pytest
 
 from scopa_agents import arena
 from scopa_env import records
-from tests.support.arena import FirstMove, is_running, pids_in, unruly, wait_until
+from tests.support.arena import FirstMove, is_running, needs_posix, pids_in, unruly, wait_until
 
 # Of the six seeds that `a` gets in three deals against `greedy`, one is a multiple of this.
 SOMETIMES = 4
@@ -24,10 +24,10 @@ def standing(result, name):
     [
         ("raise", "exit", "exited with status 1"),
         ("exit", "exit", "exited with status 3"),
-        ("fork_and_exit", "exit", "exited with status 3"),
-        ("kill", "exit", "signal 9"),
+        pytest.param("fork_and_exit", "exit", "exited with status 3", marks=needs_posix),
+        pytest.param("kill", "exit", "signal 9", marks=needs_posix),
         ("hang", "time", "took over 1 s for a move"),
-        ("fork_and_hang", "time", "took over 1 s for a move"),
+        pytest.param("fork_and_hang", "time", "took over 1 s for a move", marks=needs_posix),
         ("flood", "output", "more than 1 MB"),
         ("flood_errors", "output", "more than 1 MB"),
         ("nonsense", "answer", "not JSON"),
@@ -42,7 +42,8 @@ def standing(result, name):
 def test_a_failure_forfeits_that_game_and_the_bot_is_restarted(habit, kind, reason, tmp_path):
     children, pids = psutil.Process().children(), tmp_path / "pids"
     move_time = 1 if kind == "time" else 60
-    result = play(unruly(habit, SOMETIMES, pids, name="a"), "greedy", deals=3, move_time=move_time)
+    bot = unruly(habit, SOMETIMES, pids, name="a")
+    result = play(bot, "greedy", deals=3, move_time=move_time, trust=True)
     (forfeit,) = result.forfeits
     assert (forfeit.bot, forfeit.opponent, forfeit.kind) == ("a", "greedy", kind)
     assert reason in forfeit.reason
@@ -59,7 +60,8 @@ def test_what_is_not_a_failure_costs_nothing(habit):
 
 
 def test_a_forfeit_is_the_worst_loss_that_the_rules_allow(tmp_path):
-    result = play(unruly("exit", 7, name="a"), "greedy", deals=20, out=tmp_path, withdraw_after=0)
+    settings = {"deals": 20, "out": tmp_path, "withdraw_after": 0, "fresh_decks": False}
+    result = play(unruly("exit", 7, name="a"), "greedy", **settings)
     margins = arena.match(FirstMove(), "greedy", deals=20, seed=1).margins
     bot, kept = standing(result, "a"), list(records.read(tmp_path / "forfeits.jsonl"))
     assert result.pairings[0].forfeited_deals == len({each.deal for each in result.forfeits}) > 1
@@ -137,7 +139,7 @@ class Bot:
         ("1 / 0", "crash", "ZeroDivisionError: division by zero (bot.py, line 12)"),
         ("input()", "crash", "EOFError"),
         ("sys.exit(4)", "exit", "status 4"),
-        ("import ctypes; ctypes.string_at(0)", "exit", "signal 11"),
+        pytest.param("import ctypes; ctypes.string_at(0)", "exit", "signal 11", marks=needs_posix),
         ("while True: pass", "time", "took over 2 s"),
         ("print('x' * 1_000_001)", "output", "1 MB"),
         ("return None", "answer", "must return a Move"),

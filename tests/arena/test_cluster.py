@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 
 import psutil
 import pytest
@@ -12,7 +13,17 @@ import pytest
 from scopa_agents import arena
 from scopa_agents.arena import executors
 from scopa_env import ScopaError
-from tests.support.arena import ENVIRONMENT, is_running, pids_in, unruly, wait_until
+from tests.support.arena import (
+    ENVIRONMENT,
+    PYTHON,
+    is_running,
+    needs_landlock,
+    pids_in,
+    program,
+    unruly,
+    wait_until,
+    write_files,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -21,12 +32,12 @@ LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-d
 
 @pytest.fixture
 def dask(tmp_path):
-    """The scheduler's address, its process, and those of two workers."""
+    """The scheduler's address, its process, and what starts a worker."""
     with ExitStack() as stack:
 
-        def start(role, *arguments):
+        def start(role, *arguments, **variables):
             command = [sys.executable, "-m", f"distributed.cli.dask_{role}", *arguments, *LOOPBACK]
-            environment = ENVIRONMENT | {"DASK_TEMPORARY_DIRECTORY": str(tmp_path)}
+            environment = ENVIRONMENT | {"DASK_TEMPORARY_DIRECTORY": str(tmp_path)} | variables
             process = stack.enter_context(subprocess.Popen(command, env=environment, cwd=tmp_path))
             stack.callback(process.kill)
             return process
@@ -35,12 +46,12 @@ def dask(tmp_path):
         scheduler = start("scheduler", "--port", "0", "--scheduler-file", file)
         wait_until(lambda: file.exists() and file.read_text().strip().endswith("}"))
         address = json.loads(file.read_text())["address"]
-        workers = [start("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        yield address, scheduler, workers
+        yield address, scheduler, partial(start, "worker", address, "--nthreads", "1", "--no-nanny")
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_results(dask, tmp_path):
-    address, scheduler, workers = dask
+    address, scheduler, start_worker = dask
+    workers, settings = [start_worker(), start_worker()], {"deals": 400, "seed": 1, "trust": True}
     agents = [unruly("exit", 40, tmp_path / "pids"), "greedy", "random"]
     killed_at, hosts = [], set()
 
@@ -52,12 +63,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(dask, tmp_path):
             workers[0].kill()
             killed_at.append(progress.played / progress.planned)
 
-    result = arena.tournament(agents, deals=400, seed=1, scheduler=address, progress=kill_a_worker)
+    result = arena.tournament(agents, scheduler=address, progress=kill_a_worker, **settings)
     assert killed_at[0] < 1
     assert hosts == {"127.0.0.1"}
     wait_until(lambda: not any(map(is_running, pids_in(tmp_path / "pids"))), seconds=10)
     assert result.forfeits
-    assert result == arena.tournament(agents, deals=400, seed=1, workers=1)
+    assert result == arena.tournament(agents, workers=1, **settings)
 
     def kill_the_scheduler(progress):
         if progress.played:
@@ -65,6 +76,34 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(dask, tmp_path):
 
     with pytest.raises(ScopaError, match="the same command will resume"):
         arena.tournament(agents[1:], deals=10**8, scheduler=address, progress=kill_the_scheduler)
+
+
+@needs_landlock
+def test_a_worker_confines_bots_and_gives_them_their_own_files(dask, tmp_path):
+    address, _, start_worker = dask
+    start_worker()
+    anna = "assert open('weights').read() == '1'; open('notes', 'w').close()\nclass Bot:\n"
+    anna += "    def act(self, view): return view.legal_moves[0]"
+    eve = program(f"open({str(tmp_path / 'anna/weights')!r})")
+    write_files(tmp_path, {"anna/bot.py": anna, "anna/weights": "1", "eve/bot.py": eve})
+    agents = [f"anna={tmp_path}/anna/bot.py", f"eve=exec:{PYTHON} -S {tmp_path}/eve/bot.py"]
+    result = arena.tournament([*agents, "greedy"], deals=2, scheduler=address)
+    assert (result.games, result.forfeits) == (4, ())
+    assert [(each.bot, "confinement" in each.reason) for each in result.withdrawn] == [
+        ("eve", True)
+    ]
+    assert "Landlock" in result.confinement[0]
+    assert not (tmp_path / "anna/notes").exists()
+
+
+def test_a_worker_with_another_version_is_refused(dask, tmp_path):
+    address, _, start_worker = dask
+    old = "__version__ = '0.0.1'\nclass ScopaError(Exception): ..."
+    write_files(tmp_path, {"old/scopa_env/__init__.py": old})
+    start_worker(PYTHONPATH=str(tmp_path / "old"))
+    with pytest.raises(ScopaError, match=r"^a Dask worker has scopa-env 0\.0\.1, and this command"):
+        arena.tournament(["greedy", "random"], scheduler=address, out=tmp_path / "out")
+    assert arena.read_results(tmp_path / "out").games == 0
 
 
 def test_an_address_where_nothing_answers_is_named(monkeypatch):

@@ -1,9 +1,7 @@
 """What the machine does to a run is never a bot's fault."""
 
 import errno
-import fcntl
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -21,6 +19,9 @@ from scopa_agents.external import agent, errors
 from scopa_agents.external.errors import BotError, HostError
 from scopa_env import Game, ScopaError
 from tests.support.arena import ENVIRONMENT, ROOT, SCOPA, pids_in, start_scopa, unruly, wait_until
+
+fcntl = pytest.importorskip("fcntl", reason="limits, signals and locks here are POSIX's")
+resource = pytest.importorskip("resource")
 
 MANY = ["greedy", *(unruly("behave", name=f"b{number}") for number in range(8))]
 
@@ -87,28 +88,24 @@ def test_when_no_process_can_start_the_run_stops_and_resumes(code, cause, worker
 
 def test_python_that_cannot_start_is_not_the_bots_fault(monkeypatch):
     command = [sys.executable, "-S", "-c", "raise MemoryError"]
-    monkeypatch.setattr(agent, "python_command", lambda module: (command, {}))
+    monkeypatch.setattr(agent, "python_command", lambda module: (command, {"PYTHONPATH": ""}))
     with pytest.raises(HostError, match=r"Python could not start .*MemoryError"):
         play([f"{ROOT}/bots/starter.py", "greedy"])
 
 
-def test_a_bot_is_believed_about_the_machine_only_if_the_machine_agrees(tmp_path, monkeypatch):
+def test_the_machine_is_measured_and_a_bots_words_do_not_count(monkeypatch):
     def lack(words):
-        return errors.shortage_behind_failure(BotError("crash", words), tmp_path)
+        return errors.shortage_behind_failure(BotError("crash", words))
 
     def refuse(_thread):
         raise RuntimeError("can't start new thread")
 
     claims = ["MemoryError", "Too many open files", "Resource temporarily unavailable"]
-    assert [lack(words) for words in claims] == [None] * 3
     with limited(resource.RLIMIT_DATA, 1 << 40):
-        assert "ulimit allows" in lack(claims[0])
-    with limited(resource.RLIMIT_NOFILE, psutil.Process().num_fds() + 20):
-        assert "open files" in lack(claims[1])
+        assert [lack(words) for words in claims] == [None] * 3
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    assert "processes" in lack(claims[2])
-    monkeypatch.setattr(errors, "spare_bytes", lambda: 0)
-    assert lack("ZeroDivisionError") is None
+    assert "processes" in lack("ZeroDivisionError")
+    monkeypatch.setattr(errors, "available_memory", lambda: 0)
     with pytest.raises(HostError, match="ran out of memory for kill"):
         play([unruly("kill"), "greedy"], deals=2)
 
@@ -136,6 +133,7 @@ def test_a_bot_that_the_system_kills_goes_on_from_the_same_position(tmp_path):
 def test_a_pause_of_the_whole_run_costs_no_bot_its_time(workers, tmp_path):
     command = ["tournament", unruly("slow", 1, tmp_path / "pids"), "greedy", "--deals", 3]
     command += ["--move-time", 2, "--game-time", 4, "--workers", workers, "--out", tmp_path / "out"]
+    command += ["--trust"]
     with start_scopa(*command) as run:
         wait_until(lambda: pids_in(tmp_path / "pids"))
         time.sleep(0.5)

@@ -1,5 +1,8 @@
 import json
+import os
 import pickle
+import secrets
+import warnings
 from collections import defaultdict
 from types import SimpleNamespace
 
@@ -244,3 +247,53 @@ def test_progress_is_told_from_the_first_deal_to_the_last():
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(ScopaError, match=cause):
         arena.match(**{"a": "greedy", "b": "random"} | arguments)
+
+
+class Unrepeatable:
+    def act(self, view):
+        return secrets.choice(view.legal_moves)
+
+
+def games_in(file):
+    return sorted((each.metadata["deal"], each.metadata["game"]) for each in records.read(file))
+
+
+@pytest.mark.parametrize("kept_bytes", [0, 700, None])
+def test_a_match_that_stops_while_it_writes_records_has_each_game_once(kept_bytes, tmp_path):
+    file, sizes = tmp_path / "games.jsonl", [0]
+
+    def play(**settings):
+        return arena.match(Unrepeatable(), "greedy", out=tmp_path / "out", record=file, **settings)
+
+    def stop(played, planned):
+        if played > 5:
+            if kept_bytes is not None:  # of the last block
+                os.truncate(file, sizes[-1] + kept_bytes)
+            raise KeyboardInterrupt
+        sizes.append(file.stat().st_size)
+
+    with pytest.raises(KeyboardInterrupt):
+        play(deals=20, progress=stop)
+    with warnings.catch_warnings(action="ignore"):  # of the line that was cut
+        result = play()
+    assert games_in(file) == [(deal, game) for deal in range(20) for game in (0, 1)]
+    margins = [each.game().margins[each.metadata["game"]] for each in records.read(file)]
+    assert np.mean(margins) == pytest.approx(result.margin)
+
+
+def test_records_that_are_asked_for_late_are_made_again_or_said_to_be_missing(tmp_path, caplog):
+    for name, agent in (("same", "greedy"), ("other", Unrepeatable())):
+        arena.match(agent, "random", deals=30, seed=1, out=tmp_path / name)
+        for _ in range(2):
+            file = tmp_path / f"{name}.jsonl"
+            arena.match(agent, "random", deals=40, out=tmp_path / name, record=file)
+    arena.match("greedy", "random", deals=40, seed=1, record=tmp_path / "unbroken.jsonl")
+    assert (tmp_path / "same.jsonl").read_text() == (tmp_path / "unbroken.jsonl").read_text()
+    assert f"other.jsonl lacks {80 - len(games_in(file))} earlier games" in caplog.text
+
+
+def test_another_match_takes_nothing_out_of_a_file_of_records(tmp_path):
+    for agent, deals in (("greedy", 5), ("random", 2)):
+        settings = {"out": tmp_path / agent, "record": tmp_path / "games.jsonl"}
+        arena.match(f"a={agent}", "greedy", None, deals, 1, **settings)
+    assert len(games_in(tmp_path / "games.jsonl")) == 14

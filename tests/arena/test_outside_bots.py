@@ -1,4 +1,5 @@
 import copy
+import inspect
 import json
 import os
 import pickle
@@ -10,9 +11,18 @@ import sys
 import pytest
 
 from scopa_agents import arena, load
-from scopa_agents.external.agent import view_as_json
+from scopa_agents.external.confinement import support
+from scopa_agents.external.protocol import view_as_json
 from scopa_env import Game, Rules, ScopaError, View
-from tests.support.arena import ENVIRONMENT, ROOT, UNRULY_BOT, FirstMove, pids_in, unruly
+from tests.support.arena import (
+    ENVIRONMENT,
+    ROOT,
+    UNRULY_BOT,
+    FirstMove,
+    pids_in,
+    unruly,
+    write_files,
+)
 from tests.support.games import played
 
 PYTHON_STARTER = f"{ROOT}/bots/starter.py:StarterBot"
@@ -109,11 +119,25 @@ def test_what_works_as_a_script_works_as_a_bot_and_in_a_copy_of_its_folder(tmp_p
     home.mkdir()
     (home / "bot.py").write_text(SCRIPT)
     subprocess.run([sys.executable, "bot.py"], cwd=home, env=ENVIRONMENT, check=True)
-    at_home = arena.match(f"a={home}/bot.py", "greedy", deals=2, seed=1)
+    at_home = arena.match(f"a={home}/bot.py", "greedy", deals=2, seed=1, trust=True)
     assert list(home.glob("__pycache__/*.nbi"))
     copied = shutil.copytree(home, tmp_path / "handed_in")
-    assert arena.match(f"a={copied}/bot.py", "greedy", deals=2, seed=1) == at_home
+    trust = support().level > 0 and not support().has_namespace  # a pool needs /dev/shm
+    assert arena.match(f"a={copied}/bot.py", "greedy", deals=2, seed=1, trust=trust) == at_home
     subprocess.run([sys.executable, "-c", "import bot; bot.last(3)"], cwd=home, check=True)
+
+
+def test_a_neighbour_named_like_a_standard_module_is_the_one_imported(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    bot = (
+        "import secrets\nclass Bot:\n def act(self, view): return secrets.choice(view.legal_moves)"
+    )
+    write_files(tmp_path, {"bot.py": bot, "secrets.py": "def choice(moves): return moves[0]"})
+    expected = arena.match(FirstMove(), "greedy", deals=5, seed=1).margins.tolist()
+    for agent in (f"{tmp_path}/bot.py", load(f"{tmp_path}/bot.py")):
+        played = arena.match(agent, "greedy", deals=5, seed=1)
+        assert played.margins.tolist() == expected
+    assert hasattr(sys.modules["secrets"], "randbits")
 
 
 def test_bots_of_one_file_name_can_all_be_pickled(students):
@@ -166,7 +190,8 @@ def test_a_module_is_found_in_the_working_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     (tmp_path / "club").mkdir()
-    (tmp_path / "club" / "first.py").write_text("from tests.support.arena import FirstMove")
+    (tmp_path / "club" / "first.py").write_text("from club.base import FirstMove")
+    (tmp_path / "club" / "base.py").write_text(inspect.getsource(FirstMove))
     hosted = arena.match("club.first:FirstMove", "greedy", deals=3, seed=1)
     here = arena.match(load("club.first:FirstMove"), "greedy", deals=3, seed=1)
     assert hosted.margins.tolist() == here.margins.tolist()
@@ -198,16 +223,18 @@ def test_an_object_enters_a_tournament_in_a_process_of_its_own():
             assert os.getpid() != here
             return super().act(view)
 
-    result = arena.tournament({"a": Elsewhere(), "b": "greedy"}, deals=4, seed=1, workers=1)
+    agents = {"a": Elsewhere(), "b": "greedy"}
+    result = arena.tournament(agents, deals=4, seed=1, workers=1, fresh_decks=False)
     match = arena.match(FirstMove(), "greedy", deals=4, seed=1)
     assert {each.name: each.margin for each in result.standings}["a"] == match.margin
 
 
 def test_a_program_plays_as_the_same_bot_in_python_and_partners_share_no_process(tmp_path):
-    program = arena.match(unruly("behave", 1, tmp_path / "pids"), "random", "scopone", 3, 1)
+    bot = unruly("behave", 1, tmp_path / "pids")
+    program = arena.match(bot, "random", "scopone", 3, 1, trust=True)
     python = arena.match(FirstMove(), "random", "scopone", 3, 1)
     assert program.margins.tolist() == python.margins.tolist()
-    assert len(set(pids_in(tmp_path / "pids"))) == 2
+    assert len(set(pids_in(tmp_path / "pids"))) == 4  # two seats, in each of a deal's two games
 
 
 def test_a_loaded_program_is_an_agent_and_its_copy_has_its_own_process(tmp_path):
@@ -226,7 +253,7 @@ def test_a_command_is_run_without_a_shell_in_its_scripts_folder(tmp_path, monkey
         unruly("behave", 1, "pids", script="Ann Lee/bot.py")
         + " ; touch hacked $(touch too) '1 + 1'"
     )
-    arena.match(spec, "greedy", deals=1)
+    arena.match(spec, "greedy", deals=1, trust=True)
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["Ann Lee", "bot.py", "pids"]
     assert pids_in(folder / "pids")
 
@@ -242,6 +269,8 @@ def test_a_program_is_sent_its_whole_view_and_nothing_else():
     assert sent["piles"] == [list(map(str, pile)) for pile in view.piles]
     for name in ("hand", "table", "unseen", "legal_moves"):
         assert sent[name] == list(map(str, getattr(view, name)))
+    for cards in (sent["hand"], sent["table"], sent["unseen"], *sent["piles"]):
+        assert cards == sorted(cards, key=lambda card: ("dcsb".index(card[-1]), int(card[:-1])))
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,16 @@
 import csv
 import json
+import re
+from contextlib import suppress
+from datetime import date
 
 import pytest
 
 from scopa_agents import arena
 from scopa_agents.arena.reports import as_text
 from scopa_agents.arena.results import plain
-from scopa_agents.viewer.page import render_viewer, write_viewer
-from scopa_env import ScopaError
+from scopa_agents.viewer.page import label_of, render_viewer, write_viewer
+from scopa_env import Rules, ScopaError, records
 from scopa_env.records import Record
 from tests.support.arena import unruly
 from tests.support.browser import cards_in, chromium
@@ -26,7 +29,9 @@ def tournament(tmp_path_factory):
         "Niccolò": unruly("nonsense", 7),
         "gone": unruly("future"),
     }
-    return folder, arena.tournament(agents, deals=12, seed=1, workers=1, out=folder)
+    return folder, arena.tournament(
+        agents, deals=12, seed=1, workers=1, out=folder, withdraw_after=0
+    )
 
 
 def read_csv(path):
@@ -67,6 +72,49 @@ def test_the_page_holds_no_markup_but_its_own(tournament):
     assert "<b>misbehave" not in page
 
 
+def test_forfeits_are_counted_by_cause_and_score_no_points(tmp_path):
+    agents = [unruly("illegal", 3, name="a"), "greedy"]
+    settings = {"workers": 1, "out": tmp_path, "record": True, "withdraw_after": 0}
+    result = arena.tournament(agents, None, 10, 1, **settings)
+    greedy, bot = result.standings
+    games = [each for each in records.read(tmp_path / "games.jsonl") if not each.forfeit]
+    scope = [each.game().rounds[0].score.scope[each.players.index("greedy")] for each in games]
+    assert greedy.points["scope"] == pytest.approx(sum(scope) / len(scope), abs=0.1)
+    assert bot.forfeits_by_cause["illegal"] == bot.forfeits == 20 - len(games) > 0
+    assert read_csv(tmp_path / "standings.csv")[1]["forfeits_by_cause_illegal"] == str(bot.forfeits)
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert f"Its forfeits by cause: an illegal move ({bot.forfeits})." in page
+
+
+def test_the_page_has_its_date_and_says_whether_it_is_finished(tmp_path, monkeypatch):
+    def stop(progress):
+        if progress.played > 5:
+            raise KeyboardInterrupt
+
+    def heading(deals, **settings):
+        with suppress(KeyboardInterrupt):
+            arena.tournament(["greedy", "random"], None, deals, workers=1, out=tmp_path, **settings)
+        page = (tmp_path / "report.html").read_text("utf-8")
+        return re.search(r"<b>(\w+)\.</b> Written on ([\d-]+)", page).groups()
+
+    monkeypatch.setattr("scopa_agents.arena.scheduler.PROGRESS_EVERY_SECONDS", -1)
+    began = date.today()
+    states, days = zip(heading(2), heading(500, progress=stop), heading(500), strict=True)
+    assert states == ("Finished", "Unfinished", "Finished")
+    assert all(began <= date.fromisoformat(day) <= date.today() for day in days)
+
+
+def test_each_game_of_the_page_has_the_number_that_replay_takes(tournament):
+    page = (tournament[0] / "report.html").read_text(encoding="utf-8")
+    shown = json.loads(re.search(r'type="application/json">(.*?)</script>', page)[1])["games"]
+    files = {each["file"] for each in shown}
+    kept = {name: list(records.read(tournament[0] / name)) for name in files}
+    assert files == {"forfeits.jsonl", "samples.jsonl"}
+    assert len({each["address"] for each in shown}) == len(shown)
+    for game in shown:
+        assert game["label"] == label_of(kept[game["file"]][game["number"] - 1])
+
+
 def test_notes_must_fit_their_game():
     with pytest.raises(ScopaError, match="36 moves, but 1 notes"):
         render_viewer([Record.from_game(played())], [["only one"]])
@@ -92,6 +140,8 @@ def visit(browser):
 
 @pytest.mark.slow
 def test_the_report_in_a_browser(tournament, visit):
+    from playwright.sync_api import expect
+
     folder, result = tournament
     page = visit(folder / "report.html")
     assert page.title() == "Scopa tournament"
@@ -118,8 +168,34 @@ def test_the_report_in_a_browser(tournament, visit):
 
     page.get_by_role("link", name="Show").first.click()
     assert page.text_content("#text") == f"Forfeited by Niccolò: {result.forfeits[0].reason}"
-    page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert "scopa replay forfeits.jsonl --game 1" in page.text_content("#status")
+    page.click("#back")
+    shown = page.text_content("#status"), page.text_content("#text")
+    page.select_option("#game", index=0)
+    assert page.text_content("#status") != shown[0]
+    for step in (page.go_back, page.reload):
+        step()
+        expect(page.locator("#status")).to_have_text(shown[0])
+        assert page.text_content("#text") == shown[1]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", ["match", "tournament"])
+def test_on_a_phone_whole_names_and_all_categories_are_in_view(kind, visit, tmp_path):
+    names = [f"Maria_Alessandra_Della_Rovere_assignsubmission_file_{n}" for n in (101, 102)]
+    agents, rules = [f"{names[0]}=greedy", f"{names[1]}=random"], Rules(napola=True, re_bello=True)
+    if kind == "match":
+        arena.match(*agents, rules, 5, out=tmp_path)
+    else:
+        arena.tournament(agents, rules, 5, out=tmp_path, workers=1)
+    page = visit(tmp_path / "report.html")
+    page.set_viewport_size({"width": 390, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    text = page.inner_text("#categories")
+    assert all(word in text for word in (*names, "Scope", "Napola", "Re bello", "Primiera"))
+    fits = """all => all.filter(each => each.offsetWidth).every(each =>
+        each.getBoundingClientRect().right <= 390 && each.scrollWidth <= each.clientWidth + 1)"""
+    assert page.locator(":is(#categories, #ratings, #result) :is(th, td)").evaluate_all(fits)
 
 
 @pytest.mark.slow

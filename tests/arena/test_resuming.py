@@ -1,26 +1,30 @@
 import json
-import resource
 import shutil
 import signal
+from pathlib import Path
 
 import psutil
 import pytest
 
 from scopa_agents import arena
-from scopa_agents.arena.entrants import read_entrants
 from scopa_agents.arena.results import plain
+from scopa_agents.arena.roster import read_entrants
 from scopa_agents.networks.runs import Checkpoint, Run
 from scopa_env import Rules, ScopaError
 from tests.support.arena import (
+    PYTHON,
     ROOT,
     UNRULY_BOT,
     deals_stored,
     is_running,
+    needs_posix,
     pids_in,
+    program,
     query,
     start_scopa,
     unruly,
     wait_until,
+    write_files,
 )
 
 TWO = ["a=greedy", "b=random"]
@@ -106,34 +110,55 @@ def test_a_bot_edited_while_it_plays_stops_the_tournament(tmp_path, frequent_pro
             script.write_text(UNRULY_BOT.read_text() + "# edited")
 
     with pytest.raises(ScopaError, match="files of 'exit' are not those"):
-        play([unruly("exit", 4, script=script), "greedy"], progress=edit)
+        play([unruly("exit", 4, script=script), "greedy"], progress=edit, withdraw_after=0)
+
+
+def fingerprint_of(spec):
+    return str(read_entrants([spec, "greedy"], Rules())[0].fingerprint)
 
 
 @pytest.mark.parametrize(
-    ("spec", "files"),
-    [
-        ("{}/bot.py:Bot", {"bot.py": "import a", "a.py": "from b import c", "b/c.py": ""}),
-        ("{}/bot.py:Bot", {"bot.py": "import b", "b/__init__.py": "from . import c", "b/c.py": ""}),
-        ("b.bot:Bot", {"b/bot.py": "import b.c", "b/c.py": ""}),
-        ("exec:sh '{}/bot.js'", {"bot.js": "require('./a')", "a.js": ""}),
-    ],
+    "spec",
+    ["bot.py", "club.bot:Bot", f"exec:{PYTHON} bot.py", f"exec:{PYTHON} -m club.bot"],
+    ids=["file", "module", "script", "command"],
 )
-def test_a_bot_is_its_file_and_the_neighbours_it_imports(spec, files, tmp_path, monkeypatch):
-    def fingerprint(folder):
-        monkeypatch.chdir(folder)
-        return read_entrants([spec.format(folder), "greedy"], Rules())[0].fingerprint
-
-    folder = tmp_path / "here"
-    (folder / "b").mkdir(parents=True)
-    for name, text in files.items():
-        (folder / name).write_text(text)
-    seen = {fingerprint(folder)}
-    (folder / "another_bot.py").write_text("")
-    assert fingerprint(shutil.copytree(folder, tmp_path / "moved")) in seen
-    for name, text in files.items():
-        (folder / name).write_text(text + "\n")
-        seen.add(fingerprint(folder))
+def test_a_bot_is_every_file_in_its_folder(spec, tmp_path, monkeypatch):
+    files = dict.fromkeys(["bot.py", "club/bot.py", "weights.json", "data/deep/table.bin"], "")
+    write_files(tmp_path / "here", files)
+    monkeypatch.chdir(tmp_path / "here")
+    seen = {fingerprint_of(spec)}
+    write_files(Path(), dict.fromkeys(["run.log", "__pycache__/a", "out/results.sqlite"], ""))
+    monkeypatch.chdir(shutil.copytree(tmp_path / "here", tmp_path / "moved"))
+    assert fingerprint_of(spec) in seen
+    for name in files:
+        Path(name).write_text("\n")
+        seen.add(fingerprint_of(spec))
     assert len(seen) == len(files) + 1
+
+
+@pytest.mark.parametrize("trust", [False, True])
+def test_changed_weights_are_refused_and_a_bots_own_writes_are_not(trust, tmp_path):
+    writes = "open('notes.txt', 'a').write(open('weights').read())"
+    write_files(tmp_path, {"anna/bot.py": program(writes), "anna/weights": "1"})
+    agents = [f"anna=exec:{PYTHON} -S {tmp_path}/anna/bot.py", "greedy"]
+    for deals in (1, 2):
+        assert play(agents, deals, out=tmp_path / "out", trust=trust).games == 2 * deals
+    (tmp_path / "anna/weights").write_text("-1")
+    with pytest.raises(ScopaError, match=r"'anna' has changed \(weights\) since"):
+        play(agents, 3, out=tmp_path / "out", trust=trust)
+
+
+def test_a_bot_in_the_working_folder_is_not_changed_by_later_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_files(tmp_path, {"a.py": program("assert not os.path.exists('later')"), "notes": ""})
+    agents = [f"a=exec:{PYTHON} -S a.py", "greedy"]
+    play(agents, 1, out="out")
+    write_files(tmp_path, {"later": "", "b.py": program()})
+    result = play([*agents, f"b=exec:{PYTHON} -S b.py"], 2, out="out")
+    assert (result.games, result.forfeits) == (12, ())
+    write_files(tmp_path, {"notes": "edited"})
+    with pytest.raises(ScopaError, match=r"changed \(notes; a folder of its own"):
+        play(agents, 3, out="out")
 
 
 @pytest.mark.parametrize(
@@ -152,52 +177,16 @@ def test_an_upgrade_changes_only_agents_that_play_otherwise(
     agent, in_version_0_1, variant, is_the_same
 ):
     entrant = read_entrants([agent, "greedy"], Rules.preset(variant))[0]
-    assert entrant.fingerprint.startswith(in_version_0_1) == is_the_same
+    assert entrant.fingerprint.identity.startswith(in_version_0_1) == is_the_same
 
 
-@pytest.mark.parametrize(
-    ("command", "files"),
-    [
-        ("python3 -m bot", {"bot.py": "import helper", "helper.py": ""}),
-        ("python3 -um club.bot", {"club/bot.py": "from . import helper", "club/helper.py": ""}),
-        ("python3 -m club", {"club/__main__.py": "", "club/__init__.py": ""}),
-        ("python3 -c 'import bot; bot.main()'", {"bot.py": ""}),
-        ("python3 runner.py bot.py log.txt", {"runner.py": "", "bot.py": ""}),
-        ("sh run.sh", {"run.sh": 'exec python3 "$(dirname $0)/bot.py"', "bot.py": ""}),
-        ("sh -c 'python3 bot.py'", {"bot.py": ""}),
-        ("env java -cp club Main", {"club/Main.class": ""}),
-    ],
-)
-def test_a_command_is_the_code_that_it_names(command, files, tmp_path, monkeypatch):
-    def fingerprint():
-        return read_entrants([f"exec:{command}", "greedy"], Rules())[0].fingerprint
-
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "club").mkdir()
-    for name, text in (files | {"log.txt": ""}).items():
-        (tmp_path / name).write_text(text)
-    seen = {fingerprint()}
-    (tmp_path / "log.txt").write_text("written by the bot")
-    (tmp_path / "another_bot.py").write_text("")
-    assert fingerprint() in seen
-    for name, text in files.items():
-        (tmp_path / name).write_text(text + "\n")
-        seen.add(fingerprint())
-    assert len(seen) == len(files) + 1
-
-
-def test_a_command_without_a_file_is_said_to_be_unwatched(tmp_path, caplog, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    play(["a=exec:true", unruly("behave")], 1, out=tmp_path / "out")
-    assert [each.getMessage()[:18] for each in caplog.records] == ["'a' is not watched"]
-
-
+@needs_posix
 def test_a_program_is_watched_though_an_installed_one_has_its_name(tmp_path):
-    program, seen = tmp_path / "sh", set()
+    file, seen = tmp_path / "sh", set()
     for source in ("#!/bin/sh\n", "#!/bin/sh\n# edited\n"):
-        program.write_text(source)
-        program.chmod(0o755)
-        seen.add(read_entrants([f"exec:'{program}'", "greedy"], Rules())[0].fingerprint)
+        file.write_text(source)
+        file.chmod(0o755)
+        seen.add(fingerprint_of(f"exec:'{file}'"))
     assert len(seen) == 2
 
 
@@ -224,7 +213,8 @@ def test_only_the_tournaments_own_file_of_games_is_kept_up_to_date(tmp_path):
 
 
 def test_opening_results_runs_nothing(tmp_path):
-    result = play([unruly("behave", 1, tmp_path / "pids"), "greedy"], 2, out=tmp_path / "out")
+    agents = [unruly("behave", 1, tmp_path / "pids"), "greedy"]
+    result = play(agents, 2, out=tmp_path / "out", trust=True)
     (tmp_path / "pids").unlink()
     assert arena.read_results(tmp_path / "out") == result
     assert not (tmp_path / "pids").exists()
@@ -266,6 +256,7 @@ def test_after_kill_9_the_same_command_ends_as_an_unbroken_run(tmp_path):
 
 @pytest.mark.slow
 def test_after_a_full_disk_the_same_command_ends_as_an_unbroken_run(tmp_path):
+    resource = pytest.importorskip("resource", reason="it needs POSIX's limits")
     expected = figures(plain(play(TWO, 50_000)))
     command = ["tournament", *TWO, "--deals", 50_000, "--seed", 1, "--out", tmp_path, "--json"]
     command += ["--workers", 1]
@@ -297,21 +288,21 @@ def test_a_lost_worker_is_replaced(frequent_progress):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 2])
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
+@needs_posix
 def test_no_process_is_left_behind(ending, workers, tmp_path):
     pids = tmp_path / "pids"
-    # Two pairings, since each plays its first deal before any plays a second.
     agents = unruly("fork_and_hang", 1, pids), "greedy", "random"
-    command = ["tournament", *agents, "--move-time", 500]
+    command = ["tournament", *agents, "--move-time", 500, "--withdraw-after", 0, "--trust"]
 
     with start_scopa(*command, "--workers", workers, cwd=tmp_path) as run:
         wait_until(lambda: len(pids_in(pids)) >= 2 * workers)
         family = [child.pid for child in psutil.Process(run.pid).children(recursive=True)]
-        run.send_signal(ending)
+        run.send_signal(getattr(signal, ending))
         errors = run.communicate(timeout=60)[1]
     wait_until(lambda: not any(map(is_running, family + pids_in(pids))), seconds=10)
     assert "Traceback" not in errors
-    if ending == signal.SIGINT:
+    if ending == "SIGINT":
         assert run.returncode == 130
         assert "the same command resumes" in errors
 

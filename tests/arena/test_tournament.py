@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from scopa_agents import arena
+from scopa_agents import PolicyAgent, arena
 from scopa_agents.arena import tally
 from scopa_env import Rules, ScopaError, records
 from tests.support.arena import ROOT, unruly
@@ -20,7 +20,7 @@ def play(agents=THREE, rules=None, deals=40, **settings):
 
 def test_a_pairing_is_the_match_of_the_same_seed():
     agents = ["a=greedy", unruly("behave", name="b")]  # they leave nothing to chance
-    (cell,) = play(agents, deals=20).pairings
+    (cell,) = play(agents, deals=20, fresh_decks=False).pairings
     match = arena.match(*agents, deals=20, seed=1)
     for name in ("margin", "interval", "wins", "ties", "losses", "win_rate_interval", "verdict"):
         assert getattr(cell, name) == getattr(match, name)
@@ -107,6 +107,25 @@ def test_groups_are_compared_over_their_runs():
     assert comparison.verdict == "first is stronger than second."
     uneven = arena.compare_groups(["greedy", "random"], ["random"] * 2, deals=200, workers=1)
     assert uneven.verdict == "first and second cannot be told apart on these runs."
+
+
+def test_groups_of_policies_play_in_this_process_and_in_batches():
+    sizes = []
+
+    def first_action(observations, masks):
+        sizes.append(len(masks))
+        return masks.argmax(axis=1)
+
+    runs = [PolicyAgent(first_action, batched=True) for _ in range(2)]
+    comparison = arena.compare_groups(runs, ["greedy"] * 2, deals=100, seed=1)
+    assert max(sizes) > 1
+    assert comparison.margin == arena.match(runs[0], "greedy", deals=100, seed=1).margin
+
+
+def test_equal_bots_share_a_place():
+    result = play(["a=greedy", "b=greedy", "c=heuristic"], deals=200, gauntlet=["c"])
+    places = [(each.name, each.place, each.is_above_next) for each in result.standings]
+    assert places == [("c", 1, True), ("a", 2, False), ("b", 2, None)]
 
 
 def test_progress_brings_a_leaderboard():

@@ -59,7 +59,7 @@ def test_a_tournament_of_0_2_0_goes_on_with_the_agents_that_began_it(tmp_path):
         "pair": "ppo:version=0.2.0 + greedy",
         "new": f"ppo:version={LATEST}",
     }
-    assert "ppo played as ppo:version=0.2.0." in (tmp_path / "report.html").read_text()
+    assert "ppo played as ppo:version=0.2.0." in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_another_version_needs_its_games_replayed(tmp_path):
@@ -86,7 +86,7 @@ def test_a_match_names_the_version_that_played(tmp_path, monkeypatch, capsys):
     assert result.specs == (f"ppo:version={LATEST}", "PpoAgent object version=0.2.0")
     arguments = ["match", "ppo", "ppo:version=0.2.0", "--deals", "2", "--out", str(tmp_path)]
     shown = run_scopa(monkeypatch, capsys, arguments)
-    for text in (shown, (tmp_path / "report.html").read_text()):
+    for text in (shown, (tmp_path / "report.html").read_text("utf-8")):
         assert text.count("played as") == text.count(f"ppo played as ppo:version={LATEST}.") == 1
     stored = json.loads((tmp_path / "results.json").read_text())
     assert stored["specs"] == [f"ppo:version={LATEST}", "ppo:version=0.2.0"]

@@ -2,18 +2,25 @@
 
 import json
 import os
-import pty
 import subprocess
 import warnings
 from contextlib import suppress
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
+import typer.core
 
 from scopa_agents import arena
 from scopa_agents.arena.results import plain
 from scopa_env import Rules, records
-from tests.support.arena import ENVIRONMENT, SCOPA, start_scopa, unruly
+from tests.support.arena import (
+    ENVIRONMENT,
+    SCOPA,
+    start_scopa,
+    unruly,
+    write_files,
+)
 from tests.support.games import record_of_blunder
 from tests.support.terminal import call_scopa, run_scopa
 
@@ -87,10 +94,46 @@ def test_without_a_folder_a_finished_tournament_is_not_reused(scopa, tmp_path):
     first, second = (json.loads(scopa(*command)[1]) for _ in range(2))
     assert first["seed"] != second["seed"]
     (page, _) = sorted(tmp_path.glob("tournaments/*/report.html"))
-    page.unlink()  # as if it had been cut short
+    page.unlink()  # as if it had been killed
     assert json.loads(scopa(*command)[1]) == first
     page.unlink()
     assert json.loads(scopa(*command, "--replace", "random")[1])["seed"] == first["seed"]
+
+
+def test_paired_and_trust_turn_the_defaults_off(scopa):
+    command = ["tournament", unruly("behave"), "greedy", "--deals", 1, "--workers", 1, "--json"]
+    default, off = (
+        json.loads(scopa(*command, *flags)[1]) for flags in ([], ["--paired", "--trust"])
+    )
+    assert (default["fresh_decks"], off["fresh_decks"]) == (True, False)
+    assert ["--trust" in each["confinement"][0] for each in (default, off)] == [False, True]
+
+
+def test_on_windows_a_pattern_arrives_as_it_was_typed(scopa, tmp_path, monkeypatch):
+    monkeypatch.setattr(typer.core, "os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    write_files(tmp_path, {"students/anna/bot.py": "", "students/bruno/essay.txt": ""})
+    printed = scopa("tournament", "students/*/bot.py", "--workers", 1, "--json")[1]
+    assert [each["bot"] for each in json.loads(printed)["withdrawn"]] == ["anna", "bruno"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "match greedy random --record out/results.sqlite",
+        "match greedy random --record out/forfeits.jsonl",
+        "match greedy random --out new --record new/results.json",
+        "replay out/samples.jsonl --html out/report.html",
+        "replay out/samples.jsonl --html out/../out/results.sqlite",
+        "replay out/samples.jsonl --game 1 --gif out/standings.csv",
+    ],
+)
+def test_no_option_writes_over_a_file_of_results(command, scopa, tmp_path):
+    (tmp_path / "out").mkdir()
+    arena.tournament(["greedy", "random"], deals=1, workers=1, out="out")
+    before = {file: file.read_bytes() for file in tmp_path.glob("*/*")}
+    status, _, errors = scopa(*command.split())
+    assert (status, "is a file of the results in its folder" in errors) == (2, True)
+    assert {file: file.read_bytes() for file in tmp_path.glob("*/*")} == before
 
 
 def test_groups_are_named_on_the_command_line(scopa):
@@ -151,7 +194,7 @@ def test_a_mistake_is_one_line_and_status_2(command, cause, scopa, tmp_path):
 
 @pytest.mark.slow
 def test_a_terminal_shows_the_time_left_and_a_leaderboard(tmp_path):
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty", reason="it needs a POSIX terminal").openpty()
     command = [*SCOPA, "tournament", "greedy", "random", "--deals", "100000", "--workers", "1"]
     environment, shown = ENVIRONMENT | {"TERM": "xterm"}, b""
     with subprocess.Popen(

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import scopa_env
-from scopa_agents.external.agent import view_as_json
+from scopa_agents.external.protocol import view_as_json
 from scopa_env import (
     BatchEnv,
     Game,

@@ -15,13 +15,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from scopa_agents.external.errors import spare_bytes
 from scopa_agents.networks.agents import load_state
 from scopa_agents.networks.inputs import INPUTS
 from scopa_env import ScopaError
 from scopa_env.checks import public_seed, seed_bits
 from scopa_env.engine.rng import derive
 from scopa_env.engine.state import STATE, Array
+from scopa_env.threads import available_memory
 from scopa_train.config import ALL_MOVES_METHODS, TrainConfig
 from scopa_train.distributed import ProcessGroup
 from scopa_train.networks import precision, weights_of
@@ -159,7 +159,7 @@ def free_bytes(device: torch.device) -> int:
     """This process's share, within its container's limit."""
     if device.type == "cuda":
         return torch.cuda.mem_get_info(device)[0]
-    return spare_bytes() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    return available_memory() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
 
 
 def check_memory(config: TrainConfig, sample: Minibatch, games: int) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 from scopa_agents import Agent, arena, load
 from scopa_agents.agent import BatchAgent
 from scopa_agents.arena.entrants import read_team
-from scopa_agents.arena.fingerprints import fingerprint
+from scopa_agents.arena.migrations import source_fingerprint
 from scopa_agents.external.errors import describe_exception
 from scopa_agents.external.program import Program
 from scopa_agents.opponents import Lineup, WeightedEntries, check_entry, weighted_entries
@@ -182,7 +182,7 @@ def _fingerprint(agent: Any, rules: Rules) -> str | None:
     members = read_team(agent, rules)[1]
     specs = [member for member in members if isinstance(member, Spec | Program)]
     if len(specs) == len(members):
-        return fingerprint(specs, rules)
+        return source_fingerprint(specs, rules)
     with _errors_of("opponent"):
         first, second = (arena.match(agent, "random", rules, _FINGERPRINT_DEALS, 0) for _ in "12")
     return hashlib.sha256(first.margins.tobytes()).hexdigest() if first == second else None

@@ -8,11 +8,14 @@ import random
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import cast
 
-from scopa_agents.arena.entrants import portable, read_team
-from scopa_agents.external.agent import Limits, ProcessAgent
+from scopa_agents.arena.plan import Plan
+from scopa_agents.arena.roster import read_program
+from scopa_agents.arena.settings import Settings
+from scopa_agents.external.agent import ProcessAgent
+from scopa_agents.external.confinement import TRUSTED
 from scopa_agents.external.errors import BotError
-from scopa_agents.external.program import Program
 from scopa_agents.loading import AgentOrSpec
 from scopa_agents.stand_ins import rules_for, stand_in_notes
 from scopa_env import Card, Game, Move, Rules, ScopaError
@@ -56,6 +59,8 @@ class CheckResult:
     trials: tuple[Trial, ...]
     warnings: tuple[str, ...]
     slowest_move: float = field(compare=False)
+    confinement: str = field(default="", compare=False)
+    """A sentence that says how the bot was confined, or that it was not."""
 
 
 def check(
@@ -64,22 +69,23 @@ def check(
     *,
     move_time: float = 5.0,
     start_time: float = 60.0,
+    memory: int = Settings.memory,
+    trust: bool = False,
 ) -> CheckResult:
-    """Start a bot as a tournament would, and try it.
+    """Start a bot as a tournament would, confined unless `trust` is set, and try it.
 
     It is shown awkward openings, plays whole games from every seat, and plays one again to see that
     it repeats. An opening is left out if the rules cannot deal it: `scopone`, which opens with an
     empty table, gets whole games only.
     """
     rules = rules_for([agent], rules)
-    name, members = read_team(agent, rules)
-    if len(members) > 1:
-        raise ScopaError("check one bot at a time")
-    member = portable(members[0], name, rules)
-    program = member if isinstance(member, Program) else Program.hosting(member)
-    bot = ProcessAgent(program, Limits(move_time, None, start_time), quiet=True)
+    settings = Settings(move_time=move_time, start_time=start_time, memory=memory, trust=trust)
+    entrant, program = read_program(agent, rules, trust)
+    name, plan = entrant.name, Plan.of(settings, [entrant], rules=rules)
+    bot = cast(ProcessAgent, plan.seat(program, quiet=True).process)
     checker = _BotChecker(bot, rules)
-    checker.warnings += stand_in_notes([(name, members)], rules)
+    checker.warnings += stand_in_notes([(name, entrant.members)], rules)
+    conditions = plan.confinement.describe() if plan.confinement else TRUSTED
     with contextlib.closing(bot):
         trials = tuple(checker.trials())
     if move_time / 2 < checker.slowest <= move_time:
@@ -88,7 +94,8 @@ def check(
             "on a busy machine it may forfeit."
         )
     passed = not any(trial.problem for trial in trials)
-    return CheckResult(name, rules, passed, trials, tuple(checker.warnings), checker.slowest)
+    warnings = tuple(checker.warnings)
+    return CheckResult(name, rules, passed, trials, warnings, checker.slowest, conditions)
 
 
 class _BotChecker:

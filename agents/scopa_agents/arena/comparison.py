@@ -10,11 +10,12 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
 from scopa_agents.agent import reset_agent
-from scopa_agents.arena.entrants import Member, Seat, fill_seats, read_team
+from scopa_agents.arena.entrants import Member, Seat, fill_seats
+from scopa_agents.arena.plan import Plan
 from scopa_agents.arena.play import Table, seats_of_teams
-from scopa_agents.arena.settings import Deals
+from scopa_agents.arena.roster import read_opponents
+from scopa_agents.arena.settings import Deals, Settings
 from scopa_agents.arena.stats import Interval, Mean
-from scopa_agents.external.agent import Limits
 from scopa_agents.loading import AgentOrSpec, Team, load
 from scopa_agents.review import APPRAISER, Appraiser
 from scopa_agents.stand_ins import rules_for, stand_in_notes
@@ -96,22 +97,26 @@ def compare(
     appraiser: AgentOrSpec = APPRAISER,
     top: int = 5,
     move_time: float = 60.0,
+    trust: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Comparison:
     """Show both agents every position of a match between them, with the same random numbers.
 
     Where they differ, `appraiser` puts a value on both moves from that seat's view alone.
-    The `top` differences that cost each agent the most are kept.
+    The `top` differences that cost each agent the most are kept. Outside bots are confined as in
+    a match, unless `trust` is set.
     """
     rules, seed, count = rules_for([a, b], rules), check_seed(seed), validate("deals", deals, Deals)
-    (name_a, team_a), (name_b, team_b) = read_team(a, rules), read_team(b, rules)
-    findings, limits = _Findings(appraiser, rules, check_int("top", top, 0)), Limits(move_time)
+    entrants = read_opponents((a, b), rules, (), trust, is_watched=False)
+    plan = Plan.of(Settings(move_time=move_time, trust=trust), entrants, rules=rules)
+    (name_a, team_a), (name_b, team_b) = ((each.name, each.members) for each in entrants)
+    findings = _Findings(appraiser, rules, check_int("top", top, 0))
     choices: list[_Choice] = []
     with ExitStack() as stack:
 
         def seats(members: Sequence[Member], size: int) -> list[Seat]:
-            filled = fill_seats(members, size)
-            return [stack.enter_context(closing(Seat(each, rules, limits))) for each in filled]
+            filled = (plan.seat(each) for each in fill_seats(members, size))
+            return [stack.enter_context(closing(each)) for each in filled]
 
         first, second = (
             [
@@ -120,7 +125,7 @@ def compare(
             ]
             for team, size in enumerate(seats_of_teams(rules))
         )
-        table = Table(rules, seed, first, second)
+        table = Table(rules, seed, [(first, second)])
         for deal in range(count):
             outcomes = table.play(range(deal, deal + 1))
             if outcomes.faults:
@@ -137,7 +142,7 @@ def compare(
 class _SharedSeat:
     """Both agents are asked at every turn, and the move of one is played."""
 
-    is_batched = False
+    is_batched = is_program = False
 
     def __init__(
         self, both: tuple[Seat, Seat], playing: int, rules: Rules, choices: list[_Choice]

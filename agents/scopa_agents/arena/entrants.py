@@ -1,42 +1,45 @@
 """Who enters a match or a tournament, and their seats at the table."""
 
-import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import re
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
-import cloudpickle
 import numpy as np
 
+from scopa_agents import PolicyAgent, history_features, move_features
 from scopa_agents.agent import Agent, name_of
-from scopa_agents.arena.fingerprints import (
-    OBJECT_MARK,
-    fingerprint,
-    is_unchanged,
-    is_watched,
-    object_digest,
-)
+from scopa_agents.arena.bot_files import with_files
+from scopa_agents.arena.fingerprints import Fingerprint, file_keys
 from scopa_agents.arena.play import BATCH
-from scopa_agents.arena.submissions import read_pattern
+from scopa_agents.bot_host import load_kernels
 from scopa_agents.external.agent import Limits, ProcessAgent
+from scopa_agents.external.confinement import Confinement
 from scopa_agents.external.errors import BotError
-from scopa_agents.external.program import OUTSIDE_KINDS, Program, program_for
+from scopa_agents.external.program import CODE, OUTSIDE_KINDS, Program, program_for
 from scopa_agents.loading import PAIR_SIGN, AgentOrSpec, Team, load, load_spec, members_of
 from scopa_agents.seats import Seats
-from scopa_agents.specs import Spec, parse_spec
-from scopa_agents.stand_ins import rules_for, stand_in_label
+from scopa_agents.specs import BUILT_IN, Spec, parse_spec
+from scopa_agents.stand_ins import stand_in_label
 from scopa_agents.versions import VERSIONS, Versioned, pinned
-from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_list, check_path, show, wrong_type
+from scopa_env import Game, Rules, ScopaError, observe
+from scopa_env.checks import check_path, show
 from scopa_env.engine import core
 from scopa_env.rules import blank_states
+from scopa_env.versions import OBSERVATIONS
 
 # One of our own agents, a bot for a process of its own, or the caller's object.
 Member: TypeAlias = Spec | Program | Agent
 
 # A search may begin only once its hand is this short.
 _SHORT_HAND = 3
+# Names in a bot's code that call for the kernels of the features, and of the observations.
+_FEATURES = ("move_features", "history_features", "MoveNetworkAgent", "run")
+_OBSERVING = ("PolicyAgent", "observe", "ActionNetworkAgent", "run", "sb3")
 
 AnyMember = TypeVar("AnyMember", bound=Member)
 
@@ -90,15 +93,28 @@ def fill_seats(members: Sequence[Member], seats: int) -> list[Member]:
 
 
 class Seat(Seats):
-    """A member's place at the table. A bot in another process plays one game at a time."""
+    """A member's place at the table. A program gets a process of its own."""
 
-    def __init__(self, member: Member, rules: Rules, limits: Limits, quiet: bool = False) -> None:
+    def __init__(
+        self,
+        member: Member,
+        rules: Rules,
+        limits: Limits,
+        quiet: bool = False,
+        confinement: Confinement | None = None,
+    ) -> None:
         self.process: ProcessAgent | None = None
         if isinstance(member, Program):
-            member = self.process = ProcessAgent(member, limits, quiet)
+            for name in _names_of_kernels(member) if confinement else ():
+                _compile(name, rules)
+            member = self.process = ProcessAgent(member, limits, quiet, confinement)
         super().__init__(load_spec(member) if isinstance(member, Spec) else member, rules, BATCH)
-        if self.is_batched:
+        if not self.process and self.is_batched:
             self._warm_up()
+
+    @property
+    def is_batched(self) -> bool:
+        return self.process.plays_batches() if self.process else super().is_batched
 
     def close(self) -> None:
         super().close()
@@ -118,141 +134,139 @@ class Seat(Seats):
         self.moves(states, row, row)
 
 
+def _names_of_kernels(program: Program) -> list[str]:
+    """A confined bot can only read the cache of kernels, and compiles any others at every start."""
+    files = program.sources if program.is_home_shared else program.files
+    texts = [each.read_bytes() for each in files if each.suffix == ".py" and each.is_file()]
+    texts += [program.agent] if isinstance(program.agent, bytes) else []
+    ours = b" ".join(text for text in texts if b"scopa_env" in text or b"scopa_agents" in text)
+    words = {each.decode() for each in re.findall(rb"[A-Za-z][\w]+", ours)} - {"run"}
+    if isinstance(program.agent, Spec):
+        words |= {program.agent.kind, program.agent.target}
+    names = sorted(words & {*BUILT_IN, *_FEATURES, *_OBSERVING})
+    return ["", *names] if ours or not program.command else []
+
+
+@cache
+def _compile(name: str, rules: Rules) -> None:
+    view = Game(rules, 0).view()
+    with (
+        suppress(ScopaError),
+        warnings.catch_warnings(action="ignore"),
+    ):  # it may not suit the rules
+        if not name:
+            load_kernels()
+        if name in (*BUILT_IN, "MoveNetworkAgent"):
+            Seat(parse_spec(name if name in BUILT_IN else "ppo"), rules, Limits())
+        if name in _FEATURES:
+            move_features(view), history_features(view)
+        for observation in OBSERVATIONS if name in _OBSERVING else ():
+            observe(view, observation)
+            PolicyAgent(lambda _, mask: mask.argmax(), observation).act(view)
+
+
 @dataclass(frozen=True)
 class Entrant:
     name: str
     rules: Rules
     members: tuple[Member, ...] = ()
     watched: tuple[Spec | Program, ...] = ()  # what the fingerprint is taken of
-    fingerprint: str = ""
+    fingerprint: Fingerprint = field(default_factory=Fingerprint)
     spec: str = ""  # for people to read; nothing is ever loaded from it
     player: str = ""  # its name in records, where two may have the same
     failure: BotError | None = None  # why a hand-in has no members
     stand_in: str = ""  # what results add to `spec`, if a network stands in
+    places: tuple[Path, ...] = ()  # where its files are, which no other bot may read
+    may_remember: bool = False  # what it saw in earlier games
 
     @property
     def is_outside(self) -> bool:
         return any(isinstance(member, Program) for member in self.members)
 
-    def check_unchanged(self) -> None:
-        if self.watched and fingerprint(self.watched, self.rules) != self.fingerprint:
+    def check_unchanged(self, may_write: bool = False) -> None:
+        """A bot that `may_write` to its own files can be held only to its code."""
+        if not self.watched:
+            return
+        found = Fingerprint.of(self.watched, self.rules)
+        changed = found.changed_files(self.fingerprint)
+        changed = [each for each in changed if not may_write or CODE.fullmatch(Path(each).suffix)]
+        if changed or found.identity != self.fingerprint.identity:
             raise ScopaError(
-                f"the files of {show(self.name)} are not those that it began to play with: "
-                "restore them, or replace the bot (in a tournament, --replace NAME)"
+                f"the files of {show(self.name)} are not those that it began to play with"
+                f"{self.naming(changed)}: restore them, or replace the bot (in a tournament, "
+                "--replace NAME)"
             )
 
-    def as_it_began(self, stored: str) -> "Entrant":
-        """With the latest version of `ppo` and `champion` that has this fingerprint, if one has."""
+    def as_it_began(self, stored: Fingerprint) -> "Entrant":
+        """With the version of `ppo` and `champion` that it had then, and without later files.
+
+        New files keep turning up in a folder that a bot shares, and they are no part of it.
+        """
+        shared = [
+            each for each in self.watched if isinstance(each, Program) and each.is_home_shared
+        ]
+        later = {path for key, path in file_keys(self.watched).items() if key not in stored.files}
+        began = self
+        if shared and stored.files:
+            began = self._watching(
+                replace(each, files=tuple(path for path in each.files if path not in later))
+                if isinstance(each, Program) and each in shared
+                else each
+                for each in self.watched
+            )
         for version in reversed(VERSIONS):
-            watched = _pinned(self.watched, version)
-            if watched != self.watched and is_unchanged(
-                found := fingerprint(watched, self.rules), stored
-            ):
-                members, spec = _pinned(self.members, version), _storable(spec_of(watched))
-                began = replace(self, members=members, watched=watched, fingerprint=found)
-                stand_in = stand_in_label(members, self.rules) or self.stand_in
-                return replace(began, spec=spec, stand_in=stand_in)
-        return self
+            watched = _pinned(began.watched, version)
+            if watched != began.watched:
+                pinned_to = replace(began, members=_pinned(began.members, version))._watching(
+                    watched
+                )
+                if pinned_to.fingerprint.identity == stored.identity:
+                    stand_in = stand_in_label(pinned_to.members, self.rules) or self.stand_in
+                    return replace(pinned_to, spec=storable(spec_of(watched)), stand_in=stand_in)
+        return began
+
+    def changes_since(self, stored: Fingerprint) -> list[str] | None:
+        """None if it is the same. A file that now belongs to another entrant is not missed."""
+        homes = [
+            each.home for each in self.watched if isinstance(each, Program) and each.is_home_shared
+        ]
+        changed = [
+            key
+            for key in self.fingerprint.changed_files(stored)
+            if key in self.fingerprint.files
+            or not any(home and (home / key).exists() for home in homes)
+        ]
+        return changed if changed or self.fingerprint.identity != stored.identity else None
+
+    def with_new_files(self, others: Collection[Path]) -> "Entrant":
+        """With those that have turned up in a folder of its own."""
+        return self._watching(
+            replace(each, files=tuple(sorted({*each.files, *with_files(each, None, others).files})))
+            if isinstance(each, Program) and each.home and not each.is_home_shared
+            else each
+            for each in self.watched
+        )
+
+    def naming(self, files: list[str]) -> str:
+        """Changed files, to follow a message."""
+        shares = any(isinstance(each, Program) and each.is_home_shared for each in self.watched)
+        hint = "; a folder of its own would keep other files out of it" * shares
+        return f" ({', '.join(files[:3])}{', ...' * (len(files) > 3)}{hint})" if files else ""
+
+    def _watching(self, members: Iterable[Spec | Program]) -> "Entrant":
+        watched = tuple(members)
+        playing = zip(self.members, watched, strict=True)
+        return replace(
+            self,
+            members=tuple(new if isinstance(old, Program) else old for old, new in playing),
+            watched=watched,
+            fingerprint=Fingerprint.of(watched, self.rules),
+        )
 
 
 def _pinned(members: tuple[AnyMember, ...], version: str) -> tuple[AnyMember | Spec, ...]:
     return tuple(pinned(each, version) if isinstance(each, Spec) else each for each in members)
 
 
-def tournament_rules(
-    agents: Iterable[Team] | Mapping[str, Team], variant: str | Rules | None, /, **fields: Any
-) -> Rules:
-    """As `rules_for`, with the runs that a pattern matches too."""
-    teams: list[Any] = []
-    if variant is None:
-        for team in agents.values() if isinstance(agents, Mapping) else agents:
-            matches = read_pattern(team)
-            teams += matches.values() if matches else [team]
-    return rules_for(teams, variant, **fields)
-
-
-def read_entrants(agents: Iterable[Team] | Mapping[str, Team], rules: Rules) -> list[Entrant]:
-    teams: Iterable[tuple[str | None, Team]]
-    if isinstance(agents, Mapping):
-        for name in agents:
-            if not isinstance(name, str) or not name:
-                raise wrong_type("an agent's name", "text", name)
-        teams = agents.items()
-    else:
-        teams = [(None, team) for team in check_list("agents", agents)]
-    entrants: dict[str, Entrant] = {}
-    for entrant in (each for name, team in teams for each in _entrants(name, team, rules)):
-        if entrant.name in entrants:
-            raise ScopaError(
-                f"two agents are called {show(entrant.name)}: name one, as in other=SPEC"
-            )
-        entrants[entrant.name] = entrant
-    if len(entrants) < 2:
-        raise ScopaError(f"a tournament needs at least two agents, not {len(entrants)}")
-    return list(entrants.values())
-
-
-def _entrants(name: str | None, team: Team, rules: Rules) -> Iterator[Entrant]:
-    """One for a team, and one for each hand-in of a pattern, however broken it is."""
-    hand_ins = read_pattern(team)
-    if hand_ins is None:
-        own_name, members = read_team(team, rules)
-        yield _in_own_processes(watched_entrant(name or own_name, members, rules))
-        return
-    for own_name, found in hand_ins.items():
-        full_name = _storable(f"{name}/{own_name}" if name else own_name)
-        try:
-            if isinstance(found, ScopaError):
-                raise found
-            yield watched_entrant(full_name, (member_for(found),), rules)
-        except ScopaError as error:
-            yield Entrant(full_name, rules, failure=BotError("exit", str(error)))
-
-
-def _in_own_processes(entrant: Entrant) -> Entrant:
-    """An object could hang like any bot, so in a tournament it too gets a process."""
-    return replace(entrant, members=entrant.watched)
-
-
-def watched_entrant(name: str, members: tuple[Member, ...], rules: Rules) -> Entrant:
-    """One that other processes can seat, and that is known again later."""
-    watched = tuple(portable(member, name, rules) for member in members)
-    spec, name = _storable(spec_of(watched)), _storable(name)
-    found, stand_in = fingerprint(watched, rules), _storable(stand_in_label(members, rules))
-    return Entrant(name, rules, members, watched, found, spec, name, stand_in=stand_in)
-
-
-def unwatched_entrant(name: str, members: tuple[Member, ...], rules: Rules) -> Entrant:
-    """One that plays in this process alone."""
-    spec, stand_in = spec_of(members), _storable(stand_in_label(members, rules))
-    return Entrant(name, rules, members, spec=spec, player=name, stand_in=stand_in)
-
-
-def warn_of_unwatched(entrants: Iterable[Entrant]) -> None:
-    for entrant in entrants:
-        if not all(map(is_watched, entrant.watched)):
-            message = "%s is not watched for changes, since its command names no file of its own."
-            logging.getLogger(__name__).warning(message, show(entrant.name))
-
-
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     return text.encode(errors="replace").decode()
-
-
-def portable(member: Member, name: str, rules: Rules) -> Spec | Program:
-    """What any worker can seat."""
-    if isinstance(member, Spec):
-        # Its mistakes and warnings show once, before anything is written.
-        Seat(member, rules, Limits())
-    if isinstance(member, ProcessAgent):
-        return member.program
-    if isinstance(member, Spec | Program):
-        return member
-    try:
-        pickled = cloudpickle.dumps(member)
-    except Exception as error:
-        raise ScopaError(
-            f"{show(name)} cannot be sent to another process ({error}): give its spec instead"
-        ) from error
-    text = f"{spec_of([member])} {OBJECT_MARK}{object_digest(member, rules)}"
-    return Program(name, text, Path.cwd(), agent=pickled)

@@ -11,11 +11,13 @@ import subprocess
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Any, Protocol, cast
 
 import cloudpickle
 
+import scopa_env
 from scopa_agents.arena.jobs import Job, JobResult
 from scopa_agents.arena.worker import Worker
 from scopa_agents.external.errors import HostError
@@ -200,7 +202,7 @@ class DaskExecutor:
             self._tasks.discard(task)
 
         try:
-            task = self._client.submit(_run_on_dask, self._tournament, job, pure=False)
+            task = self._client.submit(_task_for(self._tournament, job), pure=False)
         except Exception as error:
             raise _lost(error) from error
         self._tasks.add(task)
@@ -213,6 +215,23 @@ class DaskExecutor:
                 self._client.cancel(list(self._tasks))
                 self._client.run(_end_tournament, self._tournament, on_error="ignore")
         self._client.close()
+
+
+def _task_for(tournament: str, job: Job) -> Callable[[], JobResult]:
+    """An inner function is sent as code, so a worker with any version of ours makes this check."""
+    version, pickled = scopa_env.__version__, cloudpickle.dumps(job)
+
+    def play() -> JobResult:
+        if scopa_env.__version__ != version:
+            raise scopa_env.ScopaError(
+                f"a Dask worker has scopa-env {scopa_env.__version__}, and this command has "
+                f"{version}: install the same on every machine"
+            )
+        from scopa_agents.arena.executors import _run_on_dask
+
+        return _run_on_dask(tournament, pickle.loads(pickled))
+
+    return play
 
 
 def _lost(error: BaseException) -> ScopaError:

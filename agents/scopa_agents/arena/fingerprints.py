@@ -1,17 +1,16 @@
 """How to tell later whether an entrant is still the same."""
 
-import ast
 import hashlib
 import inspect
-import itertools
 import json
 import pickle
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from types import FunctionType, SimpleNamespace
-from typing import Any
+from typing import Any, Self
 
 import cloudpickle
 import numpy as np
@@ -31,25 +30,52 @@ from scopa_env.rules import changed_fields
 # In the text that stands for an object, this comes before its digest.
 OBJECT_MARK = "#"
 
-_SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts")
-_RELATIVE_IMPORT = re.compile(r"""(?:require\s*\(|from|import\s*\(?)\s*["'](\.\.?/[^"'\0]+)""")
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """All that decides an entrant's play. Moving a bot's folder does not change it."""
+
+    identity: str = ""  # a hash of its options, and of the weights or values of one of our agents
+    files: dict[str, str] = field(default_factory=dict)  # a hash of each, by `file_keys`
+
+    @classmethod
+    def of(cls, members: Sequence[Spec | Program], rules: Rules) -> Self:
+        try:
+            files = {key: file_digest(path)[:16] for key, path in file_keys(members).items()}
+            return cls(hash_of([identity(member, rules) for member in members]), files)
+        except OSError as error:
+            if shortage_behind(error):
+                raise
+            raise ScopaError(f"cannot read {error.filename}: {error.strerror}") from None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        found, _, files = text.partition(" ")
+        return cls(found, json.loads(files or "{}"))
+
+    def __str__(self) -> str:
+        return f"{self.identity} {json.dumps(self.files)}" if self.files else self.identity
+
+    def changed_files(self, other: "Fingerprint") -> list[str]:
+        return sorted({key for key, _ in self.files.items() ^ other.files.items()})
 
 
-def fingerprint(members: Sequence[Spec | Program], rules: Rules) -> str:
-    """A hash of what decides their play. Moving a bot's folder does not change it.
+def file_keys(members: Sequence[Spec | Program]) -> dict[str, Path]:
+    """Their files, by the path from the bot's folder. One that lies outside it is `../NAME`."""
+    keys: dict[str, Path] = {}
+    for program in (each for each in members if isinstance(each, Program) and each.home):
+        for path in (each for each in program.files if each.is_file()):
+            is_inside = program.home in path.parents
+            key = (
+                path.relative_to(program.home or "").as_posix() if is_inside else f"../{path.name}"
+            )
+            while keys.setdefault(key, path) != path:
+                key += "'"
+    return keys
 
-    What 0.2.0 did not watch has a second hash, so that the first stays the one that it stored.
-    """
-    programs = [member for member in members if isinstance(member, Program)]
-    try:
-        identities = [_identity(member, rules) for member in members]
-        more = [_digest(path) for each in programs for path in _other_code(each)]
-    except OSError as error:
-        if shortage_behind(error):
-            raise
-        raise ScopaError(f"cannot read {error.filename}: {error.strerror}") from None
-    parts = [json.dumps(part, sort_keys=True).encode() for part in (identities, more) if part]
-    return "+".join(hashlib.sha256(part).hexdigest() for part in parts)
+
+def hash_of(values: object) -> str:
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
 def object_digest(agent: object, rules: Rules) -> str:
@@ -99,27 +125,16 @@ class _ValuePickler(pickle._Pickler):
         return NotImplemented
 
 
-def is_unchanged(current: str, stored: str) -> bool:
-    return stored in (current, current.partition("+")[0])
-
-
-def is_watched(member: Spec | Program) -> bool:
-    if isinstance(member, Spec) or not member.command:
-        return True
-    return bool(member.sources or member.more_sources)
-
-
-def _other_code(program: Program) -> list[Path]:
-    return _with_imports(program.more_sources, program.folder)
-
-
-def _identity(member: Spec | Program, rules: Rules) -> object:
+def identity(member: Spec | Program, rules: Rules) -> tuple[object, ...]:
+    """Stored fingerprints are hashes of this, so its form must stay."""
     if isinstance(member, Program):
-        files = [_digest(path) for path in _with_imports(member.sources, member.folder)]
+        if isinstance(member.agent, Spec) and member.hosts_model:
+            return identity(member.agent, rules)
+        main = [file_digest(path) for path in member.sources]
         if isinstance(member.agent, Spec):
-            return member.agent.attribute, _values(member.agent), files
+            return member.agent.attribute, _values(member.agent), main
         digest = member.text.rpartition(OBJECT_MARK)[2]
-        return [Path(word).name for word in member.command] or digest, files
+        return [Path(word).name for word in member.command] or digest, main
     options = _values(member) | {key: _weights(path) for key, path in member.option_paths().items()}
     if member.kind == "built_in":
         version = str(options.pop("version", LATEST))
@@ -154,49 +169,15 @@ def _last_changed(agent: str, version: str, rules: Rules) -> str:
 def _weights(path: Path) -> list[str]:
     """Those in a run's folder, or in a saved model, whose `.zip` may be left out."""
     files = sorted(path.glob("*.safetensors")) or [path, Path(f"{path}.zip")]
-    return [_digest(each) for each in files if each.is_file()]
+    return [file_digest(each) for each in files if each.is_file()]
 
 
-def _digest(path: Path) -> str:
+def file_digest(path: Path) -> str:
+    status = path.stat()
+    return _digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(1 << 16)
+def _digest(path: Path, *_version: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _with_imports(sources: Iterable[Path], folder: Path) -> list[Path]:
-    """These files, and the neighbours that they import, in Python or JavaScript."""
-    found = list(dict.fromkeys(path.resolve() for path in sources))
-    for path in found:
-        top = found[0].parent
-        root = top.parent if found[0].name == "__init__.py" else top
-        if path.suffix == ".py":
-            candidates = _python_imports(path, [root, folder])
-        else:
-            candidates = _script_imports(path) if path.suffix in _SCRIPT_SUFFIXES else iter(())
-        for candidate in candidates:
-            with suppress(OSError):
-                if candidate.is_file() and candidate.resolve() not in found:
-                    found.append(candidate.resolve())
-    return found
-
-
-def _python_imports(path: Path, roots: list[Path]) -> Iterator[Path]:
-    try:
-        nodes = ast.walk(ast.parse(path.read_bytes()))
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return
-    for node in nodes:
-        if not isinstance(node, ast.Import | ast.ImportFrom):
-            continue
-        level, module = getattr(node, "level", 0), getattr(node, "module", None) or ""
-        places = [path.joinpath(*[".."] * level).resolve()] if level else roots
-        for alias, place in itertools.product(node.names, places):
-            for part in f"{module}.{alias.name}".strip(".").split("."):
-                if part in ("scopa_env", "scopa_agents", "scopa_train"):
-                    break
-                place /= part
-                yield from (place.with_suffix(".py"), place / "__init__.py")
-
-
-def _script_imports(path: Path) -> Iterator[Path]:
-    for name in _RELATIVE_IMPORT.findall(path.read_text(errors="replace")):
-        yield from (path.parent / (name + end) for end in ("", *_SCRIPT_SUFFIXES, "/index.js"))

@@ -1,6 +1,6 @@
 """A run of deals for a worker to play, and what is kept of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -20,11 +20,12 @@ DEFEATS_SHOWN = 3
 
 @dataclass(frozen=True)
 class Job:
-    """With a single entrant, the job is only to see whether it starts."""
+    """With a single entrant, the job is to see whether it starts, and passes its trial."""
 
     plan: Plan
     entrants: tuple[Entrant, ...]
     deals: range = range(0)
+    has_trial: bool = False
 
     @property
     def names(self) -> tuple[str, str]:
@@ -47,16 +48,22 @@ class JobResult:
     rows: Rows | None = None
     outcomes: Outcomes | None = field(default=None, repr=False)
     start_failure: BotError | None = None
+    trial_forfeits: Sequence[ForfeitRow] = ()  # of a bot that failed its trial
+    conditions: str = ""  # how its bots were confined
 
 
 def rows_of(job: Job, outcomes: Outcomes) -> Rows:
-    keeps_all = job.plan.record and not job.plan.is_match  # a match has a file of its own for them
     kept: list[RecordRow] = [
         (*job.names, deal, game, _line(job, outcomes, deal, game))
         for deal, game in outcomes.moves
-        if keeps_all or (job.is_sampled and deal == 0)
+        if job.plan.record or (job.is_sampled and deal == 0)
     ]
-    forfeits = [
+    defeats = list(_heaviest_defeats(job, outcomes)) if job.is_sampled else []
+    return Rows(Block.pack(job.names, outcomes), forfeit_rows(job, outcomes), kept, defeats)
+
+
+def forfeit_rows(job: Job, outcomes: Outcomes) -> list[ForfeitRow]:
+    return [
         ForfeitRow(
             *job.names,
             deal=fault.deal,
@@ -70,8 +77,6 @@ def rows_of(job: Job, outcomes: Outcomes) -> Rows:
         )
         for fault in outcomes.faults
     ]
-    defeats = list(_heaviest_defeats(job, outcomes)) if job.is_sampled else []
-    return Rows(Block.pack(job.names, outcomes), forfeits, kept, defeats)
 
 
 def _heaviest_defeats(job: Job, outcomes: Outcomes) -> Iterator[DefeatRow]:

@@ -60,6 +60,8 @@ class MatchResult:
     """The version of this layout, in JSON."""
     specs: tuple[str, str] = field(default=("", ""), compare=False)
     """What played, with the version of each `ppo` and `champion`, and any stand-in network."""
+    confinement: tuple[str, ...] = field(default=(), compare=False)
+    """Sentences that say how outside bots were confined, or that they were not."""
 
     @property
     def notes(self) -> list[str]:
@@ -102,6 +104,7 @@ def summarise_match(plan: Plan, store: Store, names: Pair, decision: str | None)
         _leads=tuple(leads),
         fresh_decks=plan.fresh_decks,
         specs=(specs[fixture[0]], specs[fixture[1]]),
+        confinement=(store.plan() or plan).conditions,
     )
 
 

@@ -1,20 +1,28 @@
 """What a tournament or a match is to play."""
 
 import itertools
+import sys
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Self, TypeAlias
 
+from scopa_agents.arena.entrants import Entrant, Member, Seat
 from scopa_agents.arena.settings import DEFAULT_DEALS, Settings
 from scopa_agents.arena.sprt import Sprt
 from scopa_agents.external.agent import Limits
+from scopa_agents.external.confinement import Confinement
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import check_choice, check_list, check_path, check_seed, show
 from scopa_env.settings import field_types, validate_all
 
 # Settings that say where and how one command plays, which the next may do otherwise.
-_NOT_STORED = ("out", "workers", "scheduler", "record")
+_NOT_STORED = ("out", "workers", "scheduler", "record", "trust", "hidden")
+
+# The opponent in a trial, under a name that no entrant has.
+TRIAL_OPPONENT = "random (trial)"
 
 # Two names. In a fixture the first has one side, and the second all the others.
 Pair: TypeAlias = tuple[str, str]
@@ -33,26 +41,56 @@ class Plan(Settings):
     seed: int
     gauntlet: tuple[str, ...] = ()  # these play all the others; if empty, everyone plays everyone
     groups: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    fresh_decks: bool = False
     is_match: bool = False
     sprt: Sprt | None = None
+    # These have the defaults that results from 0.3.0 and earlier need.
+    has_trials: bool = False  # else a bot is withdrawn by its games against the other entrants
+    is_seed_given: bool = False
+    conditions: tuple[str, ...] = ()  # sentences on how the bots have been confined so far
+    hidden: tuple[Path, ...] = ()  # from confined bots
 
     def __post_init__(self) -> None:
         """Its settings have been validated."""
 
     @classmethod
-    def of(cls, settings: Settings, names: tuple[str, ...], **more: Any) -> Self:
+    def of(cls, settings: Settings, entrants: Sequence[Entrant], **more: Any) -> Self:
+        names = tuple(each.name for each in entrants)
+        out = settings.out and check_path("out", settings.out).absolute()
+        places = [*(place for each in entrants for place in each.places), Path.cwd()]
+        places += [out] if out else []
+        if (script := Path(sys.argv[0])).suffix == ".py" and "site-packages" not in script.parts:
+            places.append(script.absolute())  # it may hold the seed
+        is_fresh = any(each.may_remember for each in entrants) and not more.get("is_match")
         settled = {
+            "fresh_decks": is_fresh if settings.fresh_decks is None else settings.fresh_decks,
+            "has_trials": True,
+            "is_seed_given": settings.seed is not None,
+            "hidden": tuple(dict.fromkeys(places)),
             "deals": settings.deals or DEFAULT_DEALS,
             "seed": check_seed(settings.seed),
             "gauntlet": _check_gauntlet(settings.gauntlet, names),
             "groups": _check_groups(settings.groups, names),
-            "out": settings.out and check_path("out", settings.out).absolute(),
+            "out": out,
         }
         return cls(names=names, **vars(settings) | settled | more)
 
     @property
     def limits(self) -> Limits:
         return Limits(self.move_time, self.game_time, self.start_time)
+
+    @property
+    def confinement(self) -> Confinement | None:
+        return None if self.trust else Confinement(self.memory, self.hidden)
+
+    def seat(self, member: Member, quiet: bool = False) -> Seat:
+        return Seat(member, self.rules, self.limits, quiet, self.confinement)
+
+    @property
+    def trial_deals(self) -> int:
+        """What each outside bot first plays against `random`, to show that it is sound."""
+        deals = min(self.deals, -(-4 * self.withdraw_after // self.rules.sides))
+        return deals if self.has_trials and deals * self.rules.sides >= self.withdraw_after else 0
 
     @property
     def kind(self) -> str:
@@ -105,6 +143,14 @@ class Plan(Settings):
         )
 
 
+def find_name(what: str, given: str, names: Sequence[str]) -> str:
+    """A keyboard composes accents, and a Mac's file names keep them apart."""
+    composed = {unicodedata.normalize("NFC", name): name for name in names}
+    if isinstance(given, str) and given not in names:
+        given = composed.get(unicodedata.normalize("NFC", given), given)
+    return check_choice(what, given, names)
+
+
 def _check_gauntlet(gauntlet: bool | tuple[str, ...], names: Sequence[str]) -> tuple[str, ...]:
     if isinstance(gauntlet, bool):
         return tuple(names[:gauntlet])
@@ -133,5 +179,5 @@ def _check_groups(
 
 
 def _check_names(what: str, given: Iterable[str], names: Sequence[str]) -> tuple[str, ...]:
-    listed = (check_choice(f"agent in {what}", name, names) for name in check_list(what, given))
+    listed = (find_name(f"agent in {what}", name, names) for name in check_list(what, given))
     return tuple(dict.fromkeys(listed))

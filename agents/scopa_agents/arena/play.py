@@ -12,8 +12,8 @@ from typing import Protocol, Self
 import numpy as np
 
 from scopa_agents.arena.kernels import LOSS, WIN, book_rounds
-from scopa_agents.arena.seeds import deck_seeds, fresh_deck_seeds, player_seeds
-from scopa_agents.external.errors import BotError
+from scopa_agents.arena.seeds import game_seeds, player_seeds
+from scopa_agents.external.errors import BatchError, BotError
 from scopa_env import Rules
 from scopa_env.cards import decode_move
 from scopa_env.checks import public_seed
@@ -32,6 +32,9 @@ class Player(Protocol):
 
     @property
     def is_batched(self) -> bool: ...
+
+    @property
+    def is_program(self) -> bool: ...
 
     def begin(self, slots: Array, seeds: Array) -> None: ...
 
@@ -91,28 +94,24 @@ class Table:
 
     rules: Rules
     seed: int
-    first: Sequence[Player]
-    second: Sequence[Player]
+    teams: Sequence[tuple[Sequence[Player], Sequence[Player]]]  # for each game of a deal, or all
     forfeits: bool = False
     label: str = ""  # sets its players' seeds apart from those of other tables
     fresh_decks: bool = False
 
     def play(self, deals: range, keep_moves: bool = False) -> Outcomes:
         sides = self.rules.sides
-        if self.fresh_decks:
-            decks = fresh_deck_seeds(self.seed, deals, sides, self.label)
-        else:
-            decks = deck_seeds(self.seed, deals)[:, None].repeat(sides, axis=1)
         outcomes = Outcomes(
             self.rules,
             deals,
-            decks=decks,
+            decks=game_seeds(self.seed, deals, sides, self.label, self.fresh_decks),
             seeds=player_seeds(self.seed, deals, self.rules, self.label),
             points=np.zeros((len(deals), sides, sides, CATEGORY_COUNT), np.int16),
             leads=np.zeros((len(deals), sides), np.int16),
             results=np.zeros((len(deals), sides), np.int8),
         )
-        at_once = BATCH if all(each.is_batched for each in (*self.first, *self.second)) else 1
+        players = (each for teams in self.teams for team in teams for each in team)
+        at_once = BATCH if all(each.is_batched for each in players) else 1
         for start in range(0, len(deals), at_once):
             part = slice(start, start + at_once)
             for game in range(sides):
@@ -123,7 +122,7 @@ class Table:
 
     def _seating(self, game: int) -> list[tuple[int, Player]]:
         """Each seat's team and player."""
-        waiting = iter(self.first), iter(self.second)
+        waiting = list(map(iter, self.teams[game % len(self.teams)]))
         teams = [int(seat % self.rules.sides != game) for seat in range(self.rules.players)]
         return [(team, next(waiting[team])) for team in teams]
 
@@ -134,8 +133,17 @@ class Table:
         core.start_games(rows, states, outcomes.decks[part, game].copy())
         points = np.zeros_like(outcomes.points[part, game], order="C")
         leads, results = np.zeros(len(deals), np.int16), np.zeros(len(deals), np.int8)
-        may_forfeit = len(deals) == 1
+        may_forfeit = len(deals) == 1 or any(player.is_program for _, player in seating)
         moves: list[list[int]] = [[] for _ in deals] if keep or may_forfeit else []
+
+        def forfeit(row: int, seat: int, error: BotError) -> None:
+            if not may_forfeit:
+                raise error
+            _add_moves(moves, states, np.array([row]))
+            team = seating[seat][0]
+            outcomes.faults.append(Fault(deals[row], game, seat, team, error, moves[row]))
+            results[row] = WIN if team else LOSS
+
         seat = leader = 0
         try:
             for seat, (_, player) in enumerate(seating):
@@ -145,7 +153,14 @@ class Table:
                     seat = (leader + play) % rules.players
                     team, player = seating[seat]
                     started = time.perf_counter()
-                    chosen = player.moves(states, rows, rows)
+                    try:
+                        chosen = player.moves(states, rows, rows)
+                    except BatchError as batch:
+                        for at, error in batch.errors.items():
+                            forfeit(int(rows[at]), seat, error)
+                        rows, chosen = (np.delete(a, [*batch.errors]) for a in (rows, batch.codes))
+                        if not len(rows):
+                            break
                     outcomes.seconds[team] += time.perf_counter() - started
                     outcomes.plays[team] += len(rows)
                     core.make_moves(rows, states, chosen)
@@ -154,13 +169,8 @@ class Table:
                 rows = rows[: book_rounds(states, rows, game, points, leads, results)]
                 core.start_next_rounds(rows, states)
                 leader += 1
-        except BotError as error:
-            if not may_forfeit:
-                raise
-            _add_moves(moves, states, rows)
-            team = seating[seat][0]
-            outcomes.faults.append(Fault(deals[0], game, seat, team, error, moves[0]))
-            results[0] = WIN if team else LOSS
+        except BotError as error:  # in the only game that was left
+            forfeit(int(rows[0]), seat, error)
         outcomes.points[part, game], outcomes.results[part, game] = points, results
         outcomes.leads[part, game] = leads
         if keep:

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.arena import ratings, stats
-from scopa_agents.arena.plan import Plan
+from scopa_agents.arena.plan import TRIAL_OPPONENT, Plan
 from scopa_agents.arena.scheduler import Scoreboard
 from scopa_agents.arena.stats import Interval
 from scopa_agents.arena.store import ForfeitRow, Store
 from scopa_agents.arena.tally import Totals
+from scopa_agents.external.errors import KINDS
 from scopa_agents.versions import version_notes
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import CATEGORIES
@@ -43,11 +44,16 @@ class Standing:
     games: int
     forfeits: int
     points: dict[str, float]
-    """Its points a game, by category."""
+    """Its points a game, by category, in the games that nobody forfeited."""
     points_by_side: tuple[float, ...]
     """Its points a game from each side. Side 0 leads the first round."""
     seconds_per_move: float = field(compare=False)
     spec: str = field(compare=False)
+    place: int = 0
+    """From 1. Bots with equal ratings share a place."""
+    is_above_next: bool | None = None
+    """Whether its rating can be told from that of the next bot. None for the last."""
+    forfeits_by_cause: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -94,7 +100,7 @@ class ForfeitedGame:
     game: int
     seat: int
     kind: str
-    """`crash`, `exit`, `time`, `output`, `answer` or `illegal`."""
+    """`crash`, `exit`, `time`, `output`, `answer`, `illegal` or `confinement`."""
     reason: str
     output: str = field(compare=False)
     """The end of what the bot printed."""
@@ -133,6 +139,8 @@ class TournamentResult:
     version: int = JSON_VERSION
     """The version of this layout, in JSON."""
     fresh_decks: bool = False
+    confinement: tuple[str, ...] = field(default=(), compare=False)
+    """Sentences that say how outside bots were confined, or that they were not."""
 
 
 def plain(value: Any) -> Any:
@@ -171,6 +179,8 @@ class Summary:
 
     def _is_kept(self, row: ForfeitRow) -> bool:
         """Whatever was played with a bot after the deal that withdrew it was played by chance."""
+        if row.second == TRIAL_OPPONENT:
+            return row.bot in self.scoreboard.withdrawn
         fixture = row.first, row.second
         last = min(self.scoreboard.last_deal.get(name, self.plan.deals) for name in fixture)
         is_own = self.scoreboard.is_active(fixture) or row.bot in self.scoreboard.withdrawn
@@ -191,7 +201,6 @@ class Summary:
         ranked = sorted(self._ratings, key=lambda name: -self._ratings[name])
         pairs = [pair for pair in itertools.combinations(ranked, 2) if pair in self._totals.pairs]
         pairings = tuple(self._pairing(*pair) for pair in pairs)
-        forfeits = Counter(row.bot for row in self.forfeit_rows)
         specs = self._store.bots("spec")
         versions = version_notes((name, specs[name]) for name in ranked)
         played, planned = self.scoreboard.progress()
@@ -201,16 +210,23 @@ class Summary:
             deals=self.plan.deals,
             games=sum(pairing.games for pairing in pairings),
             complete=played >= planned,
-            standings=tuple(self._standing(name, forfeits[name], specs[name]) for name in ranked),
+            standings=tuple(self._standing(name, ranked, specs[name]) for name in ranked),
             pairings=pairings,
             groups=tuple(self._group_comparisons()),
             forfeits=tuple(map(_forfeited_game, self.forfeit_rows)),
             withdrawn=tuple(map(self._withdrawal, sorted(self.scoreboard.withdrawn))),
             notes=(*self._caveats(pairings), *versions, *self._close_calls(ranked)),
             fresh_decks=self.plan.fresh_decks,
+            confinement=self.plan.conditions,
         )
 
-    def _standing(self, name: str, forfeits: int, spec: str) -> Standing:
+    def _can_tell(self, upper: str, lower: str) -> bool:
+        gaps = self._resampled[upper] - self._resampled[lower]
+        return bool(ratings.percentile_interval(gaps, self._bundles)[0] > 0)
+
+    def _standing(self, name: str, ranked: list[str], spec: str) -> Standing:
+        causes = Counter(row.kind for row in self.forfeit_rows if row.bot == name)
+        below = ranked[ranked.index(name) + 1 :]
         player_stats = self._totals.player_stats[name]
         points = (
             player_stats.points / np.where(player_stats.games, player_stats.games, np.nan)[:, None]
@@ -221,11 +237,14 @@ class Summary:
             rating=self._ratings[name],
             rating_interval=(float(low), float(high)),
             **self._totals.bots[name].figures(),
-            forfeits=forfeits,
+            forfeits=causes.total(),
             points=dict(zip(CATEGORIES, points.mean(axis=0).tolist(), strict=True)),
             points_by_side=tuple(points.sum(axis=1).tolist()),
             seconds_per_move=player_stats.seconds_per_move,
             spec=spec,
+            place=1 + sum(each > self._ratings[name] + 1e-3 for each in self._ratings.values()),
+            is_above_next=self._can_tell(name, below[0]) if below else None,
+            forfeits_by_cause={kind: causes[kind] for kind in KINDS},
         )
 
     def _pairing(self, first: str, second: str) -> Pairing:
@@ -273,7 +292,7 @@ class Summary:
         """Neighbours in the ranking whose order could be luck."""
         for upper, lower in itertools.pairwise(ranked):
             gaps = self._resampled[upper] - self._resampled[lower]
-            if ratings.percentile_interval(gaps, self._bundles)[0] > 0:
+            if self._can_tell(upper, lower):
                 continue
             deals = self._totals.bots[upper].win_rate.deals
             gap = self._ratings[upper] - self._ratings[lower]
@@ -292,9 +311,12 @@ class Summary:
             yield f"Unfinished: {played:,} of {planned:,} deals have been played."
         if any(pairing.forfeited_deals for pairing in pairings):
             yield (
-                "In every figure a forfeit counts as the worst loss that the rules allow: by "
-                f"{widest_margin(self.plan.rules)} points."
+                "In margins and ratings, a forfeit counts as the worst loss that the rules "
+                f"allow: by {widest_margin(self.plan.rules)} points. "
+                "Points by category leave such games out."
             )
+        if self.plan.conditions and not self.plan.fresh_decks:
+            yield "The decks were paired, so a bot could have remembered them."
         if self.scoreboard.withdrawn:
             yield "The games of withdrawn bots are in nobody's figures."
         for group, members in self.plan.groups.items():

@@ -1,33 +1,25 @@
 """Beginning a match or a tournament in a folder, or going on with the one that is there."""
 
-import hashlib
-import inspect
-import pickle
-import re
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from scopa_agents.arena.entrants import Entrant, Seat, fill_seats
-from scopa_agents.arena.fingerprints import is_unchanged
+from scopa_agents.arena.entrants import Entrant
+from scopa_agents.arena.fingerprints import Fingerprint
+from scopa_agents.arena.migrations import is_as_stored
 from scopa_agents.arena.plan import Plan
-from scopa_agents.arena.play import seats_of_teams
-from scopa_agents.arena.reports import REPORT_FILES
+from scopa_agents.arena.reports import outputs_in
 from scopa_agents.arena.settings import Settings
-from scopa_agents.arena.store import FILE_NAME, Store
+from scopa_agents.arena.store import Store
+from scopa_agents.external.confinement import NOT_CONFINED
 from scopa_agents.external.errors import HostError, shortage_behind
-from scopa_agents.external.program import Program
-from scopa_agents.locking import claim
-from scopa_env import ScopaError, records
-from scopa_env.cards import encode_move
+from scopa_agents.locking import DATABASE, REPORT_FILES, claim
+from scopa_env import ScopaError
 from scopa_env.checks import show
-from scopa_env.view import state_of
 
-_OLD_OBJECT = re.compile(r" object(?: version=\S+)? ([0-9a-f]{16})")
-_GAMES_REPEATED = 12
+_BEFORE_CONFINEMENT = f"{NOT_CONFINED} in the games that scopa-env 0.3.0 or earlier played."
 
 
 @contextmanager
@@ -43,22 +35,30 @@ def open_results(
     `champion`.
     """
     folder = plan.out
-    not_given = [name for name in ("seed", "deals") if getattr(given, name) is None]
+    not_given = [name for name in ("seed", "deals", "fresh_decks") if getattr(given, name) is None]
     with ExitStack() as stack:
         if folder:
             _refuse_to_overwrite(folder, plan)
             stack.enter_context(claim(folder, f"another {plan.kind} is running in {folder}"))
         store = stack.enter_context(Store(folder))
         if stored := store.plan():
-            plan = replace(plan, **{name: getattr(stored, name) for name in not_given})
+            inherited = [*not_given, "has_trials", "is_seed_given", "conditions"]
+            plan = replace(plan, **{name: getattr(stored, name) for name in inherited})
             _check_same_settings(plan, stored, store)
-        begun = store.bots("fingerprint")
+            played = _have_played(store)
+            if not plan.conditions and any(
+                each.is_outside for each in entrants if each.name in played
+            ):
+                plan = replace(plan, conditions=(_BEFORE_CONFINEMENT,))
+        begun = {name: Fingerprint.parse(text) for name, text in store.bots("fingerprint").items()}
+        going_on = _have_played(store) - set(replaced)
         entrants = [
-            each.as_it_began(begun[each.name]) if each.name in begun.keys() - replaced else each
+            each.as_it_began(begun[each.name]) if each.name in going_on else each
             for each in entrants
         ]
-        bots = [(each.name, each.spec + each.stand_in, each.fingerprint) for each in entrants]
-        store.begin(plan, bots, _to_replay(plan, entrants, set(replaced), store))
+        store.begin(plan, _bot_rows(entrants), _to_replay(plan, entrants, set(replaced), store))
+        if plan.trust and folder:
+            stack.callback(_accept_own_writes, entrants, folder, store)
         try:
             yield plan, entrants, store
         except Exception as error:
@@ -70,8 +70,25 @@ def open_results(
             raise HostError(f"{cause}: allow more, or use fewer workers{resuming}") from error
 
 
+def _bot_rows(entrants: Iterable[Entrant]) -> list[tuple[str, str, str]]:
+    return [(each.name, each.spec + each.stand_in, str(each.fingerprint)) for each in entrants]
+
+
+def _have_played(store: Store) -> set[str]:
+    return {name for row in store.coverage() for name in row[:2]}
+
+
+def _accept_own_writes(entrants: Sequence[Entrant], folder: Path, store: Store) -> None:
+    """A trusted bot works in its own folder, and what it has written there is no change to it."""
+    for entrant in entrants:
+        with suppress(ScopaError, OSError):
+            entrant.check_unchanged(may_write=True)
+            now = entrant.with_new_files(outputs_in(folder))
+            store.set_fingerprint(entrant.name, str(now.fingerprint))
+
+
 def _refuse_to_overwrite(folder: Path, plan: Plan) -> None:
-    if not (folder / FILE_NAME).exists():
+    if not (folder / DATABASE).exists():
         for name in REPORT_FILES:
             if (folder / name).exists():
                 raise ScopaError(f"{folder / name} is not a {plan.kind}'s: choose another folder")
@@ -101,68 +118,19 @@ def _to_replay(
     fingerprints, under_way = store.bots("fingerprint"), store.bots("being_replaced")
     specs = store.bots("spec")
     changed = {
-        each.name
+        each.name: files
         for each in entrants
         if each.name in specs
-        and not is_unchanged(each.fingerprint, fingerprints[each.name])
-        and not _is_object_as_stored(each, specs[each.name], plan, store)
+        and (files := each.changes_since(Fingerprint.parse(fingerprints[each.name]))) is not None
+        and not is_as_stored(each, fingerprints[each.name], specs[each.name], plan, store)
     }
-    have_played = {name for row in store.coverage() for name in row[:2]}
-    if unannounced := sorted(changed & have_played - announced):
-        name = unannounced[0]
-        remedy = f"give the new version another name, or replay its games (--replace {name})"
+    if unannounced := sorted(changed.keys() & _have_played(store) - announced):
+        name, entrant = next((each.name, each) for each in entrants if each.name == unannounced[0])
+        flags = " ".join(f"--replace {shlex.quote(each)}" for each in unannounced)
+        remedy = f"give the new version another name, or replay its games ({flags})"
+        files = entrant.naming(changed[name] if " " in fingerprints[name] else [])
         raise ScopaError(
-            f"{show(name)} has changed since it played in {store.path}: restore it, "
+            f"{show(name)} has changed{files} since it played in {store.path}: restore it, "
             + ("or choose another folder" if plan.is_match else remedy)
         )
-    return changed | {name for name in announced if not under_way.get(name)}
-
-
-def _is_object_as_stored(entrant: Entrant, spec: str, plan: Plan, store: Store) -> bool:
-    """Up to 0.3.0 an object was known by a hash of its pickle and its class's source.
-
-    That cannot be taken again of one that holds any class of ours, which must then show that it is
-    the same by making the moves of its stored games.
-    """
-    objects = [each.agent for each in entrant.watched if isinstance(each, Program)]
-    pickled = [each for each in objects if isinstance(each, bytes)]
-    hashes = _OLD_OBJECT.findall(spec)
-    if not hashes or len(hashes) != len(pickled):
-        return False
-    for data, stored in zip(pickled, hashes, strict=True):
-        if b"scopa_env" not in data and b"scopa_agents" not in data and _old_hash(data) != stored:
-            return False
-    return _repeats_stored_games(entrant, plan, store)
-
-
-def _old_hash(pickled: bytes) -> str:
-    agent = pickle.loads(pickled)
-    with suppress(Exception):
-        pickled = pickle.dumps(agent) + inspect.getsource(type(agent)).encode()
-    return hashlib.sha256(pickled).hexdigest()[:16]
-
-
-def _repeats_stored_games(entrant: Entrant, plan: Plan, store: Store) -> bool:
-    rules, row = plan.rules, np.zeros(1, np.int64)
-    fixtures = {(first, second) for first, second, *_ in store.coverage()}
-    games = [(each, line) for each in sorted(fixtures) for line in store.records(each, deals=1)]
-    games += [((each.first, each.second), each.record) for each in store.defeats(entrant.name)]
-    with ExitStack() as stack:
-        players = [
-            stack.enter_context(closing(Seat(member, rules, plan.limits, quiet=True)))
-            for member in fill_seats(entrant.members, max(seats_of_teams(rules)))
-        ]
-        for fixture, line in [each for each in games if entrant.name in each[0]][:_GAMES_REPEATED]:
-            record = records.loads(line)
-            side, seeds = record.metadata["game"], record.metadata["seeds"]
-            own = (
-                n for n in range(rules.players) if fixture[n % rules.sides != side] == entrant.name
-            )
-            seated = dict(zip(own, players, strict=False))
-            for seat, player in seated.items():
-                player.begin(row, np.array([seeds[seat]]))
-            for view, move in record.decisions():
-                mover = seated.get(view.seat)
-                if mover and mover.moves(state_of(view), row, row)[0] != encode_move(move):
-                    return False
-    return True
+    return changed.keys() | {name for name in announced if not under_way.get(name)}

@@ -5,20 +5,17 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from scopa_agents.arena.entrants import Entrant
 from scopa_agents.arena.executors import Executor
 from scopa_agents.arena.jobs import SAMPLED_DEALS, Job, JobResult
-from scopa_agents.arena.plan import Pair, Plan
+from scopa_agents.arena.plan import TRIAL_OPPONENT, Pair, Plan
 from scopa_agents.arena.play import BATCH
 from scopa_agents.arena.ratings import Leader, leaderboard
 from scopa_agents.arena.store import ForfeitRow, Rows, Store
-
-# A bot that fails one game in four gets through so many with a chance of one in a thousand.
-_TELLING_GAMES = 24
 
 JOB_SECONDS = 0.5
 LONGEST_JOB = 16 * BATCH
@@ -26,15 +23,17 @@ PROGRESS_EVERY_SECONDS = 0.25
 
 
 class Scoreboard:
-    """Withdrawals are judged deal by deal, once every pairing has played that far.
+    """A bot is withdrawn before it plays, if it cannot start or fails its trial.
 
-    So they follow from the games alone, whatever order those were played in.
+    Results without trials, from 0.3.0 and earlier, judge it deal by deal instead, once every
+    pairing has played that far. So that too follows from the games, in whatever order they came.
     """
 
     def __init__(self, plan: Plan, store: Store) -> None:
         self.plan = plan
+        tried = {row.bot for row in store.forfeits() if row.second == TRIAL_OPPONENT}
         self.withdrawn: dict[str, str] = {
-            name: f"could not start: {failure}"
+            name: failure if name in tried else f"could not start: {failure}"
             for name, failure in store.bots("start_failure").items()
             if name in plan.names
         }
@@ -53,12 +52,6 @@ class Scoreboard:
 
     def active_fixtures(self) -> list[Pair]:
         return list(filter(self.is_active, self.plan.fixtures))
-
-    def all_look_sound(self, deals: int) -> bool:
-        """Whether so many deals have shown that no bot is anywhere near being withdrawn."""
-        fixtures = Counter(name for fixture in self.active_fixtures() for name in fixture)
-        games = {name: count * deals * self.plan.rules.sides for name, count in fixtures.items()}
-        return all(_TELLING_GAMES + 8 * self._forfeits[bot].total() <= games[bot] for bot in games)
 
     def progress(self) -> tuple[int, int]:
         """The deals played and planned, over all fixtures."""
@@ -85,7 +78,7 @@ class Scoreboard:
     def add_forfeits(self, forfeits: Iterable[ForfeitRow]) -> None:
         """Call it after `add_block`, with that block's forfeits or none."""
         for row in forfeits:
-            if (row.first, row.second) in self.results:
+            if (row.first, row.second) in self.results and not self.plan.has_trials:
                 heapq.heappush(self._unjudged, (row.deal, row.bot, row.opponent))
         while self._unjudged and self._unjudged[0][0] < self._deals_complete():
             self._judge(self._unjudged[0][0])
@@ -139,8 +132,7 @@ class Scheduler:
         self._report_progress(now=True)
         self._run_jobs(self._start_up_jobs())
         self._scoreboard = Scoreboard(self._plan, self._store)
-        self._run_jobs(self._playing_jobs([range(1)]))
-        self._run_jobs(self._playing_jobs(self._later_stages()))
+        self._run_jobs(self._playing_jobs(self._stages()))
         self._report_progress(now=True)
 
     def _start_up_jobs(self) -> Iterator[Job]:
@@ -152,22 +144,22 @@ class Scheduler:
             if self._is_active(fixture) and any(self._scoreboard.gaps(fixture, everything))
             for name in fixture
         }
+        # One that has played so many deals has passed its trial, and is not judged again.
+        stops = ((pair, stop) for *pair, _, stop, _, _, _ in self._store.coverage())
+        tried = {name for pair, stop in stops if stop >= self._plan.trial_deals for name in pair}
         for name, entrant in self._entrants.items():
             is_due = name in to_play or self._scoreboard.last_deal.get(name) == -1
             if is_due and (entrant.is_outside or entrant.failure):
-                yield Job(self._plan, (entrant,))
+                has_trial = entrant.is_outside and self._plan.trial_deals > 0 and name not in tried
+                yield Job(self._plan, (entrant,), has_trial=has_trial)
 
-    def _later_stages(self) -> Iterator[range]:
-        """Every pairing plays a few deals before any plays many, so that broken bots show early.
-
-        Each stage may start every bot again, so the small ones end once all bots look sound.
-        """
-        start = 1
+    def _stages(self) -> Iterator[range]:
+        """Every pairing plays a few deals before any plays many. A stage may restart the bots."""
+        start = 0
         while start < self._plan.deals:
-            stop = 8 * start
-            if start < SAMPLED_DEALS:
-                is_small = start < 16 and not self._scoreboard.all_look_sound(start)
-                stop = 4 * start if is_small else SAMPLED_DEALS
+            stop = max(8 * start, SAMPLED_DEALS)
+            if not self._plan.has_trials and start < 16:  # so that broken bots show early
+                stop = max(1, 4 * start)
             yield range(start, min(stop, self._plan.deals))
             start = stop
 
@@ -193,10 +185,16 @@ class Scheduler:
                 return
             for future in wait(under_way, PROGRESS_EVERY_SECONDS, FIRST_COMPLETED).done:
                 job, done = under_way.pop(future), future.result()
+                self._note_conditions(done.conditions)
                 if job.deals:
                     self._sizes[job.names] = _next_size(len(job.deals), done.seconds)
                 self._accept(job, done)
             self._report_progress()
+
+    def _note_conditions(self, sentence: str) -> None:
+        if sentence and sentence not in self._plan.conditions:
+            self._plan = replace(self._plan, conditions=(*self._plan.conditions, sentence))
+            self._store.set_plan(self._plan)
 
     def _is_active(self, fixture: Pair) -> bool:
         return self._scoreboard.is_active(fixture)
@@ -207,10 +205,10 @@ class Scheduler:
         else:
             error = done.start_failure
             failure, output = (error.reason, error.output) if error else (None, None)
-            self._store.note_start(job.names[0], failure, output)
+            self._store.note_start(job.names[0], failure, output, done.trial_forfeits)
 
     def _store_rows(self, rows: Rows) -> None:
-        self._store.add(rows)
+        self._store.add(rows, self._plan.is_match)
         block = rows.block
         results = block.wins, block.ties, block.losses
         self._scoreboard.add_block(

@@ -23,8 +23,10 @@ def deck_seeds(seed: int, deals: range) -> Array:
     return seeds
 
 
-def fresh_deck_seeds(seed: int, deals: range, sides: int, label: str) -> Array:
-    """The int64 seeds [D, sides] of decks that no other game or pairing has."""
+def game_seeds(seed: int, deals: range, sides: int, label: str, is_fresh: bool) -> Array:
+    """The int64 seeds [D, sides] of each game's decks. No other game or pairing has fresh ones."""
+    if not is_fresh:
+        return deck_seeds(seed, deals)[:, None].repeat(sides, axis=1)
     seeds = np.empty(len(deals) * sides, np.int64)
     derive_many(_key(seed, "fresh decks", label), deals.start * sides, seeds)
     return seeds.reshape(len(deals), sides)

@@ -44,13 +44,18 @@ class Settings:
     """The seconds that a bot has for all of one seat's moves in a game."""
     start_time: Seconds = 60.0
     """The seconds that a bot has to start."""
+    memory: Annotated[int, Field(ge=256, le=1 << 24)] = 2048
+    """The megabytes that a confined bot may use."""
+    trust: bool = False
+    """Run the bots unconfined, in their own folders and with your rights."""
     withdraw_after: Annotated[int, Field(ge=0)] = 10
-    """A bot is withdrawn once it has forfeited this many games, if they are at least a quarter of
-    its games. With 0, only a bot that cannot start is withdrawn."""
+    """A bot is withdrawn if it forfeits this many of its trial games, of which it has up to four
+    times as many. With 0, only a bot that cannot start is withdrawn."""
     record: bool = False
     """Keep every game, in `games.jsonl`."""
-    fresh_decks: bool = False
-    """Give every game decks of its own, so that no bot can remember them."""
+    fresh_decks: bool | None = None
+    """Give every game decks of its own, so that no bot can remember them. By default it is as in
+    `out`, or else true if outside bots play."""
 
     def __post_init__(self) -> None:
         validate_fields(self)

@@ -1,28 +1,30 @@
 """Results in SQLite. It holds numbers and text only: reading it runs nothing."""
 
 import json
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple, Self
+from urllib.parse import quote
 
 import numpy as np
 
 from scopa_agents.arena.kernels import LOSS, TIE, WIN
-from scopa_agents.arena.plan import Pair, Plan
+from scopa_agents.arena.plan import TRIAL_OPPONENT, Pair, Plan
 from scopa_agents.arena.play import Outcomes
+from scopa_agents.locking import DATABASE
 from scopa_env import Rules, ScopaError
 from scopa_env.engine.state import Array
-from scopa_env.scoring import whitewash, widest_margin
+from scopa_env.scoring import widest_margin
 
 # `lead` is the margin times the number of other sides, and `result` is the first bot's.
 GAME = np.dtype([("lead", "<i2"), ("result", "i1"), ("forfeited", "?")])
 
-VERSION = 2
-FILE_NAME = "results.sqlite"
+VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"SCPA")
 
 # Each table's columns and key. Since version 2, which added `defeats`, a checksum comes last.
@@ -97,16 +99,12 @@ class Block:
         games["lead"][forfeited] = signs * widest_margin(rules) * (rules.sides - 1)
         return games
 
-    def points(self, games: Array, rules: Rules) -> tuple[Array, Array]:
-        """The points [G, S, C], and how many games [G] they are summed over."""
-        sums, forfeited = json.loads(self.sums), games["forfeited"]
-        points = np.array(sums["points"], np.int64)
+    def points(self, games: Array) -> tuple[Array, Array]:
+        """The points [G, S, C], and how many games [G] they were scored in: all but forfeits."""
+        sums = json.loads(self.sums)
         # Version 1 left out the other games of a deal with a forfeit too.
-        scored = sums.get("scored", (~forfeited.any(axis=1)).sum())
-        for deal, game in np.argwhere(forfeited):
-            first_scores = (games["result"][deal, game] == WIN) != rules.misere
-            points[game, (np.arange(rules.sides) == game) == first_scores] += whitewash(rules)
-        return points, scored + forfeited.sum(axis=0)
+        scored = sums.get("scored", (~games["forfeited"].any(axis=1)).sum())
+        return np.array(sums["points"], np.int64), np.broadcast_to(scored, games.shape[1:])
 
 
 def _counts(games: Array) -> tuple[int, ...]:
@@ -157,7 +155,7 @@ class Store:
     """With no folder, the results stay in memory. A file is checked whole when it is opened."""
 
     def __init__(self, folder: Path | None, create: bool = True) -> None:
-        self.path = None if folder is None else folder / FILE_NAME
+        self.path = None if folder is None else folder / DATABASE
         self._version = VERSION
         if self.path and not create and not self.path.is_file():
             raise ScopaError(f"there are no tournament results in {folder}")
@@ -203,10 +201,9 @@ class Store:
         """Set the plan and each bot's name, spec and fingerprint; drop the games of `replaced`."""
         with self._db as db:
             db.execute("BEGIN")
-            if self._version == 1:
+            if self._version < VERSION:
                 self._upgrade()
-            db.execute("DELETE FROM plan")
-            self._insert("plan", [[json.dumps(plan.to_json())]])
+            self._write_plan(plan)
             db.executemany(
                 "INSERT INTO bots (name, spec, fingerprint) VALUES (?, ?, ?) ON CONFLICT (name) "
                 "DO UPDATE SET spec = excluded.spec, fingerprint = excluded.fingerprint",
@@ -226,16 +223,35 @@ class Store:
             db.execute("UPDATE bots SET being_replaced = 0")
             self._update_checksums("bots")
 
-    def note_start(self, name: str, failure: str | None, output: str | None) -> None:
+    def set_plan(self, plan: Plan) -> None:
+        with self._db:
+            self._write_plan(plan)
+
+    def set_fingerprint(self, name: str, fingerprint: str) -> None:
         with self._db as db:
+            db.execute("UPDATE bots SET fingerprint = ? WHERE name = ?", [fingerprint, name])
+            self._update_checksums("bots")
+
+    def note_start(
+        self, name: str, failure: str | None, output: str | None, forfeits: Iterable[ForfeitRow]
+    ) -> None:
+        """`forfeits` are those of a trial that it failed."""
+        with self._db as db:
+            db.execute(
+                "DELETE FROM forfeits WHERE first = ? AND second = ?", [name, TRIAL_OPPONENT]
+            )
+            self._insert("forfeits", map(astuple, forfeits))
             db.execute(
                 "UPDATE bots SET start_failure = ?, start_output = ? WHERE name = ?",
                 [failure, output, name],
             )
             self._update_checksums("bots")
 
-    def add(self, rows: Rows) -> None:
+    def add(self, rows: Rows, is_match: bool) -> None:
+        """A match has a file for its records, so only those of its last block are needed."""
         with self._db:
+            if is_match:
+                self._db.execute("DELETE FROM records WHERE deal > 0")
             self._insert("blocks", [astuple(rows.block)])
             self._insert("forfeits", map(astuple, rows.forfeits))
             self._insert("records", rows.records)
@@ -272,11 +288,11 @@ class Store:
         )
         return (DefeatRow(*row[:7]) for row in rows)
 
-    def records(self, fixture: Pair, deals: int) -> Iterator[str]:
+    def records(self, fixture: Pair, deals: range) -> Iterator[str]:
         rows = self._db.execute(
-            "SELECT record FROM records WHERE first = ? AND second = ? AND deal < ? "
+            "SELECT record FROM records WHERE first = ? AND second = ? AND deal >= ? AND deal < ? "
             "ORDER BY deal, game",
-            [*fixture, deals],
+            [*fixture, deals.start, deals.stop],
         )
         return (record for (record,) in rows)
 
@@ -284,8 +300,12 @@ class Store:
         """Whether records were ever asked for. Those of deal 0 are always kept, for the report."""
         return bool(self._db.execute("SELECT 1 FROM records WHERE deal > 0").fetchone())
 
+    def _write_plan(self, plan: Plan) -> None:
+        self._db.execute("DELETE FROM plan")
+        self._insert("plan", [[json.dumps(plan.to_json())]])
+
     def _open(self, create: bool, options: str = "") -> None:
-        address = self.path.absolute().as_uri() + options if self.path else ":memory:"
+        address = uri_of(self.path.absolute()) + options if self.path else ":memory:"
         self._db = sqlite3.connect(address, timeout=60, uri=True)
         try:
             self._db.execute("PRAGMA trusted_schema = OFF")
@@ -333,7 +353,8 @@ class Store:
         self._version = VERSION
 
     def _upgrade(self) -> None:
-        for table in _TABLES_OF_VERSION_1:
+        """Version 3 has the tables of version 2, with more in the plan and the fingerprints."""
+        for table in _TABLES_OF_VERSION_1 if self._version == 1 else ():
             self._db.execute(f"ALTER TABLE {table} ADD COLUMN checksum INTEGER")
             self._update_checksums(table)
         self._create_tables()
@@ -365,6 +386,12 @@ class Store:
                 "and the same command will resume"
             )
         return ScopaError(f"cannot use {self.path}: {error}")
+
+
+def uri_of(path: PurePath) -> str:
+    """`as_uri` makes the server of a network path a host, which SQLite refuses."""
+    text = path.as_posix()
+    return f"file://{'/' * (not text.startswith('/'))}{quote(os.fsencode(text), safe='/:')}"
 
 
 def _checksum(values: Sequence[object]) -> int:

@@ -160,7 +160,7 @@ class Totals:
 
     def _add_player_stats(self, block: Block, games: Array) -> None:
         sums = json.loads(block.sums)
-        points, counts = block.points(games, self._plan.rules)
+        points, counts = block.points(games)
         own = points.diagonal().T
         shares = (own, counts), (points.sum(axis=0) - own, counts.sum() - counts)
         for team, (name, share) in enumerate(zip((block.first, block.second), shares, strict=True)):

@@ -4,23 +4,23 @@ import hashlib
 import itertools
 import json
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack, chdir, closing, nullcontext
+from contextlib import ExitStack, chdir, closing, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
-from scopa_agents.arena.entrants import read_entrants, tournament_rules, warn_of_unwatched
 from scopa_agents.arena.executors import DaskExecutor, Executor, local_executor
-from scopa_agents.arena.plan import Plan
-from scopa_agents.arena.reports import PAGE, write_reports
+from scopa_agents.arena.plan import Plan, find_name
+from scopa_agents.arena.reports import PAGE, RESULTS, outputs_in, write_reports
 from scopa_agents.arena.results import GroupComparison, Summary, TournamentResult
 from scopa_agents.arena.resume import open_results
+from scopa_agents.arena.roster import read_entrants, tournament_rules
 from scopa_agents.arena.scheduler import Scheduler, TournamentProgress
 from scopa_agents.arena.settings import Settings
 from scopa_agents.arena.store import Store
 from scopa_agents.loading import Team
 from scopa_agents.settings import read_toml
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_choice, check_list, check_path
+from scopa_env.checks import check_list, check_path
 from scopa_env.settings import field_types, validate, validate_all
 
 
@@ -35,7 +35,7 @@ def tournament(
     progress: Callable[[TournamentProgress], None] | None = None,
     **settings: Any,
 ) -> TournamentResult:
-    """Play every pairing on the same deals, from every side, and rate the agents.
+    """Play every pairing from every side, and rate the agents.
 
     Args:
         agents: Specs, patterns such as `students/*/bot.py`, objects or pairs. A mapping gives each
@@ -50,17 +50,29 @@ def tournament(
         settings: Any of the [tournament's settings](settings.md#tournaments), such as `out`,
             `gauntlet`, `workers` or `move_time`.
     """
+    settings |= {"deals": deals, "seed": seed}
+    return _run(agents, False, rules, replace, relative_to, progress, **settings)
+
+
+def _run(
+    agents: Iterable[Team] | Mapping[str, Team],
+    as_in_a_match: bool,
+    /,
+    rules: Rules | str | None = None,
+    replace: str | Iterable[str] = (),
+    relative_to: str | Path | None = None,
+    progress: Callable[[TournamentProgress], None] | None = None,
+    **settings: Any,
+) -> TournamentResult:
     agents = agents if isinstance(agents, Mapping) else check_list("agents", agents)
-    given = Settings(
-        **validate_all({"deals": deals, "seed": seed} | settings, field_types(Settings))
-    )
+    given = Settings(**validate_all(settings, field_types(Settings)))
+    outputs = outputs_in(given.out)
     with nullcontext() if relative_to is None else chdir(relative_to):
         rules = tournament_rules(agents, rules)
-        entrants = read_entrants(agents, rules)
-    names = tuple(entrant.name for entrant in entrants)
-    plan = Plan.of(given, names, rules=rules)
+        entrants = read_entrants(agents, rules, outputs, given.trust, as_in_a_match)
+    plan = Plan.of(given, entrants, rules=rules)
     announced = [replace] if isinstance(replace, str) else check_list("replace", replace)
-    replaced = {check_choice("agent to replace", name, names) for name in announced}
+    replaced = {find_name("agent to replace", name, plan.names) for name in announced}
     folder = plan.out
     if plan.record and folder is None:
         raise ScopaError("record=True needs a folder to write to: give out= too")
@@ -68,9 +80,13 @@ def tournament(
         pool = stack.enter_context(closing(_executor(plan.workers, plan.scheduler)))
         opened = open_results(plan, given, entrants, replaced)
         plan, entrants, store = stack.enter_context(opened)
-        if folder:
-            warn_of_unwatched(entrants)
-        Scheduler(plan, entrants, store, pool, progress).run()
+        try:
+            Scheduler(plan, entrants, store, pool, progress).run()
+        except KeyboardInterrupt:
+            pool.close()
+            if folder:  # else an earlier report would pass for the last word
+                write_reports(Summary(store), store, folder, plan.record)
+            raise
         pool.close()
         summary = Summary(store)
         if folder:
@@ -91,14 +107,19 @@ def compare_groups(
     """Is one way of training better than another? Every run of each plays every run of the other.
 
     The interval is over the runs, which should differ in their seeds alone. `settings` are those
-    of `tournament`.
+    of `tournament`. The runs are your own, so they play as in a match: only a bot's file or command
+    gets a process and time limits, and objects play in this process unless you give `workers`.
     """
     groups = {
         group: {f"{group}-{number}": run for number, run in enumerate(check_list(group, runs), 1)}
         for group, runs in (("first", first), ("second", second))
     }
     agents = groups["first"] | groups["second"]
-    result = tournament(agents, gauntlet=list(groups["first"]), groups=groups, **settings)
+    if not settings.get("scheduler") and not all(
+        isinstance(a, str | Path) for a in agents.values()
+    ):
+        settings.setdefault("workers", 1)  # a worker may take longer to import torch than to play
+    result = _run(agents, True, gauntlet=list(groups["first"]), groups=groups, **settings)
     if not result.groups:
         raise ScopaError(f"{result.withdrawn[0].bot} {result.withdrawn[0].reason}")
     return result.groups[0]
@@ -110,7 +131,15 @@ def default_folder(settings: Mapping[str, Any]) -> Path:
     key = json.dumps({k: v for k, v in settings.items() if k not in ignored}, default=repr)
     stem = hashlib.sha256(key.encode()).hexdigest()[:8]
     folders = (Path("tournaments", f"{stem}-{number}") for number in itertools.count(1))
-    return next(folder for folder in folders if not (folder / PAGE).exists())
+    return next(folder for folder in folders if not _is_finished(folder))
+
+
+def _is_finished(folder: Path) -> bool:
+    with suppress(OSError, ValueError, KeyError):
+        return (folder / PAGE).exists() and bool(
+            json.loads((folder / RESULTS).read_bytes())["complete"]
+        )
+    return (folder / PAGE).exists()
 
 
 def _executor(count: int | None, scheduler: str | None) -> Executor:

@@ -5,16 +5,18 @@ import json
 import math
 import pickle
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated, Any, TypeVar
 
+import numpy as np
 from pydantic import Field
 
 from scopa_agents.agent import check_answer
+from scopa_agents.external.confinement import Confinement, Scratch
 from scopa_agents.external.errors import (
+    BatchError,
     BotError,
     HostError,
     shortage_behind,
@@ -22,14 +24,21 @@ from scopa_agents.external.errors import (
 )
 from scopa_agents.external.process import Channel, child_environment, python_command
 from scopa_agents.external.program import Program, program_for
+from scopa_agents.external.protocol import (
+    PROTOCOL_VERSION,
+    read_answer,
+    read_move,
+    rules_as_json,
+    view_as_json,
+)
+from scopa_agents.external.reaper import remove_scratch
 from scopa_agents.specs import Spec
-from scopa_env import IllegalMove, Move, Rules, ScopaError, View
+from scopa_env import IllegalMove, Move, Rules, View
 from scopa_env.checks import show
+from scopa_env.engine.state import Array, States
+from scopa_env.network_inputs import list_moves, owners
 from scopa_env.pickling import PICKLE_VERSION, Picklable
-from scopa_env.rules import protocol_fields
 from scopa_env.settings import validate_fields
-
-PROTOCOL_VERSION = 1
 
 Seconds = Annotated[float, Field(gt=0, le=1_000_000)]
 
@@ -38,69 +47,6 @@ HOST_START_SECONDS = 600
 MOST_TURNS = 2000
 
 Result = TypeVar("Result")
-
-
-def view_as_json(view: View) -> dict[str, Any]:
-    swept = {"opening_sweep": _names(view.opening_sweep)} if view.rules.opening_sweeps else {}
-    return {
-        "rules": rules_as_json(view.rules),
-        "seat": view.seat,
-        "side": view.side,
-        "leader": view.leader,
-        "hand": _names(view.hand),
-        "table": _names(view.table),
-        "unseen": _names(view.unseen),
-        "piles": [_names(pile) for pile in view.piles],
-        "scope": view.scope,
-        "totals": view.totals,
-        "hand_counts": view.hand_counts,
-        "stock": view.stock,
-        "last_capturer": view.last_capturer,
-        "history": [(seat, _name(move)) for seat, move in view.history],
-        "legal_moves": _names(view.legal_moves),
-        **swept,
-    }
-
-
-rules_as_json = cache(protocol_fields)
-_name = cache(str)
-
-
-def _names(items: Iterable[object]) -> list[str]:
-    return list(map(_name, items))
-
-
-@cache
-def rules_from_json(items: tuple[tuple[str, Any], ...]) -> Rules:
-    return Rules(**dict(items))
-
-
-def read_answer(line: bytes, key: str) -> Any:
-    """The value under `key` in a bot's line."""
-    text = line.decode(errors="replace").strip().removeprefix("\ufeff")
-    try:
-        answer = json.loads(text)
-    except (ValueError, RecursionError):
-        hint = "standard output is for answers; print anything else to standard error"
-        raise BotError("answer", f"answered {show(text)}, which is not JSON ({hint})") from None
-    if isinstance(answer, dict) and isinstance(answer.get("error"), str):
-        kind = "answer" if answer.get("kind") == "answer" else "crash"
-        raise BotError(kind, answer["error"], str(answer.get("detail", "")))
-    if not isinstance(answer, dict) or key not in answer:
-        raise BotError("answer", f'answered {show(text)}, not an object with the key "{key}"')
-    return answer[key]
-
-
-def read_move(written: object) -> Move:
-    if not isinstance(written, str):
-        raise BotError("answer", f'its move must be text such as "7dx3c+4s", not {show(written)}')
-    try:
-        return _parse_move(written) if len(written) < 100 else Move.parse(written)
-    except ScopaError as error:
-        raise BotError("answer", f"answered a move that cannot be read: {error}") from None
-
-
-_parse_move = cache(Move.parse)
 
 
 @dataclass(frozen=True)
@@ -123,8 +69,18 @@ class ProcessAgent(Picklable):
     not repeat the bot's name.
     """
 
-    def __init__(self, program: Program, limits: Limits | None = None, quiet: bool = False) -> None:
+    def __init__(
+        self,
+        program: Program,
+        limits: Limits | None = None,
+        quiet: bool = False,
+        confinement: Confinement | None = None,
+    ) -> None:
         self.program, self.limits, self.quiet = program, limits or Limits(), quiet
+        self.confinement = confinement
+        self._scratch: Scratch | None = None
+        self._plays_batches: bool | None = None
+        self._spent = 0.0  # on this move
         self._channel: Channel | None = None
         self._seed = 0
         self._clock = math.inf
@@ -154,6 +110,7 @@ class ProcessAgent(Picklable):
     def act(self, view: View) -> Move:
         if not self._channel:
             self.reset(self._seed)
+        self._spent = 0.0
         return self._attempt(lambda: self._move(view))
 
     def has_values(self) -> bool:
@@ -177,6 +134,33 @@ class ProcessAgent(Picklable):
 
         return dict(zip(view.legal_moves, self._attempt(ask), strict=True))
 
+    def plays_batches(self) -> bool:
+        """Whether it hosts a `BatchAgent`, which then has `move_time` for each batch."""
+        if not self.program.may_play_batches or self.limits.game_time:
+            return False
+        if self._plays_batches is None:
+            with suppress(BotError):  # it will fail again in its game
+                self.start()
+        return bool(self._plays_batches)
+
+    def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
+        """If a batch fails, each of its positions is asked alone, to find the games at fault."""
+        self._spent, self._was_killed = 0.0, False
+        try:
+            return self._attempt(lambda: self._moves(rules, views, seeds))
+        except BotError:
+            if len(views) == 1:
+                raise
+        codes, errors = np.zeros(len(views), np.int64), {}
+        for at in range(len(views)):
+            try:
+                codes[at] = self.choose_moves(rules, views[at : at + 1], seeds[at : at + 1])[0]
+            except BotError as error:
+                errors[at] = error
+        if errors:
+            raise BatchError(codes, errors)
+        return codes
+
     def close(self) -> None:
         if self._channel:
             self._channel.close()
@@ -187,13 +171,18 @@ class ProcessAgent(Picklable):
         return self._channel.memory() if self._channel else 0
 
     def __getstate__(self) -> Any:
-        arguments = {"program": self.program, "limits": self.limits, "quiet": self.quiet}
+        arguments: dict[str, Any] = {
+            "program": self.program,
+            "limits": self.limits,
+            "quiet": self.quiet,
+        }
+        arguments |= {"confinement": self.confinement} if self.confinement else {}
         return PICKLE_VERSION, arguments, {"_seed": self._seed}
 
     def _attempt(self, step: Callable[[], Result]) -> Result:
         """A bot that was killed is started again once a game, since the system may have done it.
 
-        It goes on from the same position, so it cannot escape a bad game that way.
+        It goes on from the same position, with the time that it had left, so it gains nothing.
         """
         try:
             return step()
@@ -209,18 +198,36 @@ class ProcessAgent(Picklable):
         command, environment = list(self.program.command), child_environment()
         if not command:
             command, environment = python_command("scopa_agents.bot_host")
-        self._channel = Channel(command, self.program.folder, environment, not self.quiet)
+        self._channel, agent = self._launch(command, environment), self.program.agent
         self.has_read_files = True
         hello: dict[str, Any] = {"type": "hello", "protocol": PROTOCOL_VERSION}
         if not self.program.command:
             self._await_host(self._channel)
-            hello["agent"] = base64.b64encode(pickle.dumps(self.program.agent)).decode()
+            if self._scratch and isinstance(agent, Spec):
+                agent = self._scratch.moved_spec(agent)
+            hello["agent"] = _encoded(pickle.dumps(agent))
         seconds = self.limits.start_time
         version = self._ask(hello, "protocol", seconds, f"took over {seconds:g} s to start")
         self._start_seconds = self._channel.seconds
         if version != PROTOCOL_VERSION:
             wanted = f"this release speaks {PROTOCOL_VERSION}"
             raise BotError("answer", f"speaks protocol {show(version)}, and {wanted}")
+        if self.program.may_play_batches:
+            self._plays_batches = (
+                self._ask({"type": "describe"}, "batches", seconds, "hung") is True
+            )
+
+    def _launch(self, command: list[str], environment: dict[str, str]) -> Channel:
+        if not self.confinement:
+            return Channel(command, self.program.folder, environment, not self.quiet)
+        self._scratch = scratch = Scratch(self.program, self.confinement)
+        path, most_bytes = str(scratch.path), scratch.most_bytes
+        try:
+            command, environment = scratch.prepare(command, environment)
+            return Channel(command, scratch.folder, environment, not self.quiet, path, most_bytes)
+        except BaseException:
+            remove_scratch(path)
+            raise
 
     def _await_host(self, channel: Channel) -> None:
         """None of the bot's code has run yet, so nothing that goes wrong here is its fault."""
@@ -232,6 +239,8 @@ class ProcessAgent(Picklable):
             raise HostError(
                 f"Python could not start for {self.program.name} ({cause}); "
                 "the machine may be out of memory or processes"
+                + ", or confinement may not suit it (see --memory and --trust)"
+                * bool(self.confinement)
             ) from None
 
     def _begin_game(self) -> None:
@@ -243,20 +252,13 @@ class ProcessAgent(Picklable):
         message = {"type": "new_game", "seed": self._seed}
         self._ask(message, "ready", seconds, "took too long to begin a game")
         for view in self._turns:
-            self._ask_for_move(view, self.limits.move_time, "took too long to catch up")
+            message = self._move_message(view) | {"time_left": self.limits.move_time}
+            self._ask(message, "move", self.limits.move_time, "took too long to catch up")
 
     def _move(self, view: View) -> Move:
         if not self._channel:
             self._begin_game()
-        assert self._channel
-        seconds = min(self.limits.move_time, self._clock)
-        late = f"took over {seconds:g} s for a move"
-        if self._clock <= self.limits.move_time:
-            late = f"used up its {self.limits.game_time:g} s for the game"
-        move = read_move(self._ask_for_move(view, seconds, late))
-        self._clock -= self._channel.seconds
-        if self._clock < 0:
-            raise BotError("time", late)
+        move = read_move(self._ask_on_the_clock(self._move_message(view), "move"))
         try:
             check_answer(view, move)
         except IllegalMove as error:
@@ -264,13 +266,37 @@ class ProcessAgent(Picklable):
         self._turns.append(view)
         return move
 
-    def _ask_for_move(self, view: View, seconds: float, late: str) -> Any:
-        message: dict[str, Any] = {"type": "move", "time_left": round(seconds, 3)}
+    def _moves(self, rules: Rules, views: States, seeds: Array) -> Array:
+        if not self._channel:
+            self._start()
+        message = {"type": "moves", "rules": rules_as_json(rules), "seeds": seeds.tolist()}
+        answer = self._ask_on_the_clock(message | {"states": _encoded(views.tobytes())}, "moves")
+        starts, legal = list_moves(views)
+        with suppress(ValueError, TypeError, OverflowError):
+            codes = np.array(answer, np.int64).reshape(len(views))
+            if np.count_nonzero(codes[owners(starts)] == legal) == len(views):
+                return codes
+        raise BotError("illegal", "chose a move that is not legal")
+
+    def _move_message(self, view: View) -> dict[str, Any]:
         if self.program.command:
-            message["view"] = view_as_json(view)
-        else:
-            message |= {"rules": rules_as_json(view.rules), "state": view._bytes.hex()}
-        return self._ask(message, "move", seconds, late)
+            return {"type": "move", "view": view_as_json(view)}
+        return {"type": "move", "rules": rules_as_json(view.rules), "state": view._bytes.hex()}
+
+    def _ask_on_the_clock(self, message: dict[str, Any], key: str) -> Any:
+        assert self._channel
+        seconds = max(0, min(self.limits.move_time - self._spent, self._clock))
+        late = f"took over {self.limits.move_time:g} s for a move"
+        if self._clock <= seconds:
+            late = f"used up its {self.limits.game_time:g} s for the game"
+        try:
+            answer = self._ask(message | {"time_left": round(seconds, 3)}, key, seconds, late)
+        finally:
+            self._spent += self._channel.seconds
+            self._clock -= self._channel.seconds
+        if self._clock < 0:
+            raise BotError("time", late)
+        return answer
 
     def _ask(self, message: dict[str, Any], key: str, seconds: float, late: str) -> Any:
         assert self._channel
@@ -286,16 +312,24 @@ class ProcessAgent(Picklable):
         output = self._channel.take_output() if self._channel else ""
         self.close()
         if isinstance(error, BotError):
-            name = "" if self.quiet else f"{self.program.name}: "
-            failure = BotError(error.kind, name + error.reason, output + error.output)
-            if error.output and not self.quiet:
-                failure.add_note(f"In the bot's process:\n{error.output}")
-            lack, error = shortage_behind_failure(failure, self.program.folder), failure
+            failure = BotError(error.kind, error.reason, output + error.output)
+            if self._scratch:
+                failure = self._scratch.explain(failure)
+            if not self.quiet:
+                named = f"{self.program.name}: {failure.reason}"
+                failure = BotError(failure.kind, named, failure.output)
+                if error.output:
+                    failure.add_note(f"In the bot's process:\n{error.output}")
+            lack, error = shortage_behind_failure(failure), failure
         else:
             lack = shortage_behind(error)
         if lack:
             return HostError(f"the machine ran out of {lack} for {self.program.name}")
         return error
+
+
+def _encoded(data: bytes) -> str:
+    return base64.b64encode(data).decode()
 
 
 def load_exec(spec: Spec) -> ProcessAgent:

@@ -1,17 +1,19 @@
 """How a bot's failure is reported, and told from a shortage on the machine."""
 
 import errno
+import math
 import os
-import re
 import shutil
+import tempfile
 import threading
 import traceback
-from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from scopa_env import ScopaError
+from scopa_env.engine.state import Array
+from scopa_env.threads import available_memory
 
 POSIX = os.name == "posix"
 MAX_REASON = 500
@@ -19,7 +21,7 @@ MAX_OUTPUT = 4000
 
 # With less than this to spare, a sound bot may fail.
 ENOUGH_BYTES = 256 << 20
-ENOUGH_DESCRIPTORS = 128
+ENOUGH_DISK_BYTES = 16 << 20
 ENOUGH_THREADS = 16
 
 _LACKING = {
@@ -29,14 +31,14 @@ _LACKING = {
     errno.ENOMEM: "memory",
     errno.ENOSPC: "disk space",
 }
-_MEMORY_WORDS = re.compile("memory|alloc|map segment|signal|thread", re.IGNORECASE)
-_PROCESS_WORDS = re.compile("temporarily unavailable|EAGAIN|thread|fork", re.IGNORECASE)
+
+KINDS = ("crash", "exit", "time", "output", "answer", "illegal", "confinement")
 
 
 class BotError(ScopaError):
     """A bot has failed. `output` is the end of what it printed, and its traceback.
 
-    `kind` is one of `crash`, `exit`, `time`, `output`, `answer` and `illegal`.
+    `kind` is one of `crash`, `exit`, `time`, `output`, `answer`, `illegal` and `confinement`.
     """
 
     def __init__(self, kind: str, reason: str, output: str = "") -> None:
@@ -48,6 +50,13 @@ class BotError(ScopaError):
 
     def __str__(self) -> str:
         return self.reason
+
+
+class BatchError(Exception):
+    """A bot has failed in some positions of a batch. `codes` [N] are its moves in the others."""
+
+    def __init__(self, codes: Array, errors: dict[int, BotError]) -> None:
+        self.codes, self.errors = codes, errors
 
 
 class HostError(ScopaError):
@@ -76,51 +85,28 @@ def shortage_behind(error: BaseException) -> str | None:
     return "memory" if isinstance(error, MemoryError) else None
 
 
-def shortage_behind_failure(failure: BotError, folder: Path) -> str | None:
-    """A bot can say anything, so the lack must still show once its process has been ended."""
-    if failure.kind not in ("crash", "exit", "time"):
+def shortage_behind_failure(failure: BotError) -> str | None:
+    """What the machine still lacks once the bot's process has ended. Its words do not count."""
+    if failure.kind in ("output", "answer", "illegal"):
         return None
-    said = f"{failure.reason}\n{failure.output[-1000:]}"
-    speaks_of_memory = _MEMORY_WORDS.search(said)
     try:
-        if (speaks_of_memory or failure.kind == "time") and spare_bytes() < ENOUGH_BYTES:
+        if available_memory() < ENOUGH_BYTES:
             return "memory"
-        if speaks_of_memory and (limit := _limit("RLIMIT_AS") or _limit("RLIMIT_DATA")):
-            return f"memory (ulimit allows a process {limit >> 20:,} MB)"
-        if "open files" in said and spare_descriptors() < ENOUGH_DESCRIPTORS:
-            return _LACKING[errno.EMFILE]
-        if "No space left" in said and shutil.disk_usage(folder).free < ENOUGH_BYTES:
+        if shutil.disk_usage(tempfile.gettempdir()).free < ENOUGH_DISK_BYTES:
             return "disk space"
-        if _PROCESS_WORDS.search(said):
-            _start_threads(ENOUGH_THREADS)
+        _start_threads(ENOUGH_THREADS)
     except (OSError, RuntimeError, MemoryError) as error:
         return shortage_behind(error)
     return None
 
 
-def spare_bytes() -> int:
-    """The memory that is still to be had, within this process's container."""
-    spare = int(psutil.virtual_memory().available)
-    with suppress(FileNotFoundError, ValueError):
-        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
-        words = Path("/sys/fs/cgroup/memory.stat").read_text().split()
-        spare = min(spare, limit - int(words[words.index("anon") + 1]))
-    return spare
-
-
 def spare_descriptors() -> float:
-    limit = _limit("RLIMIT_NOFILE")
-    return limit - int(psutil.Process().num_fds()) if limit else float("inf")
-
-
-def _limit(name: str) -> int | None:
-    """One of this process's limits, which its bots inherit."""
     if not POSIX:
-        return None
+        return math.inf
     import resource
 
-    limit = resource.getrlimit(getattr(resource, name))[0]
-    return None if limit == resource.RLIM_INFINITY else limit
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return math.inf if limit < 0 else limit - int(psutil.Process().num_fds())
 
 
 def _start_threads(count: int) -> None:

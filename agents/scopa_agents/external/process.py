@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import json
 import os
 import select
 import signal
@@ -16,6 +17,8 @@ from typing import IO, Any, BinaryIO, TypeAlias, cast
 import psutil
 
 from scopa_agents.external.errors import MAX_OUTPUT, POSIX, BotError, shortage_behind
+from scopa_agents.external.reaper import remove_scratch
+from scopa_agents.external.sandbox import why_not_run
 
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
@@ -27,6 +30,7 @@ _READ_BYTES = 1 << 16
 _EXIT_CHECK_SECONDS = 0.1
 # A wait that ends this much too late was paused from outside, and the bot may have been too.
 _PAUSE_SECONDS = 0.05
+_MEMORY_CHECK_SECONDS = 0.25
 # What the system sends when memory runs out or a job is ended: HUP, KILL, TERM and XCPU.
 _SYSTEM_SIGNALS = (1, 9, 15, 24)
 
@@ -36,10 +40,12 @@ class ProcessTracker:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self._running: set[Process] = set()
+        self._running: dict[Process, str] = {}  # with its scratch folder, if it has one
         self._reaper: Process | None = None
 
-    def start(self, command: list[str], folder: Path, environment: dict[str, str]) -> Process:
+    def start(
+        self, command: list[str], folder: Path, environment: dict[str, str], scratch: str
+    ) -> Process:
         with self.lock:
             if POSIX and self._reaper is None:
                 script = Path(__file__).with_name("reaper.py")
@@ -52,8 +58,8 @@ class ProcessTracker:
             except OSError:
                 self._stop_idle_reaper()
                 raise
-            self._running.add(process)
-            self._tell_reaper(f"+{process.pid}")
+            self._running[process] = scratch
+            self._tell_reaper(process.pid, scratch)
             return process
 
     def end(self, process: Process) -> None:
@@ -62,8 +68,9 @@ class ProcessTracker:
             if process not in self._running:
                 return
             _kill_tree(process)
-            self._running.remove(process)
-            self._tell_reaper(f"-{process.pid}")
+            if scratch := self._running.pop(process):
+                remove_scratch(scratch)
+            self._tell_reaper(process.pid)
             self._stop_idle_reaper()
 
     def end_all(self) -> None:
@@ -75,17 +82,17 @@ class ProcessTracker:
         """In a forked child: the bots remain the parent's."""
         if self._reaper and self._reaper.stdin:
             self._reaper.stdin.close()
-        self.lock, self._running, self._reaper = threading.RLock(), set(), None
+        self.lock, self._running, self._reaper = threading.RLock(), {}, None
 
     def _stop_idle_reaper(self) -> None:
         if not self._running and self._reaper:
             self._reaper.communicate()
             self._reaper = None
 
-    def _tell_reaper(self, line: str) -> None:
+    def _tell_reaper(self, *news: object) -> None:
         if self._reaper and self._reaper.stdin:
             with contextlib.suppress(OSError):
-                self._reaper.stdin.write(f"{line}\n".encode())
+                self._reaper.stdin.write(f"{json.dumps(news)}\n".encode())
 
 
 def _kill_tree(process: Process) -> None:
@@ -131,24 +138,33 @@ def take_streams() -> tuple[BinaryIO, BinaryIO]:
 
 
 class Channel:
-    """With `echo`, what the process writes to standard error is shown on ours as it comes."""
+    """With `echo`, what the process writes to standard error is shown on ours as it comes.
+
+    `scratch` is a folder that ends with the process. `most_bytes` bounds it and its children.
+    """
 
     def __init__(
-        self, command: list[str], folder: Path, environment: dict[str, str], echo: bool
+        self,
+        command: list[str],
+        folder: Path,
+        environment: dict[str, str],
+        echo: bool,
+        scratch: str = "",
+        most_bytes: int = 0,
     ) -> None:
         try:
-            self._process = process = tracker.start(command, folder, environment)
+            self._process = process = tracker.start(command, folder, environment, scratch)
         except OSError as error:
             if shortage_behind(error):
                 raise
-            raise BotError("exit", f"cannot run {command[0]}: {error.strerror}") from None
+            raise BotError("exit", why_not_run(command[0], error)) from None
         pipes = cast(list[IO[bytes]], [process.stdin, process.stdout, process.stderr])
         self.close = weakref.finalize(self, _close, process, pipes)
         self._input, self._answers, self._errors = (pipe.fileno() for pipe in pipes)
         for pipe in pipes:
             os.set_blocking(pipe.fileno(), False)
         self._open = {self._answers, self._errors}
-        self._echo = echo
+        self._echo, self._most_bytes, self._measured_at = echo, most_bytes, time.monotonic()
         self._received = bytearray()
         self._output = b""
         self._error_line_bytes = 0
@@ -166,6 +182,8 @@ class Channel:
             looked_at += elapsed
             was_paused = elapsed > longest + _PAUSE_SECONDS
             self.seconds += min(longest, seconds / 10) if was_paused else elapsed
+            if self._most_bytes and looked_at - self._measured_at > _MEMORY_CHECK_SECONDS:
+                self._check_memory()
             unsent = self._send(unsent)
             heard = self._answers in ready and self._read_answers()
             if self._errors in ready:
@@ -200,6 +218,17 @@ class Channel:
             return int(psutil.Process(self._process.pid).memory_info().rss)
         except psutil.Error:
             return 0
+
+    def _check_memory(self) -> None:
+        """The kernel's own limit counts neither shared memory nor all the processes together."""
+        self._measured_at, group = time.monotonic(), []
+        for pid in psutil.pids():
+            with contextlib.suppress(OSError, psutil.Error):
+                if os.getpgid(pid) == self._process.pid:
+                    group.append(psutil.Process(pid))
+        if _held(group, "rss") > self._most_bytes and _held(group, "pss") > self._most_bytes:
+            allowed = f"confinement allows it {self._most_bytes >> 20:,} MB"
+            raise BotError("confinement", f"used too much memory; {allowed}")
 
     def _wait(self, seconds: float, writing: bool) -> set[int]:
         if not POSIX:  # Windows cannot wait on pipes
@@ -252,11 +281,24 @@ class Channel:
         deadline = time.monotonic() + 2
         while (status := self._process.poll()) is None and time.monotonic() < deadline:
             time.sleep(0.005)
+            self.seconds += 0.005
         if status is None:
             return BotError("exit", "closed its standard output")
         if status < 0:
             return BotError("exit", f"was ended by signal {-status} ({signal.strsignal(-status)})")
         return BotError("exit", f"exited with status {status}")
+
+
+def _held(processes: list[Any], measure: str) -> int:
+    """`pss` counts a shared page once in all, and is slow to read."""
+    total = 0
+    for each in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            try:
+                total += each.memory_full_info().pss if measure == "pss" else each.memory_info().rss
+            except psutil.AccessDenied:
+                total += each.memory_info().rss
+    return total
 
 
 def _close(process: Process, pipes: list[IO[bytes]]) -> None:

@@ -6,6 +6,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -20,8 +21,10 @@ from scopa_env.pickling import Picklable
 
 OUTSIDE_KINDS = ("file", "module", "exec")
 
-# Only such files are watched, since a bot may write to any other that it is given.
-_CODE = re.compile(r"\.(py|[cm]?js|ts|sh|rb|pl|lua|php|[rR]|jl|go|java|class|jar|dll|exe|wasm)")
+PACKAGES = ("scopa_env", "scopa_agents", "scopa_train")
+# As in `--weights=a.bin`, `a.jar:b.jar` and `sh -c "cat a.txt"`.
+PATH_IN_WORD = re.compile(r"""[^\s"'=:;]+""")
+CODE = re.compile(r"\.(py|[cm]?js|ts|sh|rb|pl|lua|php|[rR]|jl|go|java|class|jar|dll|exe|wasm)")
 _MODULE = re.compile(r"(?:(?:^|\s)-[A-Za-z]*?m\s*|\b(?:import|from)\s+)([\w.]+)")
 _WORD = re.compile(r"""[^\s"'`;&|()<>=$]+""")
 _LONGEST_SCRIPT = 100_000
@@ -41,6 +44,22 @@ class Program(Picklable):
     agent: Spec | bytes | None = None
     sources: tuple[Path, ...] = ()
     more_sources: tuple[Path, ...] = ()  # the other code that its command names
+    files: tuple[Path, ...] = ()  # all that it is made of, folders too
+    home: Path | None = None  # the folder that they are in, but for those that its spec names
+    is_home_shared: bool = False  # with files that have nothing to do with it
+    module_root: Path | None = None  # from which a module that is not installed is imported
+    imports: tuple[Path, ...] = ()  # the modules and packages that an object may need
+    network: Path | None = None  # the file of a run's own network
+
+    @property
+    def hosts_model(self) -> bool:
+        """Whether it is a run, a saved model or a built-in agent."""
+        return isinstance(self.agent, Spec) and self.agent.kind not in OUTSIDE_KINDS
+
+    @property
+    def may_play_batches(self) -> bool:
+        """A hand-in of code is never shown two games at once."""
+        return self.hosts_model or isinstance(self.agent, bytes)
 
     @classmethod
     def hosting(cls, spec: Spec, sources: tuple[Path, ...] = ()) -> Self:
@@ -88,6 +107,8 @@ def _command_program(spec: Spec) -> Program:
     """The bot's file is the program, or the first file given to an installed one such as node."""
     first, *arguments = split_command(spec.target)
     program = shutil.which(os.path.expanduser(first))  # noqa: PTH111 - Path would drop a "./"
+    if program is None and Path(first).name != first and _is_program(Path(first)):
+        program = first  # an archive has lost its mode, which its private copy gets back
     if program is None:
         cause = "was not found"
         if Path(first).is_file():
@@ -103,6 +124,12 @@ def _command_program(spec: Spec) -> Program:
         command = (program, *(str(_existing(each) or each) for each in arguments))
     more = dict.fromkeys(path for path in code_named_by(command, folder) if path not in sources[:1])
     return Program(spec.name, spec.text, folder, command, None, tuple(sources[:1]), tuple(more))
+
+
+def _is_program(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(8).removeprefix(b"\xef\xbb\xbf").startswith((b"#!", b"\x7fELF"))
+    return False
 
 
 def _is_own_program(program: Path, has_files: bool) -> bool:
@@ -162,11 +189,11 @@ def _code_in(texts: Sequence[str], folder: Path) -> list[Path]:
 
 def _code(paths: Iterable[Path]) -> list[Path]:
     files = filter(os.path.isfile, paths)  # Path's own test raises on a long word
-    return [file for file in files if _CODE.fullmatch(file.suffix)]
+    return [file for file in files if CODE.fullmatch(file.suffix)]
 
 
 def _is_shell_script(path: Path, folder: Path) -> bool:
     is_own = path.is_relative_to(folder) and os.access(path, os.R_OK)
-    if not is_own or path.stat().st_size > _LONGEST_SCRIPT:
+    if not is_own or not path.is_file() or path.stat().st_size > _LONGEST_SCRIPT:
         return False
-    return path.suffix == ".sh" or bool(re.match(rb"#!.*sh\b", path.read_bytes()))
+    return path.suffix == ".sh" or bool(re.match(rb"(\xef\xbb\xbf)?#!.*sh\b", path.read_bytes()))

@@ -105,6 +105,7 @@ def _import_file(path: Path, as_main: bool) -> ModuleType:
         return sys.modules[unique]
     _release_name(path.stem)
     _put_first(path.parent)
+    shadowed = _give_way_to(path)
     name = unique if path.stem in sys.modules or "." in path.stem else path.stem
     module = module_from_spec(cast(ModuleSpec, spec_from_file_location(name, path)))
     sys.modules[name] = sys.modules[unique] = module
@@ -116,7 +117,26 @@ def _import_file(path: Path, as_main: bool) -> ModuleType:
         for each in {name, unique}:
             del sys.modules[each]
         raise
+    finally:
+        if not as_main:  # the rest of this process needs its own
+            sys.modules.update(shadowed)
     return module
+
+
+def _give_way_to(bot: Path) -> dict[str, ModuleType]:
+    """Take out the modules that `python bot.py` would not have yet, and would find beside it."""
+    files = {each.stem: each for each in bot.parent.glob("*.py") if each != bot}
+    files |= {each.parent.name: each for each in bot.parent.glob("*/__init__.py")}
+    taken = {
+        name
+        for name, file in files.items()
+        if name in sys.modules and not name.startswith(("scopa_", "__"))
+        if getattr(sys.modules[name].__spec__, "origin", "")
+        not in ("built-in", "frozen", str(file))
+    }
+    return {
+        name: sys.modules.pop(name) for name in list(sys.modules) if name.split(".")[0] in taken
+    }
 
 
 def _release_name(name: str) -> None:

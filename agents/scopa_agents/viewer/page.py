@@ -4,6 +4,7 @@ import base64
 import contextlib
 import hashlib
 import io
+import itertools
 import json
 import os
 from collections.abc import Iterable, Sequence
@@ -15,6 +16,7 @@ import jinja2
 import platformdirs
 
 import scopa_env
+from scopa_agents.locking import check_not_results
 from scopa_agents.viewer import formatting
 from scopa_agents.viewer.formatting import describe_rules
 from scopa_agents.viewer.frames import FrameBuilder
@@ -113,9 +115,16 @@ def render_viewer(
     notes: Iterable[Notes | None] | None = None,
     title: str = "Scopa games",
     deck: str = "italian",
+    numbers: Iterable[int] = (),
 ) -> str:
-    """The page. `notes` has, for each record, None or a text (or None) for each of its moves."""
-    return render("viewer.html", title=title, viewer=viewer_data(records, notes, deck))
+    """The page. `notes` has, for each record, None or a text (or None) for each of its moves.
+
+    `numbers` are those of the records in their file, if they are not its first.
+    """
+    viewer = viewer_data(records, notes, deck)
+    for game, number in zip(viewer["games"], list(numbers) or itertools.count(1), strict=False):
+        game |= {"number": number, "address": f"game-{number}"}
+    return render("viewer.html", title=title, viewer=viewer)
 
 
 def write_viewer(
@@ -124,9 +133,11 @@ def write_viewer(
     notes: Iterable[Notes | None] | None = None,
     title: str = "Scopa games",
     deck: str = "italian",
+    numbers: Iterable[int] = (),
 ) -> None:
     """Write the page of `render_viewer` to a file."""
-    page = render_viewer(records, notes, title, deck)
+    check_not_results(check_path("the file", path))
+    page = render_viewer(records, notes, title, deck, numbers)
     try:
         check_path("the file", path).write_text(page, encoding="utf-8", newline="")
     except OSError as error:

@@ -1,0 +1,222 @@
+"""The files that a bot is made of: its folder, and what its spec names.
+
+They are all that it can read when it is confined, and they are what is watched for changes.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from scopa_agents.external.confinement import SYSTEM
+from scopa_agents.external.program import CODE, PACKAGES, PATH_IN_WORD, Program, program_for
+from scopa_agents.networks.runs import RUN_FILE, Run
+from scopa_agents.specs import Spec, parse_spec
+from scopa_env import ScopaError
+
+MOST_BYTES, MOST_FILES = 500 << 20, 20_000
+# In a folder that it shares, anything larger than this share of those limits is left out.
+_SHARE = 0.1
+
+_NEVER_NAMES = {".git", ".DS_Store", "__pycache__", "__MACOSX", "nohup.out", *PACKAGES}
+_NEVER_ENDINGS = (".log", ".ipynb", ".md")
+# A folder with one of these is a Python environment, or holds results.
+_NEVER_WITH = ("pyvenv.cfg", "conda-meta", "results.sqlite")
+
+
+class TooLargeError(ScopaError):
+    """A bot's folder is past the limits."""
+
+
+def has_foreign_code(spec: Spec) -> bool:
+    """Whether loading it runs code that is not ours, though it is no bot file."""
+    if spec.kind == "sb3" and not _weights(spec):
+        raise ScopaError(f"there is no saved model at {spec.target}")
+    return spec.kind == "sb3" or (spec.kind == "run" and _network_of(spec) is not None)
+
+
+def places_of(member: Spec | Program) -> list[Path]:
+    """Its main file and that file's folder, or its weights: what other bots must not read."""
+    if isinstance(member, Spec):
+        return [] if member.kind == "built_in" else [Path(member.target), *_weights(member)]
+    if isinstance(member.agent, Spec) and member.agent.kind == "module":
+        return []
+    return [_normal(each) for main in member.sources for each in (main, main.parent)]
+
+
+def with_files(
+    program: Program, root: Path | None, others: Collection[Path], more: Iterable[Path] = ()
+) -> Program:
+    """`root` is the file or folder that was handed in, if that is known. `others` are left out."""
+    spec, named, is_shared = program.agent, [*program.sources, *more], False
+    if isinstance(spec, bytes):
+        return replace(program, imports=tuple(_loaded_packages()))
+    if spec is None or spec.kind in ("file", "module"):
+        home = _top_of_module(program, spec) if spec and spec.kind == "module" else program.folder
+        words = spec.options.values() if spec else program.command[1:]
+        named += _named_in(map(str, words), program.folder, others)
+        listed = root or home
+        if spec and spec.kind == "module" and _is_installed(home):
+            listed = home / spec.target.partition(".")[0]
+    else:
+        home, listed, named = Path(spec.target), None, _weights(spec)
+        if network := spec.kind == "run" and _network_of(spec):
+            *packages, code = program_for(network).sources
+            # A run that was handed in could name any file, so this opens no folder of data to it.
+            is_shared = not code.is_relative_to(home)
+            named += [*packages, code]
+            named += _code_in(code.parent, others) if is_shared else _own(home, others)
+            program = replace(program, network=code)
+    if listed and not root:
+        is_shared = _is_personal(listed) or any(_holds(listed, at) for at in (Path.cwd(), *others))
+    files = [*named, *(_shared(listed, others) if is_shared else _own(listed, others))]
+    files = sorted(set(map(_normal, files)))
+    if spec and spec.kind == "module" and not _is_installed(home):
+        program = replace(program, module_root=home)
+    return replace(program, files=tuple(files), home=_normal(home), is_home_shared=is_shared)
+
+
+def _holds(folder: Path | None, path: Path) -> bool:
+    return folder is not None and path.is_relative_to(_normal(folder))
+
+
+def _own(folder: Path | None, others: Collection[Path]) -> list[Path]:
+    if folder is None or not folder.is_dir() or _is_personal(folder):
+        return _code_in(folder, others) if folder and folder.is_dir() else []
+    return _within_limits(_walk(_normal(folder), folder.resolve(), others), folder, 1)
+
+
+def _shared(folder: Path | None, others: Collection[Path]) -> list[Path]:
+    if folder is None or _is_personal(folder):
+        return _own(folder, others)
+    files, folder, used = [], _normal(folder), _used_by_this_process()
+    for entry in _entries(folder, folder.resolve(), others):
+        if (
+            not entry.name.startswith(".")
+            and not _is_settings(entry)
+            and entry.resolve() not in used
+        ):
+            with suppress(TooLargeError, OSError):
+                below = _walk(entry, folder.resolve(), others) if entry.is_dir() else ()
+                share = 1 if entry.name == "node_modules" else _SHARE
+                files += _within_limits([entry], entry, 1) + _within_limits(below, entry, share)
+    return _within_limits(files, folder, 1)
+
+
+def _is_personal(folder: Path) -> bool:
+    return any(_holds(folder, each) for each in (Path.home(), Path(tempfile.gettempdir())))
+
+
+def _is_settings(path: Path) -> bool:
+    """A tournament's own file, which may hold the seed."""
+    return path.suffix == ".toml" and path.is_file() and b"agents" in path.read_bytes()
+
+
+def _used_by_this_process() -> set[Path]:
+    """Its script, and the files that its output goes to."""
+    return {Path(each).resolve() for each in (sys.argv[0], "/dev/fd/1", "/dev/fd/2")}
+
+
+def _code_in(folder: Path, others: Collection[Path]) -> list[Path]:
+    entries, used = _entries(_normal(folder), folder.resolve(), others), _used_by_this_process()
+    return [each for each in entries if CODE.fullmatch(each.suffix) and each.resolve() not in used]
+
+
+def _walk(folder: Path, top: Path, others: Collection[Path]) -> Iterator[Path]:
+    waiting = [folder]
+    while waiting:
+        for entry in _entries(waiting.pop(), top, others):
+            yield entry
+            waiting += [entry] * entry.is_dir()
+
+
+def _entries(folder: Path, top: Path, others: Collection[Path]) -> Iterator[Path]:
+    """Of links, only those to a file within `top`: any other could lead to a classmate's."""
+    for entry in sorted(folder.iterdir()):
+        if entry in others or entry.name in _NEVER_NAMES or entry.name.endswith(_NEVER_ENDINGS):
+            continue
+        if entry.is_symlink():
+            target = Path(os.path.realpath(entry))
+            is_anothers = any(
+                target.is_relative_to(each) and not _holds(each, folder) for each in others
+            )
+            if target.is_file() and target.is_relative_to(top) and not is_anothers:
+                yield entry
+        elif entry.is_dir():
+            if not any(os.path.exists(entry / name) for name in _NEVER_WITH):
+                yield entry
+        elif entry.is_file() and not entry.name.startswith("results.sqlite"):
+            yield entry
+
+
+def _within_limits(paths: Iterable[Path], folder: Path, share: float) -> list[Path]:
+    kept, size = list[Path](), 0
+    for path in paths:
+        kept.append(path)
+        size += path.stat().st_size
+        if size > MOST_BYTES * share or len(kept) > MOST_FILES * share:
+            raise TooLargeError(
+                f"{folder} holds more than a bot may have ({MOST_BYTES >> 20} MB and "
+                f"{MOST_FILES:,} files): give the bot a folder of its own, or use --trust"
+            )
+    return kept
+
+
+def _named_in(words: Iterable[str], folder: Path, others: Collection[Path]) -> Iterator[Path]:
+    for text in (part for word in words for part in {word, *PATH_IN_WORD.findall(word)}):
+        path = _normal(folder / text)
+        if _is_installed(path) or path in others or path.name.endswith(_NEVER_ENDINGS):
+            continue
+        if os.path.isfile(path):
+            yield path
+        elif os.path.isdir(path) and Path(text).name != text and not _holds(path, folder):
+            yield from (path, *_own(path, others))
+
+
+def _is_installed(path: Path) -> bool:
+    in_system = any(_holds(Path(each), path) for each in SYSTEM) and not _holds(Path.cwd(), path)
+    return in_system or "site-packages" in path.parts or _holds(Path(sys.prefix, "bin"), path)
+
+
+def _top_of_module(program: Program, spec: Spec) -> Path:
+    """The folder from which it is imported."""
+    if not program.sources:
+        return program.folder
+    last = program.sources[-1]
+    return last.parents[spec.target.count(".") + (last.name == "__init__.py")]
+
+
+def _loaded_packages() -> Iterator[Path]:
+    """What an object's pickle may name: all that this process has imported of the user's own."""
+    for name, module in list(sys.modules.items()):
+        found = getattr(module, "__dict__", {})
+        if "." not in name and not name.startswith("__") and name not in sys.stdlib_module_names:
+            for place in filter(None, [*found.get("__path__", [found.get("__file__")])][:1]):
+                if not _is_installed(Path(place)) and Path(place).name.partition(".")[0] == name:
+                    yield Path(place).absolute()
+
+
+def _weights(spec: Spec) -> list[Path]:
+    named = [
+        *([] if spec.kind == "built_in" else [Path(spec.target)]),
+        *spec.option_paths().values(),
+    ]
+    files = [each for path in named for each in (path, Path(f"{path}.zip"), path / RUN_FILE)]
+    if str(step := spec.options.get("checkpoint")).isdecimal():
+        files.append(Run.open(spec.target).checkpoint_path(int(str(step))))
+    else:
+        files += (each for path in named for each in path.glob("*.safetensors"))
+    return [each for each in files if each.is_file()]
+
+
+def _network_of(spec: Spec) -> Spec | None:
+    name = Run.open(spec.target).info.network
+    found = parse_spec(name) if ":" in name else None
+    return found if found and found.kind in ("file", "module") else None
+
+
+def _normal(path: Path) -> Path:
+    return Path(os.path.abspath(path))
