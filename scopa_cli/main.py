@@ -10,6 +10,7 @@ import typer
 
 from scopa_cli.commands.arena import check, compare, match, tournament
 from scopa_cli.commands.bench import bench
+from scopa_cli.commands.evaluate import evaluate
 from scopa_cli.commands.exploit import exploit, solve
 from scopa_cli.commands.play import play, replay, serve
 from scopa_cli.commands.train import export, train
@@ -45,6 +46,7 @@ def scopa(
 
 
 app.command()(train)
+app.command()(evaluate)
 app.command()(exploit)
 app.command()(export)
 app.command()(solve)

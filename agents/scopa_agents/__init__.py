@@ -19,20 +19,25 @@ from scopa_env.versions import VERSIONS
 
 if TYPE_CHECKING:
     from scopa_agents import arena, solving
+    from scopa_agents.benchmark import Evaluation, evaluate
 else:
 
     def __getattr__(name: str) -> object:
-        """The arena and the solver are imported when they are first used."""
+        """The arena, the solver and the benchmark are imported when they are first used."""
         if name in ("arena", "solving"):
             return importlib.import_module(f"scopa_agents.{name}")
+        if name in ("Evaluation", "evaluate"):
+            return getattr(importlib.import_module("scopa_agents.benchmark"), name)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 __all__ = [
     "Agent",
+    "Evaluation",
     "MoveFeatures",
     "PolicyAgent",
     "arena",
+    "evaluate",
     "feature_sizes",
     "history_features",
     "load",
