@@ -11,8 +11,7 @@ WINDOWS := .venv/windows/.ready
 demo: .venv/.train
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
 	$(BIN)/scopa train --minutes 1 --out $$run && \
-	$(BIN)/scopa match $$run random --deals 5000 && \
-	$(BIN)/scopa match $$run greedy --deals 5000
+	$(BIN)/scopa evaluate $$run --out $$run
 
 test: .venv/.dev
 	$(BIN)/python -m pytest --numprocesses 2 -m "not slow"
@@ -54,6 +53,7 @@ docs: .venv/.dev
 
 pages: .venv/.dev
 	$(BIN)/cog -r -U -I benchmarks README.md docs/*.md docs/reference/*.md
+	$(BIN)/python benchmarks/leaderboard.py
 
 notebooks: .venv/.dev
 	$(BIN)/python notebooks/execute.py

@@ -22,6 +22,7 @@ nav:
       - docs/tutorials/tournament.md
       - notebooks/README.md
   - Manual:
+      - docs/benchmark.md
       - docs/rules.md
       - docs/environment.md
       - docs/frameworks.md
@@ -35,6 +36,7 @@ nav:
       - docs/solving.md
       - docs/formats.md
   - Results:
+      - docs/leaderboard.md
       - docs/strength.md
       - docs/performance.md
   - Reference:

@@ -11,7 +11,7 @@ import re
 import sys
 import tempfile
 import time
-from itertools import combinations, pairwise, product
+from itertools import combinations, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -75,8 +75,6 @@ PAPER = Match("paper", None, "ismcts:iterations=4000", "greedy")
 EXPLOITS = [Match("scopa", None, "response", name) for name in ("greedy", "heuristic", "ppo")]
 EXPLOIT_STEPS = 3_000_000
 RUNGS = (*pairwise(LADDER[:-1]), ("ismcts", "champion"))
-STRANGERS = ("heuristic", "ismcts")
-PARTNERS = {"ppo": 3000, "champion": 600}
 
 
 def plan() -> dict[Match, int]:
@@ -97,15 +95,7 @@ def plan() -> dict[Match, int]:
             matches[Match(variant, 11, *pair[::-1])] = deals(pair, 1000, 300, 80)
     for variant in OTHERS:
         matches |= {Match(variant, None, "ppo", rival): 5000 for rival in ("greedy", "heuristic")}
-    for (name, count), stranger in product(PARTNERS.items(), STRANGERS):
-        matches |= dict.fromkeys(beside(name, stranger), count)
     return matches | HEADLINES | dict.fromkeys(EXPLOITS, 10_000)
-
-
-def beside(name: str, stranger: str) -> list[Match]:
-    """The agent of 0.2.0 and today's, each with a partner that plays quite unlike it."""
-    agents = (f"{name}:version=0.2.0", name)
-    return [Match("scopetta", None, f"{agent} + {stranger}", "heuristic") for agent in agents]
 
 
 def play(match: Match, deals: int) -> dict[str, Any]:
@@ -202,14 +192,6 @@ def games_table() -> str:
                 f"{found['win_rate']:.0%} ({low:.0%} to {high:.0%}; {found['deals']:,})"
             )
     return table(["", *MAIN.values()], rows)
-
-
-def partners_table() -> str:
-    results, rows = load(), []
-    for (name, deals), stranger in product(PARTNERS.items(), STRANGERS):
-        cells = [margin_text(results[match]) for match in beside(name, stranger)]
-        rows.append([f"`{name} + {stranger}`", *cells, f"{deals:,}"])
-    return table(["team", "version 0.2.0", "version 0.3.0", "deals"], rows)
 
 
 def paper_table() -> str:

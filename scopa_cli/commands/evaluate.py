@@ -36,7 +36,9 @@ def evaluate(
         int | None, options.count("For a slow agent, play only so many of the track's deals.")
     ] = None,
     points: Annotated[int, options.count("The most points of the learning curve.")] = 10,
-    workers: options.Workers = None,
+    workers: Annotated[
+        int, typer.Option(metavar="N", help="Processes to play in, for a slow agent.")
+    ] = 1,
     move_time: options.MoveTime = 60.0,
     as_json: options.AsJson = False,
 ) -> None:

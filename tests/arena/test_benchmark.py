@@ -225,7 +225,7 @@ def test_a_damaged_or_later_file_is_refused(tmp_path, change, message):
 
 
 def test_the_command_prints_and_writes_the_same_result(tmp_path, monkeypatch, capsys):
-    flags = ["evaluate", "greedy", "heuristic", "--deals=20", "--workers=1"]
+    flags = ["evaluate", "greedy", "heuristic", "--deals=20"]
     printed = json.loads(run_scopa(monkeypatch, capsys, [*flags, "--json", f"--out={tmp_path}"]))
     (file,) = tmp_path.glob("*.json")
     assert printed == json.loads(file.read_text())
