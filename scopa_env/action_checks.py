@@ -26,9 +26,11 @@ class ActionChecker:
 
     def check(self, states: States, legal: Array, actions: Array, layout: Layout) -> None:
         """One action for each game. `legal` [B] holds each game's mask as one integer."""
-        row = _first_fault(legal, actions, layout.slots, MASKED if self._forfeits else ALLOWED)
-        if row == core.ALL_FINE and self._forfeits and not self.has_warned:
-            row = _first_fault(legal, actions, layout.slots, ALLOWED)
+        tolerated = MASKED if self._forfeits and self.has_warned else ALLOWED
+        row = _first_fault(legal, actions, layout.slots, tolerated)
+        if row != core.ALL_FINE and self._forfeits and not self.has_warned:
+            worse = _first_fault(legal, actions, layout.slots, MASKED)
+            row = row if worse == core.ALL_FINE else worse
         if row != core.ALL_FINE:
             game = to_host(states[row : row + 1])
             self.refuse(game, int(actions[row]), layout, f"row {row}: ")
@@ -95,15 +97,15 @@ def read_actions(actions: ArrayLike, count: int, layout: Layout) -> NDArray[np.i
     return values.astype(np.int64)
 
 
-def read_action_tensor(actions: Any, legal: Any, layout: Layout) -> Any:
+def read_action_tensor(actions: Any, legal: Any, layout: Layout, copy: bool) -> Any:
     """As `read_actions`, onto the device of `legal`. A tensor there never visits the host."""
-    torch = library_of(legal)
+    torch, count = library_of(legal), legal.shape[0]
     if not isinstance(actions, torch.Tensor):
-        actions = torch.from_numpy(read_actions(actions, len(legal), layout))
-    _check_shape(actions, len(legal))
+        actions = torch.from_numpy(read_actions(actions, count, layout))
+    _check_shape(actions, count)
     if actions.is_floating_point() or actions.is_complex() or actions.dtype == torch.bool:
         raise _not_integers(actions, layout)
-    return actions.to(legal.device, torch.int64, copy=True, memory_format=torch.contiguous_format)
+    return actions.to(legal.device, torch.int64, copy=copy).contiguous()
 
 
 def _check_shape(actions: Array, count: int) -> None:

@@ -21,8 +21,9 @@ from scopa_env.engine.core_cpu import step_games
 from scopa_env.engine.rng import advance_seeds
 from scopa_env.engine.state import Array, States
 from scopa_env.errors import ResetNeededError
+from scopa_env.features.slots import step_and_show_slots
 from scopa_env.migrations import load_states, moved_classes, store_states
-from scopa_env.observations import MOVERS, show_kernel
+from scopa_env.observations import MOVERS
 from scopa_env.options import Options
 from scopa_env.pickling import PicklableEnv, Saved
 from scopa_env.rules import Rules, blank_states
@@ -162,11 +163,12 @@ class BatchEnv(PicklableEnv):
         """Take one action in every game. If any is refused, no game moves."""
         with self._moving:
             states = self.started_states()
+            wraps_first = self._checks_actions and self.options.wraps
             if self.device is None:
                 own = read_actions(actions, self._num_envs, self.layout)
             else:
-                own = read_action_tensor(actions, self._legal, self.layout)
-            if self.options.wraps:
+                own = read_action_tensor(actions, self._legal, self.layout, copy=wraps_first)
+            if wraps_first:
                 core.wrap_actions(self._legal, own, self.layout.slots)
             if self._checks_actions:
                 self._checker.check(states, self._legal, own, self.layout)
@@ -176,9 +178,10 @@ class BatchEnv(PicklableEnv):
         """[B]: an action for each game, uniform over its mask. The batch's seed fixes them."""
         self.started_states()
         self._samples_drawn += 1
-        legal: Any = self._legal
-        actions: Array = legal.copy() if self.device is None else legal.clone()
-        core.draw_actions(actions, self.layout.slots, seed_bits(self.seed), self._samples_drawn)
+        library = library_of(self._legal)
+        actions: Array = library.empty(self._num_envs, dtype=library.int64, device=self.device)
+        draw = seed_bits(self.seed), self._samples_drawn
+        core.draw_actions(self._legal, self.layout.slots, *draw, actions)
         return actions
 
     def state(self) -> NDArray[np.int8]:
@@ -227,22 +230,21 @@ class BatchEnv(PicklableEnv):
         count, device, threads, legal = self._num_envs, self.device, self._threads, self._legal
         library, slots = library_of(legal), self.layout.slots
         pay = self.options.pay_wins, self.options.forfeit_stake
+        is_fast = device is None and self._checks_actions and not slots
+        blank = library.zeros if is_fast else library.empty  # on a GPU, zeros take a launch
         out = BatchStep(
             self._observations.empty(device),
             self._masks.empty(device),
             library.empty(count, dtype=library.int64, device=device),
             library.empty(count, dtype=library.bool, device=device),
-            library.zeros((count, self.rules.players), dtype=library.float32, device=device),
-            library.zeros(count, dtype=library.bool, device=device),
-            library.zeros(count, dtype=library.bool, device=device),
+            blank((count, self.rules.players), dtype=library.float32, device=device),
+            blank(count, dtype=library.bool, device=device),
+            blank(count, dtype=library.bool, device=device),
         )
-        if device is None and self._checks_actions and not slots:
+        if is_fast:
             run_on_rows(step_games, count, threads, states, legal, actions, *pay, *out)
             return out
-        if len(actions):
-            paid = *pay, out.rewards, out.forfeit
-            core.take_actions.on_threads(threads, states, legal, actions, slots, *paid)
-        core.restart_games(states, out.done, out.seat, out.choosing)
-        shown = legal, out.observation, out.action_mask
-        show_kernel(self.layout).on_threads(threads, self._rows, states, self._movers, *shown)
+        step = step_and_show_slots if slots else core.step_and_show_cards
+        games = self._rows, states, self._movers, legal
+        step.on_threads(threads, *games, actions, slots, self.options.wraps, *pay, *out)
         return out

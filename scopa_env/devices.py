@@ -39,11 +39,15 @@ def torch_device(name: Any, kinds: tuple[str, ...] = ("cpu", "cuda")) -> Any:
     if device.type == "cuda":
         if not torch.backends.cuda.is_built():
             raise ScopaError(f"{missing}: this build of torch has no CUDA")
-        index = device.index
-        if index is None and torch.cuda.is_available():
-            index = int(os.environ.get("LOCAL_RANK", torch.cuda.current_device()))
-        if index is None or index >= torch.cuda.device_count():
-            raise ScopaError(f"{missing}: it finds {torch.cuda.device_count()} GPUs")
+        count, index = torch.cuda.device_count(), device.index
+        if count and not torch.cuda.is_available():
+            raise ScopaError(f"{missing}: it needs a working driver for CUDA {torch.version.cuda}")
+        if count and index is None:
+            # A scheduler may show each process one card, which is then number 0 for all.
+            rank = os.environ.get("LOCAL_RANK") if count > 1 else None
+            index = torch.cuda.current_device() if rank is None else int(rank)
+        if index is None or index >= count:
+            raise ScopaError(f"{missing}: it finds {count} GPUs")
         return torch.device("cuda", index)
     if device.type == "mps" and not torch.backends.mps.is_available():
         raise ScopaError(missing)
@@ -54,6 +58,7 @@ def require_kernels(device: Any) -> None:
     """See that our kernels can run on a device."""
     if device.type == "cuda":
         require("numba_cuda", "cuda")
+        require("scopa_env.engine.cuda", "cuda").gpu(device.index)
 
 
 def to_device(array: Array, device: Any) -> Any:
@@ -80,6 +85,7 @@ class BufferPool:
 
     def __init__(self, rows: int, columns: int, dtype: Any = np.int8) -> None:
         self._shape, self._dtype = (rows, columns), dtype
+        self._dtype_name = np.dtype(dtype).name
         self._bytes = rows * columns * np.dtype(dtype).itemsize
         self._spare: deque[memoryview] = deque(maxlen=2)
 
@@ -87,11 +93,10 @@ class BufferPool:
         """As `np.empty`, or on a device `torch.empty`: nothing that is alive shares its memory."""
         if device is None:
             return self._array()
-        if device.type == "cpu":
+        if self._bytes >= _WORTH_KEEPING and device.type == "cpu":
             return to_device(self._array(), device)
         torch = sys.modules["torch"]  # which keeps a GPU's memory for itself
-        dtype = getattr(torch, np.dtype(self._dtype).name)
-        return torch.empty(self._shape, dtype=dtype, device=device)
+        return torch.empty(self._shape, dtype=getattr(torch, self._dtype_name), device=device)
 
     def _array(self) -> NDArray[Any]:
         if self._bytes < _WORTH_KEEPING:

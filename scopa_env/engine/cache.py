@@ -2,7 +2,8 @@
 
 numba's own cache watches only the file that defines a function, and trusts what it reads. Here a
 file's name follows from the source of the kernel's module and of every project module that it
-imports, from the arguments' types and from the processor. Its contents begin with a checksum.
+imports, from the arguments' types and from the processor, or the GPU and its compiler. Its
+contents begin with a checksum.
 """
 
 import ast
@@ -34,28 +35,32 @@ class KernelCache(NullCache):  # type: ignore[misc]
         # Now, since the source on disk may be edited or upgraded while this process runs.
         self._folder = _folder(module)
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        if self._folder is None:
+    def read(self, key: Any) -> Any:
+        """What was written under a key, or None."""
+        if (path := self._path(key)) is None:
             return None
-        context.refresh()
-        path = self._folder / self._file_name(signature, context.codegen())
         try:
             data = path.read_bytes()
         except OSError:
             return None
         checksum, code = data[:_CHECKSUM_SIZE], data[_CHECKSUM_SIZE:]
-        if checksum != _checksum(path, code):
-            return None
-        return self.unpack(context, pickle.loads(code))
+        return pickle.loads(code) if checksum == _checksum(path, code) else None
+
+    def write(self, key: Any, packed: Any) -> None:
+        if (path := self._path(key)) is not None:
+            code = serialize.dumps(packed)
+            with suppress(OSError):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(_checksum(path, code) + code)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        packed = self.read(_key(signature, context.codegen()))
+        return packed and self.unpack(context, packed)
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
-        if self._folder is None or compiled.library.has_dynamic_globals:
-            return
-        path = self._folder / self._file_name(signature, compiled.codegen)
-        code = serialize.dumps(self.pack(compiled))
-        with suppress(OSError):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(_checksum(path, code) + code)
+        if self._folder and not compiled.library.has_dynamic_globals:
+            self.write(_key(signature, compiled.codegen), self.pack(compiled))
 
     def pack(self, compiled: Any) -> Any:
         return compiled._reduce()
@@ -63,10 +68,13 @@ class KernelCache(NullCache):  # type: ignore[misc]
     def unpack(self, context: Any, packed: Any) -> Any:
         return CompileResult._rebuild(context, *packed)
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
-        arguments = [str(each) for each in normalize_signature(signature)[0]]
-        key = arguments, codegen.magic_tuple(), numba.__version__, sys.version_info[:2]
-        return f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}.nbc"
+    def _path(self, key: Any) -> Path | None:
+        digest = hashlib.sha256(repr((key, numba.__version__, sys.version_info[:2])).encode())
+        return self._folder and self._folder / f"{self._name}-{digest.hexdigest()[:24]}.nbc"
+
+
+def _key(signature: Any, codegen: Any) -> Any:
+    return [str(each) for each in normalize_signature(signature)[0]], codegen.magic_tuple()
 
 
 def _checksum(path: Path, code: bytes) -> bytes:

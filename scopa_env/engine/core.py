@@ -24,7 +24,7 @@ from scopa_env.engine.intrinsics import local_array, lowest_card, write_plane
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.observing import write_observation, write_state
 from scopa_env.engine.rng import derive, draw_below, draw_card, next_seed, stream_after
-from scopa_env.engine.rows import over_rows
+from scopa_env.engine.rows import RowKernel, over_rows
 from scopa_env.engine.scoring import forfeit_reward, round_reward
 from scopa_env.engine.state import Array, State, States
 from scopa_env.engine.turns import make_move
@@ -54,6 +54,20 @@ def restart_if_over(state: State) -> Any:
     if was_over:
         new_game(state, next_seed(state.seed))
     return was_over
+
+
+@inlined
+def _take_action(
+    state: State, legal: int, action: int, slots: int, pay_wins: bool, stake: int, rewards: Array
+) -> bool:
+    """Returns whether the action was bad, and has forfeited the game."""
+    if judge_action(legal, action, slots) != ALLOWED:
+        forfeit_game(state, stake, rewards)
+        return True
+    move = name_move(state, action, slots)
+    if move != NO_MOVE and make_move(state, move):
+        close_round(state, pay_wins, rewards)
+    return False
 
 
 @inlined
@@ -139,23 +153,10 @@ def take_actions(
 ) -> None:
     """Act in every game that is not over. A bad action forfeits its game, and sets `forfeit`."""
     state: State = states[row]
-    if state.over:
-        return
-    if judge_action(legal[row], actions[row], slots) != ALLOWED:
-        forfeit_game(state, stake, rewards[row])
+    if not state.over and _take_action(
+        state, legal[row], actions[row], slots, pay_wins, stake, rewards[row]
+    ):
         forfeit[row] = True
-        return
-    move = name_move(state, actions[row], slots)
-    if move != NO_MOVE and make_move(state, move):
-        close_round(state, pay_wins, rewards[row])
-
-
-@over_rows
-def restart_games(row: int, states: States, done: Array, seat: Array, choosing: Array) -> None:
-    """Follow each game that is over with the next one, and say whose turn it is then."""
-    state: State = states[row]
-    done[row] = restart_if_over(state)
-    seat[row], choosing[row] = state.seat, is_mid_move(state)
 
 
 @over_rows
@@ -175,6 +176,50 @@ def show_cards(
     write_plane(mask[index], 0, legal[index])
 
 
+def stepping(show: RowKernel) -> RowKernel:
+    """A batch's whole step as one kernel, which ends as `show` does: on a GPU, one launch."""
+    show_row: Any = show.row_function
+
+    def step(
+        row: int,
+        rows: Array,
+        states: States,
+        seats: Array,
+        legal: Array,
+        actions: Array,
+        slots: int,
+        wraps: bool,
+        pay_wins: bool,
+        stake: int,
+        observation: Array,
+        mask: Array,
+        seat: Array,
+        choosing: Array,
+        rewards: Array,
+        done: Array,
+        forfeit: Array,
+    ) -> None:
+        """Take the actions, if any are given, and fill all of a `BatchStep`. `rows` is all rows."""
+        state: State = states[row]
+        forfeit[row] = False
+        for each in range(rewards.shape[1]):
+            rewards[row, each] = 0
+        if len(actions):
+            action = wrap_action(legal[row], actions[row], slots) if wraps else actions[row]
+            paid = rewards[row]
+            forfeit[row] = _take_action(state, legal[row], action, slots, pay_wins, stake, paid)
+        done[row] = restart_if_over(state)
+        seat[row], choosing[row] = state.seat, is_mid_move(state)
+        show_row(row, rows, states, seats, legal, observation, mask)
+
+    step.__module__ = show_row.__module__
+    step.__name__ = step.__qualname__ = f"step_and_{show_row.__name__}"
+    return RowKernel(step)
+
+
+step_and_show_cards = stepping(show_cards)
+
+
 @over_rows
 def show_states(row: int, states: States, seats: Array, out: Array) -> None:
     """The `state` layout, counted from `seats`, or without any from seat 0."""
@@ -182,11 +227,11 @@ def show_states(row: int, states: States, seats: Array, out: Array) -> None:
 
 
 @over_rows
-def draw_actions(row: int, legal: Array, slots: int, seed: int, turn: int) -> None:
-    """Replace each mask by an action drawn uniformly from it, as a batch's `turn`-th draw."""
+def draw_actions(row: int, legal: Array, slots: int, seed: int, turn: int, actions: Array) -> None:
+    """Draw an action uniformly from each mask, as a batch's `turn`-th draw."""
     stream = local_array(1, np.int64)
     stream[0] = stream_after(derive(derive(seed, -1), turn), row)
-    legal[row] = draw_below(stream, legal[row]) if slots else draw_card(stream, legal[row])
+    actions[row] = draw_below(stream, legal[row]) if slots else draw_card(stream, legal[row])
 
 
 @over_rows

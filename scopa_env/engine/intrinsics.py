@@ -92,6 +92,9 @@ def write_plane(_typing: Any, out: Any, start: Any, cards: Any) -> Any:
 
     def generate(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         first = builder.gep(context.make_array(out)(context, builder, args[0]).data, [args[1]])
+        if _is_for_gpu(builder):
+            _write_plane_in_words(builder, first, args[2])
+            return context.get_dummy_value()
         for offset, width in ((0, 32), (32, 8)):
             bits = builder.trunc(builder.lshr(args[2], _WORD(offset)), ir.IntType(width))
             flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), width))
@@ -103,8 +106,29 @@ def write_plane(_typing: Any, out: Any, start: Any, cards: Any) -> Any:
     return types.none(out, types.int64, types.int64), generate
 
 
+def _is_for_gpu(builder: Any) -> Any:
+    return builder.module.triple.startswith("nvptx")
+
+
+def _write_plane_in_words(builder: Any, first: Any, cards: Any) -> None:
+    """A GPU stores a word only at a multiple of 4: nine fit, and four bytes lie around them."""
+    half = ir.IntType(32)
+    head = builder.and_(builder.neg(builder.ptrtoint(first, _WORD)), _WORD(3))
+    for index in map(_WORD, range(4)):
+        in_head = builder.icmp_unsigned("<", index, head)
+        card = builder.select(in_head, index, builder.add(index, _WORD(36)))
+        flag = builder.and_(builder.lshr(cards, card), _WORD(1))
+        builder.store(builder.trunc(flag, _BYTE), builder.gep(first, [card]))
+    words = builder.bitcast(builder.gep(first, [head]), half.as_pointer())
+    cards = builder.lshr(cards, head)
+    for index in range(9):
+        bits = builder.and_(builder.trunc(builder.lshr(cards, _WORD(4 * index)), half), half(15))
+        flags = builder.and_(builder.mul(bits, half(0x00204081)), half(0x01010101))  # a bit a byte
+        builder.store(flags, builder.gep(words, [_WORD(index)]))
+
+
 def _copy_bytes(context: Any, builder: Any, target: Any, source: Any, size: int) -> Any:
-    if builder.module.triple.startswith("nvptx"):  # where a memcpy goes byte by byte too
+    if _is_for_gpu(builder):  # where a memcpy goes byte by byte too
         to, start = (builder.bitcast(each, _WORD.as_pointer()) for each in (target, source))
         for word in map(_WORD, range(size // 8)):
             builder.store(builder.load(builder.gep(start, [word])), builder.gep(to, [word]))

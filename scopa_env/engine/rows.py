@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from scopa_env.engine.cache import KernelCache
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.state import STATE
 from scopa_env.threads import ROWS_PER_THREAD, run_on_rows
@@ -28,15 +29,16 @@ class RowKernel:
         # The cache and the linker tell kernels apart by these names.
         loop.__module__, loop.__qualname__ = function.__module__, f"{function.__name__}.loop"
         self._loop = kernel(loop)
+        self._gpu_files = KernelCache(function.__module__, f"{function.__name__}.cuda")
 
     def __call__(self, *arguments: Any) -> None:
         first = arguments[0]
         if isinstance(first, np.ndarray):
             self._loop(0, len(first), *arguments)
         elif first.is_cuda:
-            from scopa_env.engine.cuda import launch
+            from scopa_env.engine.cuda import gpu
 
-            launch(self.row_function, arguments)
+            gpu(first.get_device()).launch(self.row_function, self._gpu_files, arguments)
         else:
             self._loop(0, first.shape[0], *[shared_with_numpy(each) for each in arguments])
 

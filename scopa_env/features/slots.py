@@ -8,7 +8,7 @@ from numba import float32, from_dtype, int8, int64
 
 from scopa_env.engine.actions import list_open_moves
 from scopa_env.engine.cards import NO_MOVE
-from scopa_env.engine.core import observer_of
+from scopa_env.engine.core import observer_of, stepping
 from scopa_env.engine.determinize import conceal
 from scopa_env.engine.intrinsics import local_array, local_record
 from scopa_env.engine.jit import direct, kernel
@@ -84,3 +84,6 @@ def show_slots(
         legal[index] = mask.shape[1]
         for slot in range(mask.shape[1]):
             mask[index, slot] = 1
+
+
+step_and_show_slots = stepping(show_slots)
