@@ -1,12 +1,16 @@
 """`BatchEnv` and training on a GPU, beside Pgx on the same card. `make gpu` runs it.
 
 With `--device cpu` it runs the same code on tensors in memory, at sizes that suit a processor.
+With `--stand-in` it needs no GPU, and measures the host's share of the work.
 """
 
 import argparse
 import os
+import statistics
 import tempfile
 import time
+import timeit
+from functools import partial
 
 import torch
 
@@ -36,11 +40,31 @@ def training_rate(device: str, seconds: float) -> float:
     return result.steps / result.seconds
 
 
+def report_host() -> None:
+    from stand_in_gpu import stand_in_gpu, work_of_a_batch
+
+    for observation in ("compact", "moves"):
+        with stand_in_gpu(computes=False) as launched:
+            batch = BatchEnv(16, seed=1, observation=observation, device="cpu", check_actions=False)
+            batch.reset()
+            step, before = partial(batch.step, batch.sample_actions()), launched.count
+            seconds = timeit.repeat(step, timer=time.process_time, repeat=15, number=1000)
+            launches = (launched.count - before) / 15_000
+        milliseconds = statistics.median(seconds)
+        print(f"An unchecked step of {observation}: {launches:g} launch, {milliseconds:.3f} ms")
+    for settings in ({}, {"lookahead": True}, {"playouts": True}, {"network": "mlp"}):
+        print("A training batch", settings, work_of_a_batch(games=1024, **settings))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--seconds", type=float, default=2.0, help="for each row")
+    parser.add_argument("--stand-in", action="store_true")
     given = parser.parse_args()
+    if given.stand_in:
+        report_host()
+        return
     on_gpu = given.device != "cpu"
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # JAX would take most of the card
     os.environ["JAX_PLATFORMS"] = "cuda" if on_gpu else "cpu"
@@ -48,14 +72,12 @@ def main() -> None:
 
     print(torch.cuda.get_device_name(given.device) if on_gpu else "CPU")
     for games in (4096, 65_536, 2**20) if on_gpu else (4096,):
-        rows = {
-            "Pgx, Leduc hold'em": pgx_steps("leduc_holdem", games)[0],
-            "compact": batch_steps(given.device, games, "compact"),
-            "compact, actions not checked": batch_steps(
-                given.device, games, "compact", check_actions=False
-            ),
-            "moves": batch_steps(given.device, games, "moves"),
-        }
+        rows = {"Pgx, Leduc hold'em": pgx_steps("leduc_holdem", games)[0]}
+        for name in ("moves", "compact"):
+            rows[name] = batch_steps(given.device, games, name)
+            rows[f"{name}, actions not checked"] = batch_steps(
+                given.device, games, name, check_actions=False
+            )
         rates = measure(rows, given.seconds, clock=time.perf_counter)
         for name, rate in rates.items():
             ratio = rate["median"] / rates["Pgx, Leduc hold'em"]["median"]

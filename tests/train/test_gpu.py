@@ -1,6 +1,8 @@
 """What only a GPU can show. `make gpu` runs it."""
 
 import random
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -8,6 +10,7 @@ import torch
 from scopa_agents import arena
 from scopa_env import BatchEnv, IllegalMove
 from scopa_train import train
+from scopa_train.rollout import SelfPlay
 from tests.support.devices import WAYS_TO_TRAIN, assert_same_games, loss_of_a_batch, network_for
 from tests.support.setups import random_rules
 
@@ -33,6 +36,40 @@ def test_a_bad_action_is_named_and_no_game_moves():
     assert torch.equal(batch.state(), before)
 
 
+def test_a_new_thread_and_another_stream_play_the_same_games():
+    def play():
+        with torch.cuda.stream(torch.cuda.Stream()):
+            assert_same_games("cuda", "scopa", 1000, 40)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(play).result()
+
+
+def waits_of(task):
+    with warnings.catch_warnings(record=True) as heard:
+        warnings.simplefilter("always")
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            task()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    return sum("called a synchronizing" in str(each.message) for each in heard)
+
+
+def test_only_a_checked_step_waits():
+    batches = [BatchEnv(1000, device="cuda", check_actions=each) for each in (False, True)]
+    for waits, batch in enumerate(batches):
+        batch.reset()
+        assert waits_of(lambda batch=batch: batch.step(batch.sample_actions())) == waits
+
+
+def test_a_rollout_waits_once():
+    config, network = network_for({"lookahead": True}, "cuda")
+    sizes = SelfPlay(config, network, 4096, 1).run().sizes
+    second = SelfPlay(config, network, 4096, 2)
+    assert waits_of(lambda: second.run(sizes)) == 1
+
+
 @pytest.mark.parametrize("settings", WAYS_TO_TRAIN, ids=str)
 def test_a_batch_stays_on_the_device_and_has_the_cpus_loss(settings):
     (batch, loss), (_, on_cpu) = (
@@ -43,6 +80,8 @@ def test_a_batch_stays_on_the_device_and_has_the_cpus_loss(settings):
 
 
 def test_a_short_run_beats_greedy_and_goes_on_on_the_cpu(tmp_path):
+    generator = torch.cuda.get_rng_state()
     run = train(out=tmp_path, device="cuda", steps=30_000_000, seed=1, evaluations=1)
+    assert torch.equal(torch.cuda.get_rng_state(), generator)
     assert arena.match(tmp_path, "greedy", deals=2000, seed=7).interval[0] > 0.8
     assert train(out=tmp_path, resume=True, device="cpu", steps=run.steps + 1).steps > run.steps

@@ -1,11 +1,12 @@
 """The processes that train one network together: several under `torchrun`, otherwise one."""
 
-import importlib.util
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
+from functools import cache
 from typing import Any, TypeVar
 
 import torch
@@ -13,11 +14,14 @@ import torch.distributed
 from torch import Tensor
 
 from scopa_env import ScopaError
+from scopa_env.checks import public_seed
 from scopa_env.devices import require_kernels, torch_device
-from scopa_env.errors import MissingLibraryError
 from scopa_env.threads import usable_cores
 
 Value = TypeVar("Value")
+
+# The others wait while the main process evaluates, and NCCL would give up after ten minutes.
+_PATIENCE = timedelta(days=7)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,7 @@ class ProcessGroup:
     rank: int
     size: int
     device: torch.device
+    members: Any = None  # torch's group, if there are several
 
     @property
     def is_main(self) -> bool:
@@ -33,14 +38,14 @@ class ProcessGroup:
 
     def average(self, values: Tensor) -> Tensor:
         if self.size > 1:
-            torch.distributed.all_reduce(values)
+            torch.distributed.all_reduce(values, group=self.members)
         return values / self.size
 
     def broadcast(self, value: Value) -> Value:
         """The value that the main process passed."""
         box = [value]
         if self.size > 1:
-            torch.distributed.broadcast_object_list(box, src=0)
+            torch.distributed.broadcast_object_list(box, src=0, group=self.members)
         return box[0]
 
     def on_main(self, task: Callable[[], Value]) -> Value:
@@ -61,23 +66,33 @@ class ProcessGroup:
         """Overwrite each tensor with the main process's."""
         if self.size > 1:
             for values in tensors:
-                torch.distributed.broadcast(values.detach(), src=0)
+                torch.distributed.broadcast(values.detach(), src=0, group=self.members)
+
+    def seed_torch(self, seed: int) -> None:
+        """`torch.manual_seed` would also seed every GPU that the run does not use."""
+        torch.default_generator.manual_seed(public_seed(seed))
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).manual_seed(public_seed(seed))
 
 
 @contextmanager
 def join_process_group(device_name: str) -> Iterator[ProcessGroup]:
-    device = _usable_device(device_name)
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
-        yield ProcessGroup(0, 1, device)
-        return
-    is_ours = not torch.distributed.is_initialized()
-    if is_ours:
-        torch.distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
-    try:
-        yield ProcessGroup(torch.distributed.get_rank(), torch.distributed.get_world_size(), device)
-    finally:
-        if is_ours:
-            torch.distributed.destroy_process_group()
+    """Afterwards, torch's generators and its current GPU are as the caller had them."""
+    device, distributed = _usable_device(device_name), torch.distributed
+    with ExitStack() as stack:
+        others = [] if device.type == "cpu" else [device]
+        stack.enter_context(torch.random.fork_rng(others, device_type=device.type))
+        if device.type == "cuda":
+            stack.enter_context(torch.cuda.device(device))
+        if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+            yield ProcessGroup(0, 1, device)
+            return
+        if not distributed.is_initialized():
+            distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+            stack.callback(distributed.destroy_process_group)
+        members = distributed.new_group(timeout=_PATIENCE)
+        stack.callback(distributed.destroy_process_group, members)
+        yield ProcessGroup(distributed.get_rank(), distributed.get_world_size(), device, members)
 
 
 def default_threads() -> int:
@@ -87,16 +102,37 @@ def default_threads() -> int:
 
 def games_device(device: torch.device) -> torch.device:
     """Where games and features are computed for a network on this device."""
-    runs_kernels = device.type == "cuda" and importlib.util.find_spec("numba_cuda")
-    return device if runs_kernels else torch.device("cpu")
+    return device if device.type == "cuda" and not _why_no_kernels(device) else torch.device("cpu")
+
+
+@cache
+def _why_no_kernels(device: torch.device) -> str:
+    try:
+        require_kernels(device)
+    except ScopaError as error:
+        return str(error)
+    return ""
 
 
 def _usable_device(name: str) -> torch.device:
     device: torch.device = torch_device(name, ("cpu", "cuda", "mps"))
     if device.type == "cuda":
-        torch.cuda.set_device(device)
-        try:
-            require_kernels(device)
-        except MissingLibraryError as error:
-            warnings.warn(f"the games stay on the CPU: on the GPU, {error}", stacklevel=1)
+        _check_gpu_is_own(name, device)
+        if reason := _why_no_kernels(device):
+            warnings.warn(f"the games stay on the CPU: on the GPU, {reason}", stacklevel=1)
     return device
+
+
+def _check_gpu_is_own(name: str, device: torch.device) -> None:
+    """NCCL cannot have two processes on one GPU."""
+    processes, count = int(os.environ.get("LOCAL_WORLD_SIZE", "1")), torch.cuda.device_count()
+    was_given_one = count == 1 and "CUDA_VISIBLE_DEVICES" in os.environ
+    if processes == 1 or was_given_one:
+        return
+    if processes > count:
+        raise ScopaError(f"{processes} processes need a GPU each, and torch finds {count}")
+    if device.index != int(os.environ.get("LOCAL_RANK", device.index)):
+        raise ScopaError(
+            f"with {name}, the processes would not each have their own GPU: give --device cuda, "
+            "and choose the GPUs with CUDA_VISIBLE_DEVICES"
+        )

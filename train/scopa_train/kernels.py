@@ -5,19 +5,24 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.networks.kernels import scope_margin
+from scopa_agents.sampling import draw, softmax
 from scopa_agents.search.endgame import STACK_DEPTH, solve, win_prob
 from scopa_env.engine.actions import list_open_moves
+from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.dealing import deal_hands
-from scopa_env.engine.determinize import redraw_hidden
+from scopa_env.engine.determinize import conceal, redraw_hidden
 from scopa_env.engine.intrinsics import copy_record, local_array, local_record
-from scopa_env.engine.jit import kernel
+from scopa_env.engine.jit import inlined, kernel
+from scopa_env.engine.rng import derive
 from scopa_env.engine.rows import over_rows
 from scopa_env.engine.scoring import round_margin, round_reward, settle_round
 from scopa_env.engine.state import STATE, Array, State, States, plays_left, side_of
 from scopa_env.engine.turns import lay_card, make_move
-from scopa_env.features.encode import describe_state
+from scopa_env.features.encode import NOTES_SIZE, describe_move, describe_position, describe_state
 
 _FOR_THE_GAME: Any = np.bool_(False)  # the reward is the round's margin
+# A size holds a number of decisions and one of options, so that one running sum places both.
+ONE_DECISION = 1 << 32
 
 
 @over_rows
@@ -69,6 +74,8 @@ def describe_outcomes(
     so_far: Array,
 ) -> None:
     """For each move [M]: the critic's input after it, and the mover's reward so far."""
+    if codes[index] == NO_MOVE:  # spare room
+        return
     state: State = states[owner[index]]
     after = local_record(state)
     copy_record(after, state)
@@ -117,8 +124,84 @@ def solve_last_deals(row: int, states: States, seeds: Array, values: Array) -> N
         values[row, attempt] = solve(world, _FOR_THE_GAME, local_array(STACK_DEPTH, STATE))
 
 
+@inlined
+def _place(ends: Array, row: int, decisions: int, options: int) -> tuple[int, int, int]:
+    """A game's decision and the range of its options, which is empty where there is no room."""
+    before = ends[row - 1] if row else 0
+    decision, first, end = before // ONE_DECISION, before % ONE_DECISION, ends[row] % ONE_DECISION
+    return decision, first, end if decision < decisions and end <= options else first
+
+
 @over_rows
-def first_moves(index: int, rows: Array, states: States, moves: Array, counts: Array) -> None:
-    """Put each game's first legal move in `moves` [B], and the number of them in `counts` [N]."""
-    row = rows[index]
-    counts[index] = list_open_moves(states[row], 0, moves[row : row + 1])
+def describe_decisions(
+    row: int,
+    states: States,
+    ends: Array,
+    draws: Array,
+    rows: Array,
+    starts: Array,
+    counts: Array,
+    owner: Array,
+    codes: Array,
+    positions: Array,
+    options: Array,
+) -> None:
+    """List the games that have a choice, as in `RolloutStep`, with their moves and features.
+
+    `ends` [B] is the running sum of the sizes. `draws[0]` counts the plays that had any choice.
+    """
+    if row == 0:
+        draws[0] += ends[len(ends) - 1] > 0
+    decision, first, end = _place(ends, row, len(rows), len(codes))
+    if first == end:
+        return
+    rows[decision], counts[decision] = row, end - first
+    starts[decision], starts[decision + 1] = first, end
+    state: State = states[row]
+    list_open_moves(state, 0, codes[first:end])
+    view, notes = local_record(state), local_array(NOTES_SIZE, np.float32)
+    conceal(state, state.seat, view)
+    describe_position(view, notes, positions[decision])
+    for option in range(first, end):
+        owner[option] = decision
+        describe_move(view, notes, codes[option], options[option])
+
+
+@over_rows
+def advance(
+    row: int,
+    states: States,
+    moves: Array,
+    seed: int,
+    draws: Array,
+    ends: Array,
+    logits: Array,
+    codes: Array,
+    probs: Array,
+    chosen: Array,
+    win_reward: float,
+    so_far: Array,
+    critic_inputs: Array,
+    sizes: Array,
+) -> None:
+    """Make the move in `moves` [B], if any, or for a game with a decision one that is drawn.
+
+    Then, unless the round has ended, describe the position that follows: `moves` gets its first
+    legal move, and `sizes` [B] its size, which is 0 for a forced move.
+    """
+    state: State = states[row]
+    move, moves[row] = moves[row], NO_MOVE
+    decision, first, end = _place(ends, row, len(chosen), len(codes))
+    if first < end:
+        softmax(logits[first:end], 1.0, probs[first:end])
+        stream = local_array(1, np.int64)
+        stream[0] = derive(derive(seed, draws[0]), decision)
+        chosen[decision] = first + draw(probs[first:end], stream)
+        move = codes[chosen[decision]]
+    if move != NO_MOVE and make_move(state, move):
+        return
+    for seat in range(so_far.shape[1]):
+        so_far[row, seat] = _reward_so_far(state, seat, win_reward)
+    describe_state(state, critic_inputs[row])
+    count = list_open_moves(state, 0, moves[row : row + 1])
+    sizes[row] = ONE_DECISION + count if count > 1 else 0

@@ -18,7 +18,7 @@ from torch import Tensor
 from scopa_agents.networks.agents import load_state
 from scopa_agents.networks.inputs import INPUTS
 from scopa_env import ScopaError
-from scopa_env.checks import public_seed, seed_bits
+from scopa_env.checks import seed_bits
 from scopa_env.engine.rng import derive
 from scopa_env.engine.state import STATE, Array
 from scopa_env.threads import available_memory
@@ -29,7 +29,7 @@ from scopa_train.opponents import Opponents, Seating
 from scopa_train.optimizers import Optimizer
 from scopa_train.playouts import Playouts
 from scopa_train.ppo import DIAGNOSTICS, minibatches, ppo_loss
-from scopa_train.rollout import Minibatch, SelfPlay
+from scopa_train.rollout import Minibatch, SelfPlay, Size
 
 # No margin is wider than 35, so a squared error beyond this is no estimate at all.
 _MAX_VALUE_LOSS = 1e4
@@ -55,6 +55,7 @@ class Learner:
             np.linspace(0, config.batch_games(), (config.threads or 1) + 1, dtype=int)
         )
         self._last_batches: list[Minibatch] = []
+        self._expected: dict[int, list[Size]] = {}  # the last rollout's sizes, by its games
         self._runs_serially = False
         self.is_mid_update = False  # then the weights are those of no finished iteration
         network.eval()
@@ -63,7 +64,7 @@ class Learner:
         """`done` is the share of the budget that is spent. Returns the mean diagnostics."""
         config = self.config
         seed = derive(derive(seed_bits(config.seed or 0), iteration), self.group.rank)
-        torch.manual_seed(public_seed(seed))  # for users' networks that draw numbers
+        self.group.seed_torch(seed)  # for users' networks that draw numbers
         play = partial(self._play, seed, opponents)
         shards = list(self._pool.map(play, range(len(self._games))))
         frac = 1 - done
@@ -103,7 +104,8 @@ class Learner:
         load_state(self.network.eval(), weights)
         # Threads would race for dropout's draws and for running statistics.
         draws_numbers = not torch.equal(rng_state, torch.get_rng_state())
-        self._runs_serially = draws_numbers or bool(list(self.network.buffers()))
+        on_cpu = self.group.device.type == "cpu"  # another device's draws are not seen here
+        self._runs_serially = draws_numbers or bool(list(self.network.buffers())) or not on_cpu
 
     def _play(self, seed: int, opponents: Opponents, shard: int) -> list[Minibatch]:
         games, own_seed = int(self._games[shard]), derive(seed, shard)
@@ -115,8 +117,12 @@ class Learner:
     ) -> list[Minibatch]:
         if config.playouts:
             return Playouts(config, self.network, games, seed).run()
-        rounds = SelfPlay(config, self.network, games, seed, others).run()
-        return minibatches(rounds, config)
+        collector = SelfPlay(config, self.network, games, seed, others)
+        rollout = collector.run(self._expected.get(games, ()))
+        # Other agents make the host wait anyway, and a user's network may mix its rows.
+        if rollout.values.is_cuda and config.network == "moves" and not others:
+            self._expected[games] = rollout.sizes
+        return minibatches(rollout, config)
 
     def _shard_gradient(self, entropy_coef: float, batch: Minibatch) -> Tensor:
         with precision(self.config, self.group.device):
@@ -132,9 +138,8 @@ class Learner:
             first, *others = self._pool.map(of_shard, batches)
         mean = self.group.average(sum(others, first) / len(batches))
         diagnostics, gradient = mean[: len(DIAGNOSTICS)], mean[len(DIAGNOSTICS) :]
-        norm = float(gradient.norm())
-        figures = np.array([*diagnostics.tolist(), norm])
-        value_loss = figures[DIAGNOSTICS.index("value_loss")]
+        figures = np.array(torch.cat([diagnostics, gradient.norm()[None]]).tolist())  # one wait
+        norm, value_loss = float(figures[-1]), figures[DIAGNOSTICS.index("value_loss")]
         if not np.isfinite(figures).all() or value_loss > _MAX_VALUE_LOSS:
             raise DivergedError(f"value loss {value_loss:.3g}, gradient norm {norm:.3g}")
         gradient *= self.config.max_grad_norm / max(norm, self.config.max_grad_norm)

@@ -126,7 +126,7 @@ class Playouts(Collector):
         for rows in choosers.split(self._piece):
             choosing = lines.index_select(0, rows)
             starts, codes = network_inputs.list_moves(choosing)
-            inputs = self._describe(choosing, starts, codes)
+            inputs = self._inputs.describe(self._sizes, self._rules, choosing, starts, codes)
             step = self._sample(play, rows, starts, inputs, seeds[games[rows]])
             moves[rows] = codes[step.chosen]
             if count := int((rows < len(self._games)).sum()):
@@ -171,9 +171,7 @@ class Playouts(Collector):
 
 def _first_decisions(step: RolloutStep, count: int) -> RolloutStep:
     """Copies, since a slice would keep the features of every branch alive."""
-    options = int(step.starts[count])
-    kept = Decisions(*(each.clone() for each in step.decisions.split([count], [options])[0]))
-    rows, starts, owner = step.rows[:count], step.starts[: count + 1], step.owner[:options]
-    return RolloutStep(
-        step.play, rows.clone(), starts.clone(), owner.clone(), step.chosen[:count], kept
-    )
+    view = step.first(count, int(step.starts[count]))
+    kept = Decisions(*(each.clone() for each in view.decisions))
+    rows, starts, owner = (each.clone() for each in (view.rows, view.starts, view.owner))
+    return RolloutStep(step.play, rows, starts, owner, view.chosen, kept)

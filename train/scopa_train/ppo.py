@@ -33,8 +33,10 @@ def compute_gae(rollout: Rollout, config: TrainConfig) -> Tensor:
     can_bootstrap = _can_bootstrap(rollout, config.game_rules.sides)
     returns = _lambda_returns(rollout, values, can_bootstrap, config.gae_lambda)
     for step in rollout.steps:
-        seat = step.play % players
-        advantages = returns[step.play, :, seat] - values[step.play + step.looked_ahead, :, seat]
+        seat, looked_ahead = step.play % players, step.q_values is not None
+        if step.q_values is not None:
+            step.add_advantages(step.q_values)
+        advantages = returns[step.play, :, seat] - values[step.play + looked_ahead, :, seat]
         step.decisions.advantages.index_add_(0, step.chosen, advantages.index_select(0, step.rows))
     returns = _lambda_returns(rollout, values, can_bootstrap, config.value_lambda)
     return _rotated(returns - rewards_so_far, -1)

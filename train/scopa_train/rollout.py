@@ -7,7 +7,7 @@ observation, a legal action. T is the plays in a round, B the games and P the pl
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import torch
@@ -18,9 +18,8 @@ from scopa_agents.sampling import draw_options
 from scopa_env.devices import to_device, to_host
 from scopa_env.engine import core
 from scopa_env.engine.cards import DECK_SIZE, NO_MOVE
-from scopa_env.engine.core import list_all_moves
 from scopa_env.engine.rng import derive
-from scopa_env.features.encode import describe_states
+from scopa_env.network_inputs import describe_histories
 from scopa_env.rules import blank_states
 from scopa_train import kernels
 from scopa_train.config import TrainConfig
@@ -31,6 +30,8 @@ from scopa_train.opponents import Seating
 # Rows for the network at one time: on a processor, as many as stay in its cache.
 _VALUES_AT_A_TIME = {"cpu": 1024, "cuda": 1 << 18}
 _CARD_ACTIONS = 0  # as a number of slots
+
+Size: TypeAlias = tuple[int, int]  # decisions and options
 
 
 class Decisions(NamedTuple):
@@ -64,13 +65,25 @@ class RolloutStep:
     owner: Tensor  # [M]: each option's decision
     chosen: Tensor  # [N]: indices of options
     decisions: Decisions
-    looked_ahead: bool = False
+    q_values: Tensor | None = None  # [M]: the critic's value of each option, with `lookahead`
 
     def add_advantages(self, q_values: Tensor) -> None:
         """Add the advantages that follow from a value for every option [M]."""
         probs = self.decisions.probs
         baseline = probs.new_zeros(len(self.rows)).index_add_(0, self.owner, probs * q_values)
         self.decisions.advantages.add_(probs * (q_values - baseline[self.owner]))
+
+    def first(self, decisions: int, options: int) -> "RolloutStep":
+        """A view of so many decisions, which have so many options."""
+        return RolloutStep(
+            self.play,
+            self.rows[:decisions],
+            self.starts[: decisions + 1],
+            self.owner[:options],
+            self.chosen[:decisions],
+            self.decisions.split([decisions], [options])[0],
+            None if self.q_values is None else self.q_values[:options],
+        )
 
 
 @dataclass
@@ -80,6 +93,7 @@ class Rollout:
     values: Tensor  # [T, B, P]: the reward still to come, by seat counted from the mover
     rewards_so_far: Tensor  # [T + 1, B, P] by seat: before each play, and then the whole reward
     by_learner: Tensor  # [T, B]: whether the learner made this play
+    sizes: list[Size]  # by play, for a network that sees moves
 
 
 @dataclass
@@ -124,9 +138,10 @@ class Collector:
             totals = self._seeds(games * rules.sides) % rules.target
             kernels.set_totals(self._states, totals.view(games, -1))
 
-    def _describe(self, states: Any, starts: Any, codes: Any) -> Inputs:
-        inputs: Inputs = self._inputs.describe(self._sizes, self._rules, states, starts, codes)
-        return inputs
+    def _logits(self, inputs: Inputs, owner: Tensor) -> Tensor:
+        with precision(self._config, self._network_device):
+            logits = option_logits(self._network, inputs, owner.to(self._network_device))
+        return logits.detach().to(self._device).contiguous()
 
     def _sample(
         self, play: int, rows: Tensor, starts: Tensor, inputs: Inputs, seeds: Tensor
@@ -134,11 +149,8 @@ class Collector:
         """Let the policy decide in these rows."""
         counts, options = starts.diff(), len(inputs.options)
         owner = torch.repeat_interleave(counts, output_size=options)
-        with precision(self._config, self._network_device):
-            logits = option_logits(self._network, inputs, owner.to(self._network_device))
-        logits = logits.detach().to(self._device).contiguous()
         probs, chosen = self._empty(options), torch.empty_like(rows)
-        draw_options(seeds, logits, starts, 1.0, probs, chosen)
+        draw_options(seeds, self._logits(inputs, owner), starts, 1.0, probs, chosen)
         decisions = Decisions(counts, *inputs, probs, torch.zeros_like(probs))
         return RolloutStep(play, rows, starts, owner, chosen, decisions)
 
@@ -178,30 +190,46 @@ class SelfPlay(Collector):
     ) -> None:
         super().__init__(config, network, games, seed)
         self._others = others
+        plays, size = self._rules.plays_per_round, self._inputs.critic_size(self._sizes)
+        # One more than the plays, for the position that opens the next round.
+        self._critic_inputs = self._empty(plays + 1, games, size)
+        self._so_far = self._empty(plays + 1, games, self._rules.players)
+        self._ends = self._games.new_zeros(plays + 1, games)  # see `kernels.describe_decisions`
+        self._moves = torch.full_like(self._games, NO_MOVE)
+        self._undrawn: tuple[Tensor, ...] = ()  # what `kernels.advance` needs to draw the moves
 
     @torch.no_grad()
-    def run(self) -> Rollout:
-        rules, plays, games = self._rules, self._rules.plays_per_round, len(self._games)
-        size = self._inputs.critic_size(self._sizes)
-        choose = self._choose_moves if self._inputs.scores_moves else self._choose_actions
-        inputs = self._empty(plays, games, size)
-        rewards_so_far = self._empty(plays + 1, games, rules.players)
+    def run(self, expected: Sequence[Size] = ()) -> Rollout:
+        """Asking a GPU how many options a play has makes the host wait for it, at every play.
+
+        Given an earlier batch's sizes as `expected`, each play gets a little more room than that
+        instead. The rollout is the same, but the network also sees rows that hold no position.
+        """
+        plays, games = self._rules.plays_per_round, len(self._games)
+        room = [(_with_margin(n, games), _with_margin(m, games)) for n, m in expected]
         by_learner = self._empty(plays, games, dtype=torch.bool).fill_(True)
-        moves = torch.empty_like(self._games)
         self._deal()
+        self._draws = self._games.new_full((1,), self._seed_count)
         for play in range(plays):
-            kernels.write_rewards_so_far(self._states, self._win_reward, rewards_so_far[play])
-            self._describe_for_critic(inputs[play])
-            rows = self._games
-            if self._others:
-                for seating in self._others:
-                    by_learner[play, self._let_league_move(seating, play, moves)] = False
-                rows = rows[by_learner[play]]
-            choose(play, rows, moves)
-            core.make_moves(self._games, self._states, moves)
-        rewards_so_far[plays] = self._final_values(size)
-        values = self._get_values(inputs.view(-1, size)).view(plays, games, -1)
-        return Rollout(self._steps, inputs, values, rewards_so_far, by_learner)
+            self._advance(play)
+            for seating in self._others:
+                taken = self._let_league_move(seating, play, self._moves)
+                by_learner[play, taken], self._ends[play, taken] = False, 0
+            if self._inputs.scores_moves:
+                self._score_moves(play, room[play] if room else None)
+            else:
+                rows = self._games[by_learner[play]] if self._others else self._games
+                self._choose_actions(play, rows, self._moves)
+        self._advance(plays)
+        self._so_far[plays] = self._final_values()
+        inputs = self._critic_inputs[:plays]
+        values = self._get_values(inputs.flatten(0, 1)).view(plays, games, -1)
+        sizes = [divmod(end, kernels.ONE_DECISION) for end in self._ends[:plays, -1].tolist()]
+        if room:
+            if (np.array(sizes) > room).any():
+                return SelfPlay(self._config, self._network, games, self._seed).run()
+            self._steps = [s.first(*n) for s, n in zip(self._steps, sizes, strict=True) if any(n)]
+        return Rollout(self._steps, inputs, values, self._so_far, by_learner, sizes)
 
     def _deal(self) -> None:
         super()._deal()
@@ -210,24 +238,28 @@ class SelfPlay(Collector):
             seeds = self._seeds(len(games) * self._rules.players)
             league.begin(games, to_host(seeds).reshape(len(games), -1))
 
-    def _final_values(self, input_size: int) -> Tensor:
+    def _advance(self, play: int) -> None:
+        """Finish the play before, and describe this one for the critic."""
+        states, so_far, inputs = self._states, self._so_far[play], self._critic_inputs[play]
+        if not self._inputs.scores_moves:
+            kernels.write_rewards_so_far(states, self._win_reward, so_far)
+            inputs.copy_(self._observe(self._games)[0])
+            return
+        no_floats, no_integers = self._so_far[0, :0, 0], self._games[:0]
+        undrawn = self._undrawn or (self._games, *(no_floats, no_integers) * 2)  # no room for any
+        draws, described = (self._seed, self._draws, *undrawn), (so_far, inputs, self._ends[play])
+        kernels.advance(states, self._moves, *draws, self._win_reward, *described)
+        self._undrawn = ()
+
+    def _final_values(self) -> Tensor:
         """[B, P] by seat. Where a game to be won goes on, the critic values its next round."""
         rewards, over = self._final_rewards(self._states)
         if not self._win_reward:
             return rewards
         core.start_next_rounds(self._games, self._states)
-        inputs = self._empty(len(self._games), input_size)
-        self._describe_for_critic(inputs)
-        next_values = self._rewards_so_far(self._states) + self._get_values(inputs).roll(
-            1, dims=1
-        )  # seat 1 leads
-        return torch.where(over[:, None], self._win_reward * rewards, next_values)
-
-    def _describe_for_critic(self, out: Tensor) -> None:
-        if self._inputs.scores_moves:
-            describe_states(self._states, out)
-        else:
-            out.copy_(self._observe(self._games)[0])
+        self._advance(-1)
+        to_come = self._get_values(self._critic_inputs[-1]).roll(1, dims=1)  # seat 1 leads
+        return torch.where(over[:, None], self._win_reward * rewards, self._so_far[-1] + to_come)
 
     def _let_league_move(self, seating: Seating, play: int, moves: Tensor) -> Tensor:
         """Fill in a league's moves, and return their rows."""
@@ -238,23 +270,27 @@ class SelfPlay(Collector):
             moves[rows] = to_device(seating.league.moves(states, games), self._device)
         return rows
 
-    def _choose_moves(self, play: int, rows: Tensor, moves: Tensor) -> None:
-        counts = torch.empty_like(rows)
-        kernels.first_moves(rows, self._states, moves, counts)
-        choosing = (counts > 1).nonzero().view(-1)  # a forced move teaches the policy nothing
-        if not choosing.numel():
+    def _score_moves(self, play: int, room: Size | None) -> None:
+        """Have the policy score each choice. A forced move would teach it nothing."""
+        ends, sizes = self._ends[play].cumsum_(0), self._sizes
+        count, options = room or divmod(int(ends[-1]), kernels.ONE_DECISION)
+        if not count:
             return
-        states = self._states
-        if choosing.numel() < self._games.numel():
-            rows, counts = rows.index_select(0, choosing), counts.index_select(0, choosing)
-            states = states.index_select(0, rows)
-        starts = _starts(counts)
-        codes = self._empty(int(starts[-1]), dtype=torch.int64)
-        list_all_moves(states, starts, codes)
-        step = self._decide(play, rows, starts, self._describe(states, starts, codes))
-        moves.index_copy_(0, rows, codes.index_select(0, step.chosen))
+        rows, counts, chosen = (ends.new_empty(count) for _ in range(3))
+        starts, owner = ends.new_empty(count + 1), ends.new_zeros(options)
+        codes, probs = ends.new_full((options,), NO_MOVE), self._empty(options)
+        features = self._empty(count, sizes.position), self._empty(options, sizes.move)
+        listed = rows, starts, counts, owner, codes
+        kernels.describe_decisions(self._states, ends, self._draws, *listed, *features)
+        history = self._empty(count, 0, dtype=torch.int8)
+        if self._inputs.has_history:
+            history = describe_histories(self._rules, self._states.index_select(0, rows))
+        inputs = Inputs(features[0], history, features[1])
+        self._undrawn = ends, self._logits(inputs, owner), codes, probs, chosen
+        decisions = Decisions(counts, *inputs, probs, torch.zeros_like(probs))
+        self._steps.append(RolloutStep(play, rows, starts, owner, chosen, decisions))
         if self._config.lookahead and play + 1 < self._rules.plays_per_round:
-            self._look_ahead(step, states, codes)
+            self._steps[-1].q_values = self._look_ahead(codes, rows.index_select(0, owner))
 
     def _choose_actions(self, play: int, rows: Tensor, moves: Tensor) -> None:
         while len(rows):
@@ -262,13 +298,15 @@ class SelfPlay(Collector):
             actions, choosing = mask.argmax(dim=1), (mask.sum(dim=1) > 1).nonzero()[:, 0]
             if len(choosing):
                 mask = mask[choosing]
-                starts = _starts(mask.sum(dim=1))
+                starts = torch.nn.functional.pad(mask.sum(dim=1).cumsum(0), (1, 0))
                 options, no_history = mask.nonzero()[:, 1].contiguous(), mask[:, :0]
                 inputs = Inputs(observation[choosing], no_history, options)
-                step = self._decide(play, rows[choosing], starts, inputs)
-                actions[choosing] = options[step.chosen]
+                seeds = self._seeds(len(choosing))
+                self._steps.append(self._sample(play, rows[choosing], starts, inputs, seeds))
+                actions[choosing] = options[self._steps[-1].chosen]
             core.name_moves(rows, self._states, actions, _CARD_ACTIONS, moves)
             rows = rows[moves[rows] == NO_MOVE]
+        core.make_moves(self._games, self._states, moves)
 
     def _observe(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         observation = self._empty(len(rows), self._sizes.observation, dtype=torch.int8)
@@ -276,21 +314,17 @@ class SelfPlay(Collector):
         core.show_cards(rows, self._states, movers, torch.empty_like(rows), observation, mask)
         return observation, mask
 
-    def _decide(self, play: int, rows: Tensor, starts: Tensor, inputs: Inputs) -> RolloutStep:
-        self._steps.append(self._sample(play, rows, starts, inputs, self._seeds(len(rows))))
-        return self._steps[-1]
-
-    def _look_ahead(self, step: RolloutStep, states: Tensor, codes: Tensor) -> None:
-        """Let the critic value every move, not just the one that was sampled.
+    def _look_ahead(self, codes: Tensor, games: Tensor) -> Tensor:
+        """Let the critic value every move [M], not just the one that is sampled.
 
         The sampled move later gets as its advantage only what the critic did not foresee. The
         gradient keeps its mean and loses much of its variance.
         """
         inputs, so_far = self._empty(len(codes), self._sizes.state), self._empty(len(codes))
-        kernels.describe_outcomes(codes, step.owner, states, self._win_reward, inputs, so_far)
-        step.add_advantages(so_far + self._get_values(inputs)[:, -1])
-        step.looked_ahead = True
+        kernels.describe_outcomes(codes, games, self._states, self._win_reward, inputs, so_far)
+        return so_far + self._get_values(inputs)[:, -1]
 
 
-def _starts(counts: Tensor) -> Tensor:
-    return torch.nn.functional.pad(counts.cumsum(0), (1, 0))
+def _with_margin(count: int, games: int) -> int:
+    """For chance, and for what the policy has learned since the last batch."""
+    return count + count // 8 + games // 32 + 32

@@ -78,17 +78,20 @@ def _fresh(config: TrainConfig, processes: int) -> TrainConfig:
     if config.variant is None:  # the runs that it names may be gone when it is resumed
         rules = changed_fields(config.game_rules) | config.rules
         config = replace(config, variant="scopa", rules=rules)
-    games = config.batch_games(processes)
-    threads = 1 if config.is_on_cuda else min(default_threads(), games // config.minibatches)
     return replace(
-        config,
-        games=games,
+        _with_batch(config, processes),
         hidden=config.hidden or tuple(initial.hidden if initial else DEFAULT_HIDDEN),
         features=config.features or (initial.features_version if initial else 1),
         seed=check_seed(config.seed),
-        threads=config.threads or threads,
         minutes=config.minutes or (None if config.steps else DEFAULT_MINUTES),
     )
+
+
+def _with_batch(config: TrainConfig, processes: int) -> TrainConfig:
+    """With `games` and `threads` as they suit the device, unless they are given."""
+    games = config.batch_games(processes)
+    threads = 1 if config.is_on_cuda else min(default_threads(), games // config.minibatches)
+    return replace(config, games=games, threads=config.threads or threads)
 
 
 def _resumed(settings: dict[str, Any]) -> TrainConfig:
@@ -110,4 +113,8 @@ def _resumed(settings: dict[str, Any]) -> TrainConfig:
                 f"cannot resume with {key} = {new[key]!r}: the run has {old[key]!r}. "
                 f"To go on with other settings, start a new run with --init {given['out']}"
             )
-    return config
+    processes = run.info.processes
+    has_default_batch = before.games == replace(before, games=None).batch_games(processes)
+    if config.is_on_cuda == before.is_on_cuda or not has_default_batch or "games" in given:
+        return config
+    return _with_batch(replace(config, games=None, threads=given.get("threads")), processes)

@@ -95,10 +95,9 @@ class _Training:
         self.config, self.run, self.group, self.stack = config, run, group, stack
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(1)
-        stack.enter_context(torch.random.fork_rng(devices=[]))
         make_network = network_maker(run)  # once, since a user may edit its file meanwhile
         self.as_agent = partial(agent_of, run, make_network=make_network)
-        torch.manual_seed(public_seed(seed_bits(config.seed or 0)))
+        group.seed_torch(seed_bits(config.seed or 0))
         network = make_network().to(group.device)
         group.broadcast_tensors([*network.parameters(), *network.buffers()])
         self.opponents = stack.enter_context(closing(Opponents(config, self.as_agent)))

@@ -25,13 +25,13 @@ class MoveInputs:
     scores_moves = True
 
     def __init__(self, has_history: bool) -> None:
-        self._has_history = has_history
+        self.has_history = has_history
 
     def describe(
         self, sizes: Sizes, rules: Rules, states: Values, starts: Values, codes: Values
     ) -> Inputs:
         position, moves = describe(sizes, states, starts, codes)
-        if self._has_history:
+        if self.has_history:
             return Inputs(position, describe_histories(rules, states), moves)
         library = library_of(position)
         nothing = library.empty((len(position), 0), dtype=library.int8, device=position.device)
@@ -40,7 +40,7 @@ class MoveInputs:
     def arguments(self, inputs: Inputs, owner: Values) -> dict[str, Values]:
         """What `policy` takes, in order, under the names that an ONNX file gives them."""
         named = {"position": inputs.context, "moves": inputs.options, "owner": owner}
-        return named | ({"history": _floats(inputs.history)} if self._has_history else {})
+        return named | ({"history": _floats(inputs.history)} if self.has_history else {})
 
     def logits_shape(self, inputs: Inputs) -> tuple[int, ...]:
         return (len(inputs.options),)
