@@ -1,4 +1,4 @@
-"""What peers.py measures beyond `scopa bench`: start-up, training, and the parts of a step."""
+"""What peers.py measures beyond `scopa bench`: start-up, training, Gymnasium, parts of a step."""
 
 import os
 import subprocess
@@ -8,15 +8,18 @@ import time
 from pathlib import Path
 from statistics import median
 
+import gymnasium
 import numpy as np
 
-from scopa_cli.benchmark import GAMES_PER_BATCH, Rate, batch_steps, measure
+from scopa_cli.benchmark import GAMES_PER_BATCH, Rate, Workload, batch_steps, measure
 from scopa_env import BatchEnv, Rules
+from scopa_env.features.slots import show_slots
 
+GYMNASIUM_ID = "scopa_agents:Scopa-v1"
 SCOPA = [sys.executable, "-m", "scopa_cli"]
 FIRST_STEP = """
 import scopa_env
-env = scopa_env.env(observation="compact")
+env = scopa_env.env()
 env.reset(seed=1)
 env.step(env.last()[0]["action_mask"].argmax())
 """
@@ -53,25 +56,64 @@ def training_rate(seconds: float) -> float:
 
 
 def parts_of_a_step(seconds: float) -> dict[str, Rate]:
-    batch = BatchEnv(GAMES_PER_BATCH, seed=1, observation="compact", threads=1)
-    no_actions = np.empty(0, np.int64)
-    out = batch.reset()
-    for _ in range(20):
+    """On positions from every turn of a round. A seat that waits is shown no moves."""
+    batch = BatchEnv(GAMES_PER_BATCH, seed=1, threads=1)
+    out, rounds = batch.reset(), []
+    for _ in range(batch.rules.plays_per_round):
+        rounds.append(batch.started_states().copy())
         out = batch.step(batch.sample_actions())
-    buffers = [np.hstack([out.observation, out.action_mask]) for _ in range(2)]
+    rows, legal = np.arange(GAMES_PER_BATCH), np.empty(GAMES_PER_BATCH, np.int64)
 
-    def show() -> int:
-        nonlocal out
-        out = batch._advance(batch.started_states(), no_actions)
-        return GAMES_PER_BATCH
+    def show(turns_to_wait: int) -> int:
+        for states in rounds:
+            seats = (states["seat"] ^ turns_to_wait).astype(np.int64)
+            show_slots(rows, states, seats, legal, out.observation, out.action_mask)
+        return len(rounds) * GAMES_PER_BATCH
 
     def fill() -> int:
-        for buffer in buffers:
-            buffer.fill(0)
-        return len(buffers) * GAMES_PER_BATCH
+        out.observation.view(np.int8).fill(0)
+        return GAMES_PER_BATCH
 
-    def sample() -> int:
-        return len(batch.sample_actions())
+    parts = {"whole": batch_steps(Rules()), "show": lambda: show(0), "position": lambda: show(1)}
+    return measure(parts | {"fill": fill}, seconds)
 
-    parts = {"whole": batch_steps(Rules()), "show": show, "sample": sample, "fill": fill}
-    return measure(parts, seconds / 2)
+
+def gymnasium_rates(seconds: float) -> dict[str, Rate]:
+    """A step is one action of the caller's, with the replies. One that only resets is left out."""
+    workloads = {
+        "`make`": _single_steps(),
+        "`make_vec`, 64 games": _vector_steps(64),
+        "`make_vec`, 1,024 games": _vector_steps(1024),
+        "`make_vec`, 1,024 games, `compact`": _vector_steps(1024, observation="compact"),
+        "`make_vec`, 1,024 games of `scopone`": _vector_steps(1024, variant="scopone"),
+    }
+    return measure(workloads, seconds / 2)
+
+
+def _vector_steps(num_envs: int, **options: object) -> Workload:
+    envs = gymnasium.make_vec(GYMNASIUM_ID, num_envs, **options)
+    _, info = envs.reset(seed=1)
+
+    def run() -> int:
+        nonlocal info
+        steps = 0
+        for _ in range(40):
+            _, _, done, _, info = envs.step(info["action_mask"].argmax(axis=1))
+            steps += num_envs - np.count_nonzero(done)
+        return steps
+
+    return run
+
+
+def _single_steps() -> Workload:
+    env = gymnasium.make(GYMNASIUM_ID)
+    env.reset(seed=1)
+
+    def run() -> int:
+        (_, info), steps, done = env.reset(), 0, False
+        while not done:
+            _, _, done, _, info = env.step(info["action_mask"].argmax())
+            steps += 1
+        return steps
+
+    return run

@@ -1,4 +1,4 @@
-"""Measure this package beside Pgx, OpenSpiel and PettingZoo, and rewrite docs/performance.md.
+"""Measure this package beside other libraries, and rewrite docs/performance.md.
 
     pip install -c constraints.txt -e ".[train,peers]"
     python benchmarks/peers.py
@@ -15,6 +15,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
+import numpy as np
 import own_costs
 import report
 
@@ -22,7 +23,7 @@ from scopa_cli.benchmark import GAMES_PER_BATCH, Workload, aec_steps, interfaces
 from scopa_env import Layout, Rules
 
 STEPS_PER_SCAN = 16
-PEERS = ("pgx", "jax", "open_spiel", "rlcard")
+PEERS = ("pgx", "jax", "envpool", "open_spiel", "rlcard")
 
 Sized = tuple[Workload, int]  # and the number of values in its observation
 
@@ -60,6 +61,24 @@ def pgx_steps(name: str, games: int = GAMES_PER_BATCH) -> Sized:
         return STEPS_PER_SCAN * games
 
     return run, state.observation[0].size
+
+
+def envpool_steps(name: str) -> Sized:
+    """With one thread. A step that only resets is counted too."""
+    import envpool
+
+    env = envpool.make(name, "gymnasium", num_envs=GAMES_PER_BATCH, num_threads=1, seed=1)
+    (observation, info), generator = env.reset(), np.random.default_rng(1)
+
+    def run() -> int:
+        nonlocal info
+        for _ in range(STEPS_PER_SCAN):
+            counts = info["legal_action_mask"].cumsum(axis=1)
+            drawn = generator.random((GAMES_PER_BATCH, 1)) * counts[:, -1:]
+            *_, info = env.step((counts <= drawn).sum(axis=1))
+        return STEPS_PER_SCAN * GAMES_PER_BATCH
+
+    return run, observation[0].size
 
 
 def openspiel_steps(name: str) -> Sized:
@@ -124,6 +143,7 @@ def beside_peers(seconds: float) -> dict[str, object]:
         "batch_moves": (ours["batch_moves"], moves_size),
         "pgx_kuhn": pgx_steps("kuhn_poker"),
         "pgx_leduc": pgx_steps("leduc_holdem"),
+        "envpool_leduc": envpool_steps("LeducHoldem-v1"),
         "aec": (ours["aec"], size),
         "aec_moves": (ours["aec_moves"], moves_size),
         "openspiel_leduc": openspiel_steps("leduc_poker"),
@@ -157,10 +177,11 @@ def main() -> None:
         results["training"] = own_costs.training_rate(10 * given.seconds)
     print("Measuring the peers...", file=sys.stderr)
     results["parts"] = own_costs.parts_of_a_step(given.seconds)
+    results["gymnasium"] = own_costs.gymnasium_rates(given.seconds)
     results["peers"] = beside_peers(given.seconds)
 
     (given.out or report.RESULTS).write_text(json.dumps(results, indent=2) + "\n")
-    print(report.goals(results))
+    print(report.peers(results))
     if not given.out:
         report.rewrite_docs()
 

@@ -23,14 +23,15 @@ RESULTS = ROOT / "benchmarks" / "results.json"
 CHART = ROOT / "docs" / "images" / "performance.svg"
 GROUPS = {
     "Many games a call": {
-        "batch": INTERFACES["batch"],
         "batch_moves": INTERFACES["batch_moves"],
+        "batch": INTERFACES["batch"],
         "pgx_kuhn": "Pgx, Kuhn poker",
         "pgx_leduc": "Pgx, Leduc hold'em",
+        "envpool_leduc": "EnvPool, Leduc hold'em",
     },
     "One game, from Python": {
-        "aec": INTERFACES["aec"],
         "aec_moves": INTERFACES["aec_moves"],
+        "aec": INTERFACES["aec"],
         "openspiel_leduc": "OpenSpiel, Leduc poker",
         "openspiel_hearts": "OpenSpiel, hearts",
         "pettingzoo_bare": "PettingZoo, Leduc hold'em, bare",
@@ -66,13 +67,14 @@ def medians(rates: Results) -> dict[str, float]:
 
 def headline(results: Results) -> str:
     rate = medians(results["peers"])
+    default, leduc = rate["batch_moves"], rate["pgx_leduc"]
     return (
-        "On one core, with an observation and a mask at every step, `BatchEnv` takes "
-        f"{spell_rate(rate['batch'])} steps a second:\n"
-        f"{rate['batch'] / rate['pgx_kuhn']:.1f} times Pgx's Kuhn poker and "
-        f"{rate['batch'] / rate['pgx_leduc']:.1f} times its Leduc hold'em. "
-        f"The PettingZoo env takes {spell_rate(rate['aec'])},\n"
-        f"{rate['aec'] / rate['pettingzoo_bare']:.0f} times PettingZoo's own Leduc."
+        f"On one core, `BatchEnv` takes {spell_rate(default)} steps a second with the default "
+        "observation, which describes\n"
+        f"every legal move, and {spell_rate(rate['batch'])} with `compact`. That is "
+        f"{default / leduc:.2f} and {rate['batch'] / leduc:.1f} times Pgx's Leduc hold'em.\n"
+        f"The PettingZoo env takes {spell_rate(rate['aec_moves'])}, "
+        f"{rate['aec_moves'] / rate['pettingzoo_bare']:.0f} times PettingZoo's own Leduc."
     )
 
 
@@ -93,40 +95,28 @@ def peers(results: Results) -> str:
     return table("Interface | Environment | Steps/s | Range | Values observed", rows)
 
 
-def goals(results: Results) -> str:
-    rate, threads = medians(results["peers"]), medians(results["threads"])
-    presets, start_up = medians(results["presets"]), results["start_up"]
-    most_threads, slowest = max(threads, key=int), min(presets, key=presets.__getitem__)
-    at_least = [
-        ("`BatchEnv` over Pgx's Kuhn poker", rate["batch"] / rate["pgx_kuhn"], 5),
-        ("`BatchEnv` over Pgx's Leduc hold'em", rate["batch"] / rate["pgx_leduc"], 5),
-        ("The AEC env over PettingZoo's bare Leduc", rate["aec"] / rate["pettingzoo_bare"], 8),
-        ("`Game` over OpenSpiel's hearts", rate["game"] / rate["hearts_moves"], 1),
-        ("`BatchEnv` with `moves`, thousands of steps a second", rate["batch_moves"] / 1e3, 500),
-        ("The AEC env with `moves`, thousands of steps a second", rate["aec_moves"] / 1e3, 60),
-        ("Compiled playouts, millions of plays a second", rate["playouts"] / 1e6, 15),
-        (
-            f"{most_threads} threads over one, {GAMES_FOR_THREADS:,} games",
-            threads[most_threads] / threads["1"],
-            1.6,
-        ),
-        (
-            f"The slowest preset, `{slowest}`, over `scopa`",
-            presets[slowest] / presets["scopa"],
-            0.5,
-        ),
-    ]
-    if "training" in results:
-        at_least.append(("PPO, thousands of moves a second", results["training"] / 1e3, 120))
-    at_most = [
-        ("`scopa --help`, seconds", start_up["help"], 0.3),
-        ("A new process to its first step, seconds", start_up["warm"], 1.5),
-        ("The same on the very first run, which compiles", start_up["cold"], 15),
-    ]
-    rows = [(what, value, f"{goal} or more", value >= goal) for what, value, goal in at_least]
-    rows += [(what, value, f"{goal} or less", value <= goal) for what, value, goal in at_most]
-    cells = ([what, f"{n:.3g}", goal, "yes" if met else "**no**"] for what, n, goal, met in rows)
-    return table("Figure | Measured | Goal | Met", cells)
+def threads(results: Results) -> str:
+    rates = medians(results["threads"])
+    most = max(rates, key=int)
+    gain = rates[most] / rates["1"]
+    return f"With {GAMES_FOR_THREADS:,} games, {most} threads are {gain:.2f} times as fast as one."
+
+
+def gymnasium(results: Results) -> str:
+    rates = medians(results["gymnasium"]).items()
+    return table("Environment | Steps/s", ([name, spell_rate(rate)] for name, rate in rates))
+
+
+def training(results: Results) -> str:
+    return f"The built-in trainer plays and learns from {spell_rate(results['training'])} cards a second."
+
+
+def start_up(results: Results) -> str:
+    seconds = results["start_up"]
+    return (
+        f"A new process reaches its first step in {seconds['warm']:.1f} seconds, or in "
+        f"{seconds['cold']:.0f} if it must compile."
+    )
 
 
 def batch_sizes(results: Results) -> str:
@@ -137,7 +127,7 @@ def batch_sizes(results: Results) -> str:
 
 def memory(results: Results) -> str:
     kept, returned = (results["bytes_per_game"][name] for name in ("kept", "returned"))
-    return f"`BatchEnv` keeps {kept} bytes a game. A `scopa` step returns {returned} bytes a game."
+    return f"`BatchEnv` keeps {kept} bytes a game, and a `scopa` step returns {returned:,}."
 
 
 def presets(results: Results) -> str:
@@ -152,16 +142,11 @@ def presets(results: Results) -> str:
 def parts(results: Results) -> str:
     cost = {name: 1e9 / rate for name, rate in medians(results["parts"]).items()}
     rows = {
-        "Drawing a random action": cost["sample"],
-        "Checking it, capturing, dealing and scoring (the remainder)": (
-            cost["whole"] - cost["show"] - cost["sample"]
-        ),
-        "Reading the game, writing the observation and the mask": cost["show"],
+        "Drawing an action, checking and playing it": cost["whole"] - cost["show"],
+        "The position and the belief, and zeros for the unused slots": cost["position"],
+        "Listing the legal moves and describing each": cost["show"] - cost["position"],
         "**A step**": cost["whole"],
-        "For comparison: filling as many bytes with zeros": cost["fill"],
-        "For comparison: a fifth of a step of Pgx's Kuhn poker": (
-            1e9 / results["peers"]["pgx_kuhn"]["median"] / 5
-        ),
+        "For comparison: filling the observation with zeros": cost["fill"],
     }
     return table("Part | Nanoseconds", ([name, f"{value:.0f}"] for name, value in rows.items()))
 

@@ -1,6 +1,5 @@
 """Random legal play through each interface, and a fair way to time it. `scopa bench` runs this."""
 
-import os
 import platform
 import random
 import time
@@ -21,20 +20,20 @@ from scopa_env.engine.playouts import play_random_games
 from scopa_env.engine.state import STATE
 from scopa_env.game import Game
 from scopa_env.rules import PRESETS, Rules, blank_states, changed_fields
-from scopa_env.threads import default_threads
+from scopa_env.threads import default_threads, usable_cores
 
 Workload = Callable[[], int]  # plays for a moment, and returns the number of steps taken
 Clock = Callable[[], float]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 GAMES_PER_BATCH = 4096
-GAMES_FOR_THREADS = 65_536
-BATCH_SIZES = (1, 64, 1024, GAMES_PER_BATCH, GAMES_FOR_THREADS, 400_000)
+GAMES_FOR_THREADS = 16_384
+BATCH_SIZES = (1, 64, 1024, GAMES_PER_BATCH, GAMES_FOR_THREADS)
 INTERFACES = {
-    "batch": f"BatchEnv, {GAMES_PER_BATCH:,} games",
-    "aec": "AEC env, agent_iter loop",
-    "batch_moves": "BatchEnv, observation moves",
-    "aec_moves": "AEC env, observation moves",
+    "batch_moves": f"BatchEnv, {GAMES_PER_BATCH:,} games",
+    "batch": "BatchEnv, observation compact",
+    "aec_moves": "AEC env, agent_iter loop",
+    "aec": "AEC env, observation compact",
     "game": "Game, legal_moves and play",
     "playouts": "Compiled random playouts",
 }
@@ -79,7 +78,7 @@ def spell_rate(rate: float) -> str:
 
 
 def batch_steps(
-    rules: Rules, num_envs: int = GAMES_PER_BATCH, threads: int = 1, observation: str = "compact"
+    rules: Rules, num_envs: int = GAMES_PER_BATCH, threads: int = 1, observation: str = "moves"
 ) -> Workload:
     batch = BatchEnv(num_envs, rules, seed=1, threads=threads, observation=observation)
     out = batch.reset()
@@ -138,10 +137,10 @@ def playouts(rules: Rules) -> Workload:
 def interfaces(rules: Rules) -> dict[str, Workload]:
     """One workload for each way to play, each on one core."""
     return {
-        "batch": batch_steps(rules),
+        "batch_moves": batch_steps(rules),
+        "batch": batch_steps(rules, observation="compact"),
+        "aec_moves": aec_steps(ScopaEnv(rules)),
         "aec": aec_steps(ScopaEnv(rules, observation="compact")),
-        "batch_moves": batch_steps(rules, observation="moves"),
-        "aec_moves": aec_steps(ScopaEnv(rules, observation="moves")),
         "game": game_moves(rules),
         "playouts": playouts(rules),
     }
@@ -169,7 +168,7 @@ def run_benchmark(rules: Rules, seconds: float, full: bool) -> dict[str, Any]:
 
 def bytes_per_game(rules: Rules) -> dict[str, int]:
     """What `BatchEnv` keeps for each game, and what each step returns for it."""
-    returned = sum(array.nbytes for array in BatchEnv(1, rules, observation="compact").reset())
+    returned = sum(array.nbytes for array in BatchEnv(1, rules).reset())
     return {"kept": STATE.itemsize + np.int64().itemsize, "returned": returned}
 
 
@@ -180,7 +179,7 @@ def describe_machine() -> dict[str, Any]:
         processor = lines[0].partition(":")[2].strip() if lines else processor
     return {
         "processor": processor,
-        "cores": os.cpu_count(),
+        "cores": usable_cores(),
         "system": platform.system(),
         "versions": {"python": platform.python_version(), "scopa-env": __version__}
         | {name: version(name) for name in ("numpy", "numba", "pettingzoo")},

@@ -21,7 +21,7 @@ def bench(
         float, typer.Option(metavar="S", help="How long to measure each row.")
     ] = 1.0,
     full: Annotated[
-        bool, typer.Option("--full", help="Also measure every preset, and 1 to 400,000 games.")
+        bool, typer.Option("--full", help="Also measure every preset, and 1 to 16,384 games.")
     ] = False,
     variant: options.Variant = None,
     players: options.Players = None,

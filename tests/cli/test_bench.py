@@ -22,10 +22,11 @@ def bench(monkeypatch, capsys):
 def test_json_is_one_object_with_every_row(bench):
     status, out, _ = bench("--seconds=0.001", "--full", "--json", "--players=3")
     result = json.loads(out)
-    assert (status, result["version"], result["rules"]) == (0, 1, {"players": 3})
+    assert (status, result["version"], result["rules"]) == (0, 2, {"players": 3})
     assert list(result["interfaces"]) == list(benchmark.INTERFACES)
     assert (list(result["presets"]), list(result["batch_sizes"])) == (list(PRESETS), ["1", "64"])
-    assert result["bytes_per_game"]["returned"] == 659 + 40 + 8 + 3 * 4 + 3
+    layout = scopa_env.BatchEnv(1, players=3).layout
+    assert result["bytes_per_game"]["returned"] == 4 * layout.size + layout.actions + 8 + 3 * 4 + 3
 
 
 def test_the_table_names_each_interface(bench):
