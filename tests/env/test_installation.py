@@ -40,7 +40,7 @@ def install(tmp_path):
     """The real compiler and cache, with a kernel that reads a constant from two imports away."""
     engine = tmp_path / "site" / "scopa_env" / "engine"
     engine.mkdir(parents=True)
-    for name in ("engine/jit.py", "engine/cache.py", "errors.py"):
+    for name in ("engine/jit.py", "engine/cache.py", "engine/compiler.py", "errors.py"):
         shutil.copy(Path(scopa_env.__file__).parent / name, engine.parent / name)
     for name, text in {
         "../__init__": "",
@@ -111,7 +111,7 @@ def test_machines_with_different_processors_share_a_cache(install, tmp_path):
 def test_with_the_compiler_switched_off_the_error_names_the_switch():
     code = """
 import scopa_agents, scopa_env
-for start in (scopa_env.Game, scopa_env.BatchEnv(2).reset):
+for start in (scopa_env.Game, lambda: scopa_env.BatchEnv(2).reset()):
     try:
         start()
     except scopa_env.ScopaError as error:

@@ -237,7 +237,13 @@ class TrainedNetwork(Picklable):
         if self.module is None:
             return self.packed(views, starts, codes)
         inputs = INPUTS[self.sees].describe(self._sizes, self.run.rules, views, starts, codes)
-        return self._policy(inputs, owners(starts))
+        owner = owners(starts)
+        # torch rounds by a row's place in the batch, which must not decide between equal moves.
+        rows = np.column_stack([owner.astype(np.float32), inputs.options])
+        _, first, same = np.unique(
+            rows.view(f"V{rows.strides[0]}").ravel(), return_index=True, return_inverse=True
+        )
+        return self._policy(inputs, owner).take(first[same])
 
     def score_actions(self, observation: Array) -> Array:
         if self.module is None:
