@@ -27,6 +27,7 @@ nav:
       - docs/environment.md
       - docs/frameworks.md
       - docs/training.md
+      - docs/gpu.md
       - docs/exporting.md
       - docs/agents.md
       - docs/bot-protocol.md
