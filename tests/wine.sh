@@ -5,7 +5,9 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 home=$root/.venv/windows
 export WINEPREFIX=$home/prefix WINEDEBUG=-all
-export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml=" # Microsoft's C library; no .NET or browser
+# Microsoft's own C library, and no .NET, browser or debugger.
+export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winedbg.exe="
+export KMP_AFFINITY=disabled # torch's OpenMP would ask for a NUMA call that Wine lacks
 
 set_up() {
     if ! command -v micromamba >/dev/null; then
