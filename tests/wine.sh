@@ -33,6 +33,7 @@ set_up() {
         --python-platform windows --python-version 3.12 --only-binary :all: \
         --constraint "$root/constraints.txt" -r "$root/pyproject.toml" --extra train --extra dev
     printf 'Z:%s\n' "$root" "$root/agents" "$root/train" >"$packages/scopa.pth"
+    echo "import _winapi; vars(_winapi).pop('CopyFile2', 0)" >"$packages/wine.pth" # not in Wine 8
 
     # Wheels written in Rust ask for this source of random bytes, which Wine 8 lacks.
     x86_64-w64-mingw32-gcc -shared -o "$home/python/bcryptprimitives.dll" -x c - <<'C'
