@@ -9,7 +9,6 @@ PATTERN is a regular expression over "variant target first second". Several runs
 import json
 import re
 import sys
-import tempfile
 import time
 from itertools import combinations, pairwise
 from pathlib import Path
@@ -72,8 +71,6 @@ HEADLINES = {
     Match("scopetta", None, "champion", "ismcts:iterations=4000"): 1400,
 }
 PAPER = Match("paper", None, "ismcts:iterations=4000", "greedy")
-EXPLOITS = [Match("scopa", None, "response", name) for name in ("greedy", "heuristic", "ppo")]
-EXPLOIT_STEPS = 3_000_000
 RUNGS = (*pairwise(LADDER[:-1]), ("ismcts", "champion"))
 
 
@@ -95,12 +92,10 @@ def plan() -> dict[Match, int]:
             matches[Match(variant, 11, *pair[::-1])] = deals(pair, 1000, 300, 80)
     for variant in OTHERS:
         matches |= {Match(variant, None, "ppo", rival): 5000 for rival in ("greedy", "heuristic")}
-    return matches | HEADLINES | dict.fromkeys(EXPLOITS, 10_000)
+    return matches | HEADLINES
 
 
 def play(match: Match, deals: int) -> dict[str, Any]:
-    if match in EXPLOITS:
-        return respond(match, deals)
     result = arena.match(match.first, match.second, match.rules(), deals, SEED)
     return {
         "match": match,
@@ -111,14 +106,6 @@ def play(match: Match, deals: int) -> dict[str, Any]:
         "win_rate_interval": result.win_rate_interval,
         "wins_by_side": (result.margins > 0).mean(axis=0).tolist(),
     }
-
-
-def respond(match: Match, deals: int) -> dict[str, Any]:
-    from scopa_train import exploit
-
-    with tempfile.TemporaryDirectory() as out:
-        found = exploit(match.second, deals, steps=EXPLOIT_STEPS, seed=SEED, threads=1, out=out)
-    return {"match": match, "deals": deals, "margin": found.margin, "interval": found.interval}
 
 
 def time_moves(match: Match) -> dict[str, Any]:
@@ -211,15 +198,6 @@ def others_table() -> str:
         name = variant if " " in variant else f"`{variant}`"
         rows.append([name, *(margin_text(results[match]) for match in matches)])
     return table(["3 cards each, 4 on the table", "against `greedy`", "against `heuristic`"], rows)
-
-
-def exploit_table() -> str:
-    results = load()
-    rows = [
-        [f"`{match.second}`", margin_text(results[match]), f"{results[match]['deals']:,}"]
-        for match in EXPLOITS
-    ]
-    return table(["agent", f"a response trained on {EXPLOIT_STEPS:,} cards wins", "deals"], rows)
 
 
 def main(pattern: str = "") -> None:

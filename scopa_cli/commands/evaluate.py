@@ -3,11 +3,12 @@
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from scopa_cli import options
+from scopa_cli.commands.arena import Memory, Trust
 from scopa_cli.output import announce_compiling
 
 
@@ -40,6 +41,8 @@ def evaluate(
         int, typer.Option(metavar="N", help="Processes to play in, for a slow agent.")
     ] = 1,
     move_time: options.MoveTime = 60.0,
+    trust: Trust = False,
+    memory: Memory = 2048,
     as_json: options.AsJson = False,
 ) -> None:
     """Score an agent in the Scopa benchmark, whose deals and opponents are fixed."""
@@ -68,6 +71,8 @@ def evaluate(
             out=out,
             workers=workers,
             move_time=move_time,
+            trust=trust,
+            memory=memory,
             progress=lambda done: bar.update(task, completed=done),
         )
     if out:
@@ -86,5 +91,5 @@ def evaluate(
         ]
         for title, each in (parts | result.columns).items()
     ]
-    details = [table(["", "points a round", "95%", "deals"], rows), ""] if rows else []
-    print_all([*details, *str(result).splitlines()])  # type: ignore[list-item]
+    details: list[Any] = [table(["", "points a round", "95%", "deals"], rows), ""] if rows else []
+    print_all([*details, *str(result).splitlines()])

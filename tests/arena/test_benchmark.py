@@ -153,6 +153,10 @@ def test_a_series_of_files(tmp_path):
     result = evaluate(f"mine={folder}/after_{{cards}}:temperature=1", deals=2)
     assert (result.name, list(result.curve)) == ("mine", [20, 100])
     assert result.agents[0].endswith("after_0100:temperature=1")
+    shutil.copytree(folder, tmp_path / "seed 2")
+    for last in ("{cards}", "best"):
+        seeds = evaluate(f"{tmp_path}/seed */after_{last}", deals=2).agents
+        assert [Path(each).parent.name for each in seeds] == ["seed 2", "seed [1]"]
 
 
 def test_the_division_is_found_or_declared():

@@ -1,8 +1,8 @@
 """What is evaluated: for each training seed, an agent and what is known of its training."""
 
 import glob
-import os
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -17,7 +17,7 @@ from scopa_agents.policy import PolicyAgent
 from scopa_agents.specs import Spec, parse_spec, split_name
 from scopa_agents.versions import pinned
 from scopa_env import ScopaError
-from scopa_env.checks import show
+from scopa_env.checks import check_path, show
 from scopa_env.spelling import check_count
 
 Entry: TypeAlias = AgentOrSpec | Mapping[int, AgentOrSpec]
@@ -49,9 +49,23 @@ class Trained:
         return load_spec(agent) if isinstance(agent, Spec) else agent
 
 
-def read_entry(entry: Entry) -> Trained:
+def read_entries(given: Entry | Sequence[Entry]) -> list[Trained]:
+    """One for each seed. A star in a path stands for several, since not every shell expands it."""
+    entries: list[Any] = []
+    for entry in given if isinstance(given, list | tuple) else [given]:
+        matches = _matching(entry, "*") if isinstance(entry, str) else {}
+        entries += matches.values() or [entry]
+    if not entries:
+        raise ScopaError("there is no agent to evaluate")
+    return list(map(_read_entry, entries))
+
+
+def _read_entry(entry: Entry) -> Trained:
     if isinstance(entry, str) and CARDS_MARK in entry:
-        return replace(read_entry(_matching(entry)), name=split_name(entry)[0] or entry)
+        found = _matching(entry, CARDS_MARK).items()
+        if not (files := {int(cards): spec for cards, spec in found if cards.isdecimal()}):
+            raise ScopaError(f"nothing matches {show(entry)} with a number for {CARDS_MARK}")
+        return replace(_read_entry(files), name=split_name(entry)[0] or entry)
     if not isinstance(entry, Mapping):
         return _read_agent(entry)
     if not entry:
@@ -107,14 +121,13 @@ def _breaches(config: dict[str, Any]) -> Iterator[str]:
                         yield f"trained with {spec.target}"
 
 
-def _matching(pattern: str) -> dict[int, AgentOrSpec]:
-    """The specs that have a number in the place of the mark, and name a file or a folder."""
-    text = split_name(pattern)[1]
-    before, _, after = text.partition(CARDS_MARK)
-    head = os.path.normpath(os.path.expanduser(before.removeprefix("sb3:") + "0"))[:-1]  # noqa: PTH111
-    tail = os.path.normpath("0" + after.partition(":")[0])[1:]
-    paths = glob.glob(f"{glob.escape(head)}*{glob.escape(tail)}")  # noqa: PTH207
-    numbers = [path[len(head) : len(path) - len(tail)] for path in paths]
-    if not any(map(str.isdecimal, numbers)):
-        raise ScopaError(f"nothing matches {show(pattern)} with a number for {CARDS_MARK}")
-    return {int(each): text.replace(CARDS_MARK, each) for each in numbers if each.isdecimal()}
+def _matching(pattern: str, mark: str) -> dict[str, str]:
+    """The specs that name a file or a folder, by what they have in the place of the mark."""
+    before, is_marked, after = split_name(pattern)[1].partition(mark)
+    if not is_marked:
+        return {}
+    start = check_path("a pattern", before.removeprefix("sb3:") + "_")
+    head, tail = start.name[:-1], re.split(r"[:/\\]", after)[0]
+    paths = sorted(start.parent.glob(f"{glob.escape(head)}*{glob.escape(tail)}"))
+    fillings = (path.name[len(head) : len(path.name) - len(tail)] for path in paths)
+    return {each: pattern.replace(mark, each, 1) for each in fillings}

@@ -11,7 +11,8 @@ import numpy as np
 
 import scopa_env
 from scopa_agents import arena, solving
-from scopa_agents.benchmark.entries import Entry, Trained, read_entry
+from scopa_agents.arena.settings import Settings
+from scopa_agents.benchmark.entries import Entry, Trained, read_entries
 from scopa_agents.benchmark.result import Estimate, Evaluation, estimate, make_folder
 from scopa_agents.benchmark.tracks import (
     BENCHMARK_VERSION,
@@ -44,6 +45,8 @@ def evaluate(
     out: str | Path | None = None,
     workers: int | None = 1,
     move_time: float = 60.0,
+    trust: bool = False,
+    memory: int = Settings.memory,
     progress: Callable[[float], None] | None = None,
 ) -> Evaluation:
     """The benchmark score of an agent, or of a list with one agent for each training seed.
@@ -60,23 +63,20 @@ def evaluate(
         points: The most points of the curve. With 1 there is none.
         out: A folder for the JSON file and the page. They are named after the track, the division
             and `name`, and replace an earlier result that has all three in common.
-        workers: As in `arena.match`, and so is `move_time`.
+        workers: As in `arena.match`, and so are `move_time`, `trust` and `memory`.
         progress: Called now and then with the share of the work that is done.
     """
     track = check_name("track", track, TRACKS)
-    listed: Any = agents if isinstance(agents, list | tuple) else [agents]
-    if not listed:
-        raise ScopaError("there is no agent to evaluate")
     if name is not None and not isinstance(name, str):
         raise wrong_type("name", "text", name)
-    seeds = [read_entry(each) for each in listed]
+    seeds = read_entries(agents)
     division, trained_on = _division(seeds, division), _cards(seeds, cards)
     points = min(check_count("points", points, 1), *(len(each.checkpoints) for each in seeds))
     scorer = _Scorer(track, deals, len(seeds), points, progress)
     _check_players(seeds, track)
     if out is not None:
         make_folder(out)
-    play = partial(scorer.play, workers=workers, move_time=move_time)
+    play = partial(scorer.play, workers=workers, move_time=move_time, trust=trust, memory=memory)
     final = play([each.agent for each in seeds], scorer.track.matches, scorer.deals)
     total, breaches = estimate(final), _breach_notes(seeds)
     result = Evaluation(

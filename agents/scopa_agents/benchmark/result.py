@@ -5,7 +5,6 @@ import io
 import json
 import math
 import re
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -126,9 +125,10 @@ class Evaluation(Estimate):
     def read(cls, path: str | Path) -> Self:
         """The result in a JSON file."""
         path = check_path("the result's file", path)
+        text = read_text(path)
         try:
-            fields = json.loads(read_text(path))
-        except (json.JSONDecodeError, RecursionError) as error:
+            fields = json.loads(text)
+        except (ValueError, RecursionError) as error:
             raise ScopaError(f"{path} is damaged, or not a {FORMAT} file: {error}") from None
         if not isinstance(fields, dict) or fields.get("format") != FORMAT:
             raise ScopaError(f"{path} is not a {FORMAT} file")
@@ -142,7 +142,10 @@ class Evaluation(Estimate):
 
     def plot(self, axes: Any, **style: Any) -> None:
         """Draw the learning curve and its interval on matplotlib axes."""
-        points: Mapping[int, Estimate] = self.curve
+        if not (points := self.curve):
+            raise ScopaError(
+                f"{self.name} has no curve: evaluate a run, or a series of checkpoints"
+            )
         scores, bounds = zip(
             *((each.score, each.interval) for each in points.values()), strict=True
         )
