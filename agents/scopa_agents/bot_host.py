@@ -151,7 +151,3 @@ def main() -> None:
             printed.flush()
         answers.write(json.dumps(answer).encode() + b"\n")
         answers.flush()
-
-
-if __name__ == "__main__":
-    main()

@@ -177,6 +177,16 @@ def test_results_inside_a_bots_own_folder_are_not_among_its_files(here):
         assert (result.games, result.withdrawn) == (2 * deals, ())
 
 
+@needs_landlock
+def test_the_names_of_a_hand_ins_folders_give_it_no_other_file(here):
+    looks = """
+        copied = os.walk(os.environ["HOME"] + "/../files")
+        sys.exit(" ".join(name for *_, names in copied for name in names))
+    """
+    write_files(here, {f"class/eve/x {here}/secret /bot.py": program(looks), "secret": ""})
+    assert play([CLASS, "greedy"]).withdrawn[0].output.split() == ["bot.py"]
+
+
 HOLDS = "block = bytearray(b'x') * (150 << 20)"
 
 
@@ -374,6 +384,7 @@ def test_a_saved_model_is_unpickled_only_in_its_own_process(here):
     from scopa_agents.sb3 import ScopaVecEnv
     from tests.support.sb3 import maskable_ppo
 
+    (here / "class").mkdir()
     maskable_ppo(ScopaVecEnv(2)).save("class/anna.zip")
     write_files(here, {"class/bruno.zip": Path("class/anna.zip").read_bytes()[:999]})
     with pytest.MonkeyPatch.context() as patch:

@@ -63,12 +63,12 @@ def test_a_broken_hand_in_is_listed_and_can_be_mended_later(hand_in, tmp_path):
 def test_python_hand_ins_need_no_class_name(hand_in):
     hand_in("students/ann/bot.py", (ROOT / "bots/starter.py").read_text())
     hand_in("students/bob/bot.py", "print('hello')\nclass Bot(:")
-    hand_in("students/cat/bot.py")
+    hand_in("students/cat/BOT.PY")
     result = play(["students/*/bot.py", "greedy"])
     assert sorted(each.name for each in result.standings) == ["ann", "greedy"]
     assert [each.reason.removeprefix("could not start: ") for each in result.withdrawn] == [
         "cannot load bot.py: SyntaxError: invalid syntax (bot.py, line 2)",
-        "bot.py has no class with an act(view) method",
+        f"{'BOT.PY' if os.name == 'posix' else 'bot.py'} has no class with an act(view) method",
     ]
 
 
@@ -107,7 +107,7 @@ def test_hand_ins_play_as_course_systems_deliver_them_or_say_why_not(hand_in, tm
     assert "not a whole zip or tar file" in reasons["cut"]
     assert "neither a folder nor an archive" in reasons["essay.pdf"]
     assert "has more than one bot.py" in reasons["two"]
-    assert "Not entered from students: 'marks.csv'." in caplog.text
+    assert "finds no bot in them: 'marks.csv'." in caplog.text
     assert sorted((tmp_path / "students").rglob("*")) == before
     assert not (tmp_path / "cache/out").exists()
 
@@ -127,7 +127,14 @@ def test_no_pattern_loses_a_hand_in_to_its_name_or_its_depth(hand_in):
     for path in ("a/maria.rossi.py", "a/maria.verdi.py", "b/ann/x.py", "b/bob/hw/y.py", "b/cat/z"):
         hand_in(path)
     hand_in("a/maria.rossi.zip", zipped({"bot.py": ""}))
-    assert names_of(["a/*.py"]) == ["maria.rossi.py", "maria.verdi", "maria.rossi.zip"]
+    for path in (
+        "a/ugo/bot.py",
+        "a/kit/__init__.py",
+        "b/ann/results.sqlite",
+        "b/out/results.sqlite",
+    ):
+        hand_in(path)
+    assert names_of(["a/*.py"]) == ["maria.rossi.py", "maria.verdi", "maria.rossi.zip", "ugo"]
     assert names_of(["b/*/*.py"]) == ["ann/x", "bob", "cat"]
     assert names_of(["b/**/y.py"]) == ["ann", "bob", "cat"]
 

@@ -29,9 +29,8 @@ def tournament(tmp_path_factory):
         "Niccolò": unruly("nonsense", 7),
         "gone": unruly("future"),
     }
-    return folder, arena.tournament(
-        agents, deals=12, seed=1, workers=1, out=folder, withdraw_after=0
-    )
+    settings = {"workers": 1, "out": folder, "withdraw_after": 0, "fresh_decks": False}
+    return folder, arena.tournament(agents, deals=12, seed=1, **settings)
 
 
 def read_csv(path):

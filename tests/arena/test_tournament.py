@@ -56,9 +56,10 @@ def test_standings_are_those_of_the_recorded_games(rules, tmp_path):
         assert standing.seconds_per_move > 0
 
 
-def test_results_depend_on_the_seed_alone(monkeypatch):
+def test_results_depend_on_the_seed_alone(monkeypatch, capfd):
     result = play(deals=1100)
     assert play(deals=1100, workers=2) == result
+    assert not capfd.readouterr().err
     assert play(deals=1100, seed=2) != result
     monkeypatch.setattr(tally, "WINDOW", tally.BUNDLES)
     assert play(THREE[::-1], deals=1100) == result

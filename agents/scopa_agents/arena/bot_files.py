@@ -3,6 +3,7 @@
 They are all that it can read when it is confined, and they are what is watched for changes.
 """
 
+import itertools
 import os
 import sys
 import tempfile
@@ -166,7 +167,11 @@ def _within_limits(paths: Iterable[Path], folder: Path, share: float) -> list[Pa
 
 
 def _named_in(words: Iterable[str], folder: Path, others: Collection[Path]) -> Iterator[Path]:
-    for text in (part for word in words for part in {word, *PATH_IN_WORD.findall(word)}):
+    """A word that is a path is never split: a hand-in's folders could spell out another one."""
+    parts = (
+        [word] if os.path.exists(folder / word) else PATH_IN_WORD.findall(word) for word in words
+    )
+    for text in itertools.chain.from_iterable(parts):
         path = _normal(folder / text)
         if _is_installed(path) or path in others or path.name.endswith(_NEVER_ENDINGS):
             continue

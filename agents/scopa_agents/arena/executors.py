@@ -17,12 +17,11 @@ from typing import IO, Any, Protocol, cast
 
 import cloudpickle
 
-import scopa_env
 from scopa_agents.arena.jobs import Job, JobResult
 from scopa_agents.arena.worker import Worker
 from scopa_agents.external.errors import HostError
 from scopa_agents.external.process import Process, python_command
-from scopa_env import ScopaError
+from scopa_env import ScopaError, __version__
 from scopa_env.checks import require, show, wrong_type
 from scopa_env.threads import usable_cores
 
@@ -218,10 +217,15 @@ class DaskExecutor:
 
 
 def _task_for(tournament: str, job: Job) -> Callable[[], JobResult]:
-    """An inner function is sent as code, so a worker with any version of ours makes this check."""
-    version, pickled = scopa_env.__version__, cloudpickle.dumps(job)
+    """An inner function is sent as code, so a worker with any version of ours makes this check.
 
-    def play() -> JobResult:
+    It may name nothing of ours outside itself: a task that cannot be unpickled ends the worker.
+    """
+    version, pickled = __version__, cloudpickle.dumps(job)
+
+    def play() -> "JobResult":
+        import scopa_env
+
         if scopa_env.__version__ != version:
             raise scopa_env.ScopaError(
                 f"a Dask worker has scopa-env {scopa_env.__version__}, and this command has "

@@ -62,7 +62,7 @@ class Plan(Settings):
         if (script := Path(sys.argv[0])).suffix == ".py" and "site-packages" not in script.parts:
             places.append(script.absolute())  # it may hold the seed
         is_fresh = any(each.may_remember for each in entrants) and not more.get("is_match")
-        settled = {
+        settled: dict[str, Any] = {
             "fresh_decks": is_fresh if settings.fresh_decks is None else settings.fresh_decks,
             "has_trials": True,
             "is_seed_given": settings.seed is not None,

@@ -311,9 +311,8 @@ class Summary:
             yield f"Unfinished: {played:,} of {planned:,} deals have been played."
         if any(pairing.forfeited_deals for pairing in pairings):
             yield (
-                "In margins and ratings, a forfeit counts as the worst loss that the rules "
-                f"allow: by {widest_margin(self.plan.rules)} points. "
-                "Points by category leave such games out."
+                "In margins, a forfeit counts as the worst loss that the rules allow: by "
+                f"{widest_margin(self.plan.rules)} points. Points by category leave such games out."
             )
         if self.plan.conditions and not self.plan.fresh_decks:
             yield "The decks were paired, so a bot could have remembered them."

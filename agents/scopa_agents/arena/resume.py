@@ -128,9 +128,9 @@ def _to_replay(
         name, entrant = next((each.name, each) for each in entrants if each.name == unannounced[0])
         flags = " ".join(f"--replace {shlex.quote(each)}" for each in unannounced)
         remedy = f"give the new version another name, or replay its games ({flags})"
-        files = entrant.naming(changed[name] if " " in fingerprints[name] else [])
+        named = entrant.naming(changed[name] if " " in fingerprints[name] else [])
         raise ScopaError(
-            f"{show(name)} has changed{files} since it played in {store.path}: restore it, "
+            f"{show(name)} has changed{named} since it played in {store.path}: restore it, "
             + ("or choose another folder" if plan.is_match else remedy)
         )
     return changed.keys() | {name for name in announced if not under_way.get(name)}

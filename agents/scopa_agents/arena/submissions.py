@@ -26,6 +26,7 @@ from platformdirs import user_cache_dir
 from scopa_agents.arena.bot_files import MOST_BYTES, MOST_FILES
 from scopa_agents.external.errors import shortage_behind
 from scopa_agents.external.program import CODE, split_command
+from scopa_agents.locking import DATABASE, REPORT_FILES
 from scopa_agents.specs import Spec, parse_spec, split_name
 from scopa_env import ScopaError
 from scopa_env.checks import check_path, show
@@ -72,10 +73,8 @@ def read_pattern(text: object) -> Submissions | None:
         found += [_hand_in(each, parts[starred[0] + 1 :], spec_for) for each in rest]
     elif not tail and head[-1].startswith("*."):
         rest = [each for each in _matches((*head[:-1], "*")) if each not in places]
-        found += [
-            _hand_in(each, head[-1:], spec_for) for each in rest if _ARCHIVE.search(each.name)
-        ]
-        left_out = [each for each in rest if not _ARCHIVE.search(each.name)]
+        left_out = [each for each in rest if not _may_hold(each, head[-1])]
+        found += [_hand_in(each, head[-1:], spec_for) for each in rest if each not in left_out]
     if tail or len(starred) > 1:
         left_out = [each.place for each in found if _is_paperwork(each)]
     hand_ins = _by_name([each for each in found if each.place not in left_out], prefix, starred)
@@ -87,15 +86,28 @@ def read_pattern(text: object) -> Submissions | None:
 
 def warn_of_left_out(submissions: Submissions) -> None:
     if names := ", ".join(show(each.name) for each in submissions.left_out):
-        logging.getLogger(__name__).warning("Not entered from %s: %s.", submissions.folder, names)
+        message = "Not entered from %s, since the pattern finds no bot in them: %s."
+        logging.getLogger(__name__).warning(message, submissions.folder, names)
 
 
 def _matches(parts: tuple[str, ...]) -> list[Path]:
     only_stars = Path(*("*".join(map(glob.escape, part.split("*"))) for part in parts))
     found = map(Path, sorted(glob.glob(str(only_stars))))
-    return [
-        each for each in found if not _is_junk(each) and not os.path.exists(each / "results.sqlite")
-    ]
+    return [each for each in found if not _is_junk(each) and not _is_results(each)]
+
+
+def _is_results(path: Path) -> bool:
+    """And nothing else: a student may have left results beside a bot."""
+    return os.path.exists(path / DATABASE) and all(
+        each.name in REPORT_FILES or each.name.startswith(DATABASE) for each in _inside(path)
+    )
+
+
+def _may_hold(path: Path, pattern: str) -> bool:
+    """Beside bots that are lone files, a package or a folder of data is there for them to use."""
+    if path.is_dir():
+        return not (path / "__init__.py").exists() and any(path.rglob(pattern))
+    return bool(_ARCHIVE.search(path.name))
 
 
 def _is_junk(path: Path) -> bool:
@@ -133,6 +145,7 @@ def _by_name(hand_ins: list[HandIn], prefix: str, starred: list[int]) -> dict[st
 def _hand_in(
     place: Path, tail: tuple[str, ...], spec_for: Callable[[Path], Spec], is_nested: bool = False
 ) -> HandIn:
+    root: Path | None
     try:
         if tail:
             bot, root = _find(place, Path(*tail), place)

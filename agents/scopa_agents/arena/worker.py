@@ -1,6 +1,6 @@
 """A worker seats two entrants and plays a run of deals.
 
-Run as a script, it takes pickled jobs and gives pickled results, for as long as its input lasts.
+In a process of its own, it takes pickled jobs and gives pickled results until its input ends.
 """
 
 import json
@@ -186,7 +186,3 @@ def main() -> None:
         with tracker.lock:
             tracker.end_all()
             os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

@@ -253,9 +253,9 @@ def _python_path(hidden: set[Path]) -> tuple[list[Path], list[Path]]:
 
     The folder that holds such a package, as a clone of a project does, may hold anything else too.
     """
-    libraries, packages = [], []
+    libraries, packages = list[Path](), list[Path]()
     standard = [
-        Path(each).resolve() for each in (Path(os.__file__).parent, *site.getsitepackages())
+        Path(each).resolve() for each in (os.path.dirname(os.__file__), *site.getsitepackages())
     ]
     own = hidden | {each.parent for each in hidden if each.suffix == ".py"}
     for entry in dict.fromkeys(Path(each).resolve() for each in sys.path):

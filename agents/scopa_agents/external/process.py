@@ -124,9 +124,16 @@ def child_environment() -> dict[str, str]:
 
 
 def python_command(module: str) -> tuple[list[str], dict[str, str]]:
-    """The command and environment that run a module of ours with this process's search path."""
+    """The command and environment that call a module's `main`, with this process's search path.
+
+    With `-m`, a module that its own package imports would be run twice, with a warning.
+    """
     path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
-    return [sys.executable, "-P", "-m", module], child_environment() | {"PYTHONPATH": path}
+    code = (  # collecting garbage among the imports would take a twelfth of the start
+        "import gc, importlib, sys; gc.disable(); module = importlib.import_module(sys.argv.pop());"
+        "gc.freeze(); gc.enable(); module.main()"
+    )
+    return [sys.executable, "-P", "-c", code, module], child_environment() | {"PYTHONPATH": path}
 
 
 def take_streams() -> tuple[BinaryIO, BinaryIO]:

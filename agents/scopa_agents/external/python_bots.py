@@ -4,7 +4,7 @@ import hashlib
 import importlib
 import inspect
 import sys
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
@@ -107,7 +107,8 @@ def _import_file(path: Path, as_main: bool) -> ModuleType:
     _put_first(path.parent)
     shadowed = _give_way_to(path)
     name = unique if path.stem in sys.modules or "." in path.stem else path.stem
-    module = module_from_spec(cast(ModuleSpec, spec_from_file_location(name, path)))
+    loader = SourceFileLoader(name, str(path))  # which BOT.PY would not get by its name
+    module = module_from_spec(cast(ModuleSpec, spec_from_file_location(name, path, loader=loader)))
     sys.modules[name] = sys.modules[unique] = module
     if as_main:  # what `python bot.py` has pickled names its classes so
         sys.modules["__main__"], sys.argv = module, [str(path)]
