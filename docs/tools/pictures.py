@@ -72,7 +72,7 @@ def draw_report() -> None:
     with TemporaryDirectory() as folder, sync_playwright() as playwright:
         print(run_page(DOCS / "tutorials" / "tournament.md", Path(folder)))
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 1100, "height": 900})
+        page = browser.new_page(viewport={"width": 1100, "height": 1130})
         page.goto(Path(folder, "class", "report.html").as_uri())
         page.screenshot(path=Path(folder, "report.png"))
         keep(Path(folder, "report.png"))
