@@ -145,6 +145,14 @@ def test_a_sheet_is_read_whole_and_a_held_key_does_not_skip_it(served, visit, pl
     ]
 
 
+def test_a_name_stays_whole_beside_a_large_total(served, visit):
+    game = played(Rules(players=4, target=31), 1, moves=5 * 36 + 3)
+    assert min(game.totals) >= 10
+    page = visit(served, served.resume(Record.from_game(game, ["You", *["champion"] * 3])))
+    page.wait_for_selector(MY_CARD)
+    assert_it_fits(page)
+
+
 def test_a_game_for_four_by_touch_on_a_phone(served, visit):
     page = visit(served, **PHONE)
     choose(page, game="Scopone", opponent="greedy (easy)", partner="heuristic (medium)")

@@ -54,10 +54,10 @@ export class Hints {
     byId("review").hidden = !byId("advice").hidden;
     byId("values").replaceChildren(quiet("On your turn, ask for a hint. The adviser sees only what you see."));
     if (afresh) byId("belief").replaceChildren();
-    const ask = element("button", { onclick: () => this.#review() }, "Review the game");
-    byId("verdicts").replaceChildren(isOver ? ask : quiet("A review comes once the game is over."));
+    byId("verdicts").replaceChildren(quiet("A review comes once the game is over."));
     if (!isOver) this.#believe();
     else if (state.seat !== null || this.screen.isOpen) this.#review();
+    else byId("verdicts").replaceChildren(element("button", { onclick: () => this.#review() }, "Review the game"));
   }
 
   async hint() {
@@ -146,6 +146,7 @@ export class Hints {
   }
 
   async #review() {
+    byId("verdicts").replaceChildren(quiet(busyWords(this.#adviser)));
     const review = await this.#ask("review", () => this.#review());
     if (!review) return;
     const { deck, state, playback } = this.screen;
