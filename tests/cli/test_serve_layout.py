@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from scopa_env import Move, Rules
+from scopa_env import Move, Rules, records
 from scopa_env.records import Record
 from tests.support.browser import (
     MY_CARD,
@@ -85,10 +85,12 @@ def test_too_many_captures_to_list_are_picked_up_from_the_table(served, visit):
 
 def test_a_choice_is_called_off_in_every_way_and_nothing_is_played(served, visit):
     page = visit(served, game := served.resume(TWO_WAYS), **PHONE)
+    greyed = page.locator(".near .card:not([role])").first
     for call_off in (
         card(page, "7d").tap,
-        page.locator(".near .card:not([role])").first.tap,
-        page.locator(".near .card:not([role])").first.dblclick,
+        greyed.tap,
+        greyed.dblclick,
+        lambda: greyed.evaluate("card => { card.click(); card.click() }"),
         lambda: page.touchscreen.tap(25, 400),
         page.get_by_role("button", name="Put it back").tap,
         lambda: page.keyboard.press("Escape"),
@@ -143,6 +145,25 @@ def test_a_sheet_is_read_whole_and_a_held_key_does_not_skip_it(served, visit, pl
     assert primes == [
         str(each or "none") for each in served.saved(game).game().rounds[0].score.primes
     ]
+
+
+def test_a_sheet_says_why_the_last_card_made_no_scopa_and_why_a_tie_goes_on(served, visit):
+    game = played(Rules(players=4, teams=False, target=2), 35, moves=32)
+    page = visit(served, served.resume(Record.from_game(game, ["You", *["greedy"] * 3])))
+    page.click(MY_CARD)
+    page.wait_for_selector(SHEET_BUTTON)
+    no_scopa, tie = page.locator(".notes p").all_inner_texts()
+    assert ("the last card of the round" in no_scopa, "tied at 2" in tie) == (True, True)
+    assert_it_fits(page)
+
+
+def test_two_long_names_are_told_apart(served, visit):
+    names = [f"runs/a-long-experiment/seed-{number}" for number in (1, 2)]
+    record = records.dumps(Record.from_game(played(Rules(target=11), moves=40), names))
+    page = visit(served, "games/" + served.ask("games", {"record": record})["id"])
+    page.wait_for_selector(".near .card")
+    assert [name[-6:] for name in page.locator(".name").all_inner_texts()] == ["seed-2", "seed-1"]
+    assert_it_fits(page)
 
 
 def test_a_name_stays_whole_beside_a_large_total(served, visit):

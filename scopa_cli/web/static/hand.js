@@ -3,6 +3,9 @@ import { isPress, once, usesKeys } from "./input.js";
 import { element } from "./table.js";
 import { MOST_LISTED, Tray } from "./tray.js";
 
+// Not every phone counts its taps as a mouse counts clicks.
+const DOUBLE_TAP_MS = 400;
+
 export const signed = (value) => `${value < -0.005 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
 
 export const cardsOf = (move) => (move ? [move.card, ...move.taken] : []);
@@ -13,6 +16,7 @@ export class Hand {
   #card = null;
   #picks = [];
   #hint = null;
+  #calledOffAt = -Infinity;
   #pressable = [];
   #tray;
   #prompt = element("div.prompt");
@@ -22,7 +26,10 @@ export class Hand {
     this.#tray = new Tray(table);
     table.voice.append(this.#prompt);
     // A click on the felt, or on any card that is not part of the choice, calls it off.
-    table.felt.onclick = once(() => this.putBack());
+    table.felt.onclick = once(() => {
+      if (this.isChoosing) this.#calledOffAt = performance.now();
+      this.putBack();
+    });
     window.onresize = () => this.#draw();
   }
 
@@ -76,7 +83,7 @@ export class Hand {
 
   #raise(card) {
     const moves = this.#movesOf(card);
-    if (moves.length === 1) return this.onMove(moves[0]);
+    if (moves.length === 1) return performance.now() - this.#calledOffAt > DOUBLE_TAP_MS && this.onMove(moves[0]);
     this.#card = card;
     this.#draw();
     this.focus();
