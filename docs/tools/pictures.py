@@ -26,7 +26,7 @@ def draw_table() -> None:
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-                page = browser.new_page(viewport={"width": 1200, "height": 740})
+                page = browser.new_page(viewport={"width": 1280, "height": 800})
                 page.set_default_timeout(300_000)
                 page.goto(server.stdout.readline().split()[-1])
                 play_until_the_hint(page)
@@ -51,6 +51,7 @@ def play_until_the_hint(page: Page) -> None:
     page.wait_for_selector(".near [role=button]")
     page.click("#hint")
     page.wait_for_selector("#values .preferred")
+    page.mouse.move(0, 0)
     page.wait_for_selector("#belief:not([inert]) .chances")
 
 

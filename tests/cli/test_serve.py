@@ -339,13 +339,15 @@ def test_what_a_newcomer_would_wonder_at_is_explained():
         "runs/a-long-experiment/seed-{}",
         "runs/a-long-experiment/{}/checkpoints/best",
         "{}" + "x" * 40,
+        "runs/a-long-experiment/rate-{1}/with-the-default-network/seed-{2}/best",
     ],
 )
 def test_long_names_stay_apart(pattern):
-    names = [pattern.format(number) for number in (1, 2, 10, 11)]
+    names = [pattern.format(number, at // 2, at % 2) for at, number in enumerate((1, 2, 10, 11))]
     assert len(set(short_names(names))) == 4
     labels = FrameBuilder(Game("scopone"), seat_names(names)).seating()["labels"]
-    assert (len(set(labels)), max(map(len, labels))) == (4, 16)
+    assert len(set(labels)) == 4
+    assert max(map(len, labels)) <= 16
 
 
 @pytest.mark.slow

@@ -4,35 +4,42 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from scopa_env import PRESETS, Rules
 from scopa_env.rules import changed_fields
 
 _CUT = "\N{HORIZONTAL ELLIPSIS}"
+_PART_OF_A_WORD = re.compile(r"^[^\W_]*[\W_](?=.{5})")
 _TITLES = {"hoyles": "Scopa by Hoyle's", "scopa_d_assi": "Scopa d'assi"}
 
 
 def shortened(names: Sequence[str], longest: int) -> list[str]:
-    """A name that is too long keeps its start, and the word that sets it apart from the others."""
+    """A name that is too long keeps its start, and the word or two that set it apart."""
 
-    def shorten(name: str) -> str:
+    def shorten(name: str, words: int) -> str:
         if len(name) <= longest:
             return name
-        shared = max((_shared_start(name, each) for each in {*names} - {name}), default=0)
-        word = re.match(r".?[^\W_]{0,3}(\W$)?", name[shared:], re.DOTALL)
-        end = shared + len(word[0] if word else "")
         start = longest // 4
-        if end < longest:
+        ends = sorted({_end_of_difference(name, other) for other in {*names} - {name}})
+        if not ends or ends[-1] < longest:
             return name[: longest - 1] + _CUT
-        more = _CUT * (end < len(name))
-        return name[:start] + _CUT + name[end - (longest - start - 1 - len(more)) : end] + more
+        ends = [end for end in ends[-words:] if end > start]
+        short, room = name[:start], (longest - start - 1) // len(ends) - 1
+        for shown, end in pairwise([start, *ends]):
+            piece = name[shown:end]
+            is_cut = len(piece) > room
+            short += _CUT + _PART_OF_A_WORD.sub("", piece[-room:]) if is_cut else piece
+        return short + _CUT * (ends[-1] < len(name))
 
-    return list(map(shorten, names))
+    short = [shorten(name, 1) for name in names]
+    return short if len({*short}) == len({*names}) else [shorten(name, 2) for name in names]
 
 
-def _shared_start(one: str, other: str) -> int:
-    return len(list(takewhile(bool, map(str.__eq__, one, other))))
+def _end_of_difference(name: str, other: str) -> int:
+    shared = len(list(takewhile(bool, map(str.__eq__, name, other))))
+    word = re.match(r"([^\W_]{1,4}|.?)(\W$)?", name[shared:], re.DOTALL)
+    return shared + len(word[0] if word else "")
 
 
 def preset_title(name: str) -> str:

@@ -109,7 +109,7 @@ export class Hand {
     table.mark("lit", []);
     table.mark("chosen", [this.#card, ...this.#picks]);
     table.mark("takable", takable);
-    table.mark("advised", cardsOf(this.#hint?.preferred));
+    table.mark("advised", held.includes(this.#hint?.preferred.card) ? cardsOf(this.#hint.preferred) : []);
     this.#drawChoice();
   }
 
