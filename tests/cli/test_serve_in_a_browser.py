@@ -205,14 +205,15 @@ def test_a_bot_that_fails_is_named_with_its_reason(tmp_path, visit):
 
 def test_an_adviser_that_fails_says_why_and_the_game_goes_on(tmp_path, visit):
     with Served(tmp_path, [unruly("exit")]) as served:
-        page = visit(served, served.deal())
+        served.play(game := served.deal(), turns=3)
+        page = visit(served, game)
         page.wait_for_selector(MY_CARD)
         page.select_option("#adviser", "exit")
         page.click("#hint")
         page.get_by_role("button", name="Try again").wait_for()
         assert re.match("No answer from exit: .*status 3", page.inner_text("#text"))
-        card(page, "2d").click()
-        wait_for_moves(page, 2)
+        page.locator(f"{MY_CARD}:not([aria-label*=captures])").first.click()
+        wait_for_moves(page, 8)
 
 
 def test_pause_stays_pause_while_a_slow_agent_thinks(tmp_path, visit):
