@@ -186,7 +186,7 @@ def test_a_tournament_watches_the_statistics_wherever_they_lie(normalized, tmp_p
     agents = ["a=sb3:model.zip:vecnormalize=stats.pkl", "greedy"]
     for place in ("here", "there"):
         monkeypatch.chdir(shutil.copytree(normalized[1], tmp_path / place))
-        arena.tournament(agents, deals=2, seed=1, out=tmp_path / "out", workers=1)
+        assert arena.tournament(agents, deals=2, seed=1, out=tmp_path / "out", workers=1).games == 4
     with (tmp_path / "there" / "stats.pkl").open("ab") as file:
         file.write(b"updated")
     with pytest.raises(ScopaError, match="'a' has changed"):

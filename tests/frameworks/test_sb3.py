@@ -140,7 +140,8 @@ def test_a_saved_model_plays_as_it_predicts(saved):
 def test_a_model_enters_a_tournament_and_its_file_is_watched(saved, tmp_path):
     shutil.copy(saved[1], tmp_path / "model.zip")
     agents = [f"a=sb3:{tmp_path / 'model'}", "greedy"]
-    result = arena.tournament(agents, deals=10, seed=1, out=tmp_path / "out", workers=2)
+    settings = {"out": tmp_path / "out", "workers": 2, "fresh_decks": False}
+    result = arena.tournament(agents, deals=10, seed=1, **settings)
     margins = {each.name: each.margin for each in result.standings}
     assert margins["a"] == arena.match(*agents, deals=10, seed=1).margin
     with zipfile.ZipFile(tmp_path / "model.zip", "a") as model:

@@ -53,7 +53,8 @@ class Standing:
     """From 1. Bots with equal ratings share a place."""
     is_above_next: bool | None = None
     """Whether its rating can be told from that of the next bot. None for the last."""
-    forfeits_by_cause: dict[str, int] = field(default_factory=dict)
+    forfeits_by_cause: dict[str, int] | None = None
+    """By the kinds of `ForfeitedGame`. None in a result that 0.3.0 pickled."""
 
 
 @dataclass(frozen=True)

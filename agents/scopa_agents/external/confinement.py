@@ -161,7 +161,11 @@ class Scratch:
 
     def moved_spec(self, spec: Spec) -> Spec:
         options = {k: self._moved(v) if isinstance(v, str) else v for k, v in spec.options.items()}
-        return replace(spec, target=self._moved(spec.target), options=options)
+        # A saved model's path may lack its .zip, and then names no file.
+        target = (
+            self._copy_of(Path(spec.target)) if spec.kind == "sb3" else self._moved(spec.target)
+        )
+        return replace(spec, target=str(target), options=options)
 
     def explain(self, error: BotError) -> BotError:
         """With the bot's own paths and, where its last words show a denial, with the cause."""
