@@ -55,7 +55,7 @@ class ActionScorer(nn.Module):
             outputs = self.layers(observation * self.scale)
             return outputs[:, 1:].masked_fill(~mask, _ILLEGAL), outputs[:, 0]
         used = rows, _ = mask.nonzero(as_tuple=True)
-        moves = observation[:, self._start :].unflatten(1, (self._slots, -1))[used]
+        moves = observation[:, self._start :].reshape(len(mask), self._slots, -1)[used]
         position = self.position(observation[:, : self._start]).index_select(0, rows)
         outputs = self.layers((position + self.move(moves)).relu_())
         unused = outputs.new_tensor([_ILLEGAL, 0]).expand(*mask.shape, 2)
@@ -133,7 +133,8 @@ def collect_rollout(
     seats, paid_before, observation, mask, action, scores, values = map(
         torch.cat, zip(*steps, strict=True)
     )
-    by_step = list(torch.arange(len(seats), device=device).split([len(each[0]) for each in steps]))
+    counts = [len(each[0]) for each in steps]
+    by_step = list(torch.split(torch.arange(len(seats), device=device), counts))
     following, latest = torch.empty_like(seats), seats.new_full((paid.numel(),), -1)
     for rows in reversed(by_step):
         following[rows], latest[seats[rows]] = latest[seats[rows]], rows

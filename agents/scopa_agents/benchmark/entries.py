@@ -115,7 +115,7 @@ def _breaches(config: dict[str, Any]) -> Iterator[str]:
     for league in (config.get(role, []) for role in ("opponent", "partner")):
         entries = [league] if isinstance(league, str) else list(league)
         for entry in (each for each in entries if not isinstance(league, dict) or league[each]):
-            for member in split_team(entry):
+            for member in map(str, split_team(entry)):
                 with suppress(ScopaError):  # `self`, an object, or a run that has gone
                     if (spec := parse_spec(member)).kind == "built_in" and spec.target in HELD_OUT:
                         yield f"trained with {spec.target}"
