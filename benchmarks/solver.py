@@ -10,12 +10,11 @@ import json
 import random
 import re
 import sys
-import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-from strength import LADDER, SEED, margin_text, table
+from strength import LADDER, SEED, table
 
 from scopa_agents import solving
 from scopa_env import Game, Rules
@@ -23,7 +22,9 @@ from scopa_env import Game, Rules
 RESULTS = Path(__file__).with_suffix(".jsonl")
 VARIANT = "scopa_mini"
 TOLERANCE = 1e-3
-EXPLOIT_STEPS, EXPLOIT_DEALS = 200_000, 10_000
+SAMPLED = ("ismcts", "champion")  # they draw without telling their probabilities
+# Each one's seed. SEED served to choose the default effort in `scopa`.
+SEARCHED = {"heuristic scopa_mini": SEED, "ppo scopa_mini": SEED, "ppo scopa": SEED + 1}
 
 
 def late_in_a_round() -> Game:
@@ -50,17 +51,19 @@ def solve(name: str) -> dict[str, Any]:
 
 def exact(agent: str) -> dict[str, Any]:
     started = time.process_time()
-    found = solving.exploitability(agent, VARIANT)
+    found = solving.exploitability(agent, VARIANT, samples=1 if agent in SAMPLED else None)
     return {"exploitability": found, "seconds": time.process_time() - started}
 
 
-def trained(agent: str) -> dict[str, Any]:
+def searched(name: str) -> dict[str, Any]:
     from scopa_train import exploit
 
-    settings = {"variant": VARIANT, "steps": EXPLOIT_STEPS, "seed": SEED, "threads": 1}
-    with tempfile.TemporaryDirectory() as out:
-        found = exploit(agent, EXPLOIT_DEALS, out=out, evaluations=1, eval_deals=2, **settings)
-    return {"margin": found.margin, "interval": found.interval}
+    agent, variant = name.split()
+    exploit(agent, 2, variant=variant, seed=0)  # loads the kernels
+    started = time.process_time()
+    found = vars(exploit(agent, variant=variant, seed=SEARCHED[name]))
+    figures = {key: found[key] for key in ("margin", "interval", "deals", "match_margin")}
+    return figures | {"seconds": time.process_time() - started}
 
 
 def load() -> dict[tuple[str, str], dict[str, Any]]:
@@ -75,16 +78,26 @@ def solver_table() -> str:
 
 
 def ladder_table() -> str:
-    results, rows = load(), []
+    rows = []
     for agent in LADDER:
-        true, found = results["exact", agent], results["trained", agent]
-        cells = f"{true['exploitability']:.3f}", f"{true['seconds']:.0f}", margin_text(found)
-        rows.append([f"`{agent}`", *cells])
-    return table(["agent", "exploitability", "seconds", "a trained response wins"], rows)
+        true = load()["exact", agent]
+        figure = f"{'about ' * (agent in SAMPLED)}{true['exploitability']:.3f}"
+        rows.append([f"`{agent}`", figure, f"{true['seconds']:.0f}"])
+    return table(["agent", "exploitability", "seconds"], rows)
+
+
+def search_table() -> str:
+    rows = []
+    for name in SEARCHED:
+        found = load()["searched", name]
+        margin = f"{found['margin']:+.3f} ± {found['interval'][1] - found['margin']:.3f}"
+        cells = margin, f"{found['deals']:,}", f"{found['seconds']:.0f}"
+        rows.append([*(f"`{word}`" for word in name.split()), *cells])
+    return table(["agent", "rules", "the search wins", "deals", "seconds"], rows)
 
 
 def main(pattern: str = "") -> None:
-    for measure, names in ((solve, GAMES), (exact, LADDER), (trained, LADDER)):
+    for measure, names in ((solve, GAMES), (exact, LADDER), (searched, SEARCHED)):
         for name in names:
             kind = measure.__name__
             if re.search(pattern, f"{kind} {name}") and (kind, name) not in load():

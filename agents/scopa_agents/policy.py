@@ -107,7 +107,8 @@ class PolicyAgent(BatchAgent, Named, Picklable):
     def move_probs(self, rules: Rules, views: States, starts: Array, codes: Array) -> Array:
         """[M], for the moves that `list_moves` gives: the sum over all actions that make each."""
         layout, probs = self._layout(rules), np.zeros(len(codes))
-        owner, reach = np.arange(len(views)), np.ones(len(views))
+        owner = np.arange(len(views))
+        reach: Array = np.ones(len(views))
         while len(views):
             legal, weights = self._ask(views, np.arange(len(views)), layout)
             if self.on_illegal == "wrap":

@@ -26,6 +26,10 @@ from scopa_env.network_inputs import owners
 _POSITIONS_AT_ONCE = 4096  # bounds the memory that their observations take
 
 
+class DrawsError(ScopaError):
+    """An exact policy was wanted of an agent that draws without telling its probabilities."""
+
+
 class PolicyQuery:
     """Called with positions and their `list_moves`, it gives each move's probability [M].
 
@@ -53,10 +57,9 @@ class PolicyQuery:
         made = [self._moves(views) for _ in range(self._samples or 1)]
         if self._samples is None:
             self._reset()
-            # Backwards, or one that ignores its seed would draw the same numbers again.
-            varies = made[0] != self._moves(views[::-1].copy())[::-1]
+            varies = made[0] != self._moves(views, order=-1)
             if varies.any():
-                raise ScopaError(
+                raise DrawsError(
                     f"{name_of(self._agent)} draws or remembers, so asking it gives no exact "
                     "figure. Give it move_probabilities(view), or settle for an estimate, as "
                     "with --samples 16. It made two different moves at "
@@ -65,13 +68,15 @@ class PolicyQuery:
         rows = owners(starts)
         return np.asarray(sum(each[rows] == codes for each in made) / len(made))
 
-    def _moves(self, views: States) -> Array:
+    def _moves(self, views: States, order: int = 1) -> Array:
         agent = self._agent
         if isinstance(agent, BatchAgent) and agent.plays_batches():
             seeds = self._rng.integers(2**63, size=len(views))
             return agent.choose_moves(self._rules, views, seeds)
-        asked = (View(self._rules, view.tobytes()) for view in views)
-        return np.array([encode_move(check_answer(view, agent.act(view))) for view in asked])
+        # In the same order, one that ignores its seed would draw the same numbers again.
+        asked = (View(self._rules, view.tobytes()) for view in views[::order])
+        made = [encode_move(check_answer(view, agent.act(view))) for view in asked]
+        return np.array(made[::order])
 
     def _reset(self) -> None:
         reset_agent(self._agent, int(self._rng.integers(2**31)))
@@ -81,11 +86,15 @@ def tells_probs(agent: Agent) -> bool:
     return _teller(agent) is not None
 
 
-def _teller(agent: Any) -> Callable[[Rules, States, Array, Array], Array] | None:
+def has_own_probabilities(agent: Agent) -> bool:
+    """Those of our networks do not count: they are at temperature 1, however the network plays."""
     own = getattr(agent, "move_probabilities", None)
-    # Those of our networks are at temperature 1, whatever temperature they play at.
-    if own and getattr(own, "__func__", None) is not ScoringAgent.move_probabilities:
-        return lambda rules, views, _starts, _codes: _told_probs(own, rules, views)
+    return bool(own) and getattr(own, "__func__", None) is not ScoringAgent.move_probabilities
+
+
+def _teller(agent: Any) -> Callable[[Rules, States, Array, Array], Array] | None:
+    if has_own_probabilities(agent):
+        return lambda rules, views, *_: _told_probs(agent.move_probabilities, rules, views)
     if isinstance(agent, PolicyAgent):
         return agent.move_probs if agent.has_move_probs() else None
     if isinstance(agent, RandomAgent) and agent.plays_batches():

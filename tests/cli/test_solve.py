@@ -40,7 +40,7 @@ def test_a_figure_from_samples_is_not_called_exact(monkeypatch, capsys):
         (["solve", *TINY, "--tolerance", "-1"], "tolerance must be 0 or more"),
         (["exploit", "greedy", "--exact"], "too large to solve"),
         (["exploit", "greedy", *TINY, "--exact", "--minutes", "1"], "takes no --minutes"),
-        (["exploit", "greedy", *TINY, "--exact", "--deals", "1"], "takes no --deals"),
+        (["exploit", "greedy", *TINY, "--exact", "--deals", "2"], "takes no --deals"),
         (["exploit", "greedy", *TINY, "--samples", "2"], "needs --exact"),
     ],
 )

@@ -11,8 +11,10 @@ from scopa_agents.networks.runs import Run
 from scopa_agents.search.champion_kernels import (
     MEMO,
     MEMO_SIZE,
+    PLAYOUT,
     SEARCH,
-    tally_determinizations,
+    determinize_many,
+    first_recalled,
     try_moves,
 )
 from scopa_agents.search.deadline import Deadline, check_seconds
@@ -49,13 +51,23 @@ def reads_partner(version: str, rules: Rules) -> bool:
     return bool(rules.teams) and version != FIRST
 
 
+def new_playouts(count: int) -> Array:
+    playouts = np.zeros(count, PLAYOUT)
+    playouts["undecided"] = 1
+    return playouts
+
+
 class Search:
+    """One decision's playouts."""
+
+    prior_weight, late_plays = _PRIOR_WEIGHT, _LATE
+
     def __init__(
         self, networks: NetworkChoice, rules: Rules, view: np.void, seed: int, for_the_game: bool
     ) -> None:
         network = networks.packed(rules)
         left = rules.plays_per_round - int(view["plays"])
-        self.is_late = left <= _LATE
+        self.is_late = left <= self.late_plays
         self.reads_partner = reads_partner(networks.version, rules)
         in_stock = rules.deck_size - int(view["dealt"])
         # Nothing is left to determinization, and moves differ by whole points or not at all.
@@ -74,19 +86,30 @@ class Search:
         elif self.reads_partner:
             search["open_plays"], search["open_share"] = _OPEN_PLAYS, _OPEN_SHARE
             search["critic_share"], search["reads_each_seat"] = _CRITIC_SHARE, True
-        memo, stack = np.zeros(MEMO_SIZE, MEMO), np.empty(search["open_plays"] + 1, STATE)
-        self._working = search, memo, stack, np.array([seed], np.int64)
+        self._memo = np.zeros(MEMO_SIZE, MEMO)
+        self._stack = np.empty(search["open_plays"] + 1, STATE)
+        self._stream, self._playout = np.array([seed], np.int64), new_playouts(1)[0]
+
+    def logits(self, codes: Array) -> Array:
+        found = np.empty((len(codes), 3))
+        Search.play_out(self, codes, 0, found)
+        return found[:, 0].astype(np.float32)
 
     def play_out(self, codes: Array, determinizations: int, sums: Array) -> None:
-        try_moves(self._view, codes, determinizations, self._network, *self._working, sums)
+        working = self._search, self._memo, self._stack, self._stream, self._playout
+        try_moves(self._view, codes, determinizations, self._network, *working, sums)
 
-    def tally(self) -> Array:
-        search, memo, _, stream = self._working
-        held = np.zeros((self._view["players"], DECK_SIZE))
-        tally_determinizations(
-            self._view, _DETERMINIZATIONS_FOR_A_BELIEF, self._network, search, memo, stream, held
-        )
-        return held / float(search["likelihood"])
+    def determinize(self, count: int) -> tuple[States, Array]:
+        """Ways to deal the hidden cards, and their weights."""
+        worlds, weights = np.empty(count, STATE), np.empty(count)
+        working = self._search, self._memo, self._stream
+        determinize_many(self._view, self._network, *working, worlds, weights)
+        return worlds, weights
+
+    @property
+    def recalled(self) -> int:
+        """How many of the latest plays weigh the determinizations."""
+        return int(self._view["plays"] - first_recalled(self._view))
 
     @property
     def cost(self) -> int:
@@ -142,22 +165,29 @@ class ChampionAgent(BatchAgent, Versioned, Picklable, HasNetwork):
     def hand_probs(self, view: View) -> Array:
         """The share [seat, card] of its weighted determinizations in which a seat holds a card."""
         state = state_on_turn(view)[0]
-        return Search(self._networks, view.rules, state, self._next_seeds()[0], False).tally()
+        search = Search(self._networks, view.rules, state, self._next_seeds()[0], False)
+        worlds, weights = search.determinize(_DETERMINIZATIONS_FOR_A_BELIEF)
+        holds = worlds["hands"][:, : view.rules.players, None] >> np.arange(DECK_SIZE) & 1
+        shares: Array = np.tensordot(weights / weights.sum(), holds, 1)
+        return shares.clip(max=1)
 
     def choose_moves(self, rules: Rules, views: States, seeds: Array) -> Array:
         starts, codes = list_moves(views)
-        logits = self._networks.packed(rules)(views, starts, codes)
         chosen: Array = codes.take(starts[:-1])
         for row in np.flatnonzero(np.diff(starts) > 1):
-            moves = slice(starts[row], starts[row + 1])
-            chosen[row] = self._decide(rules, views[row], seeds[row], codes[moves], logits[moves])
+            moves = codes[starts[row] : starts[row + 1]]
+            chosen[row] = self._decide(rules, views[row], seeds[row], moves)
         return chosen
 
-    def _decide(self, rules: Rules, view: np.void, seed: int, codes: Array, logits: Array) -> int:
+    def _new_search(self, rules: Rules, view: np.void, seed: int) -> Search:
+        return Search(self._networks, rules, view, seed, rules.target is not None)
+
+    def _decide(self, rules: Rules, view: np.void, seed: int, codes: Array) -> int:
+        search = self._new_search(rules, view, seed)
+        logits = search.logits(codes)
         deadline, ranked = Deadline(self.seconds), np.argsort(-logits, kind="stable")
         if int(view["hands"].sum()).bit_count() > _LONGEST_HAND:
             return int(codes[ranked[0]])
-        search = Search(self._networks, rules, view, seed, rules.target is not None)
         prior = np.maximum(logits - logits[ranked[0]], _DEEPEST_LOGIT)
         if not search.is_late:
             ranked = ranked[:_CANDIDATES]
@@ -176,7 +206,7 @@ class ChampionAgent(BatchAgent, Versioned, Picklable, HasNetwork):
             spread = np.maximum(sums[:, 2] / search.weight - excess**2, 0)
             # A few samples that agree prove little, so one that differs by a point is assumed.
             variance = (spread + 1 / search.determinizations) / search.determinizations
-            scores = excess + _PRIOR_WEIGHT * prior
+            scores = excess + search.prior_weight * prior
             best = scores.argmax()
             variance[0] = variance[best]
             alive = scores + _STANDARD_ERRORS * np.sqrt(variance) >= scores[best]

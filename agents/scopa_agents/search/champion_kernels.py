@@ -2,6 +2,9 @@
 
 A determinization deals the hidden cards by the clues. It is weighted by how likely the network
 would have been to make the others' moves with those cards.
+
+A seat in `search.modelled` has a policy that only Python can ask. Its moves are left out of the
+weights, and a playout waits for them.
 """
 
 from typing import Any
@@ -38,6 +41,8 @@ SEARCH = np.dtype(
         ("critic_share", np.float64),  # what the critic counts for, at each play before those
         ("for_the_game", np.bool_),
         ("reads_each_seat", np.bool_),
+        ("modelled", np.int64),  # a bit for each seat
+        ("waits_when_open", np.bool_),  # Python judges the open plays too
         ("scored", np.int64),  # moves that the network has scored so far: the cost
         ("determinizations", np.int64),
         ("likelihood", np.float64),  # summed over all determinizations
@@ -46,8 +51,19 @@ SEARCH = np.dtype(
     ],
     align=True,
 )
+# A playout that has still to make `move`. Each judge on the way decides a share of its value.
+PLAYOUT = np.dtype(
+    [
+        ("move", np.int64),
+        ("line", np.int64),  # a hash of the moves so far
+        ("value", np.float64),
+        ("undecided", np.float64),
+        ("is_open", np.bool_),
+    ],
+    align=True,
+)
 # A hash table of what the network has said, in which a new entry replaces an old one.
-MEMO = np.dtype([("key", np.int64), ("move", np.int64), ("likelihood", np.float64)])
+MEMO = np.dtype([("key", np.int64), ("move", np.int64), ("value", np.float64)])
 MEMO_SIZE = 1 << 14
 
 # The network judges so many of the latest plays, and the clues stand in for the earlier ones.
@@ -109,12 +125,12 @@ def _recalled_likelihood(
     known = memo[key & (MEMO_SIZE - 1)]
     if known.key != key:
         known.key = key
-        known.likelihood = _likelihood(world, seats, since, prob_alike, network, search)
-    return known.likelihood
+        known.value = _likelihood(world, seats, since, prob_alike, network, search)
+    return known.value
 
 
-@inlined
-def _first_recalled(view: State) -> Any:
+@kernel
+def first_recalled(view: State) -> Any:
     return max(first_play_of_hand(view), view.plays - _RECALL)
 
 
@@ -122,7 +138,7 @@ def _first_recalled(view: State) -> Any:
 def read_clues(view: State, search: Any, probs: Array) -> None:
     """Fill `probs` from the plays before the latest."""
     clues = local_array(CLUE_COUNT, np.int64)
-    gather_clues(view, _first_recalled(view), clues)
+    gather_clues(view, first_recalled(view), clues)
     odds = _SOFT_CLUE_ODDS if search.reads_each_seat else CLUE_ODDS
     weigh_clues(view, clues, odds[1 if view.hand_size > 4 else 0], probs)
 
@@ -132,12 +148,12 @@ def determinize(
     view: State, probs: Array, network: Any, search: Any, memo: Array, stream: Array, world: State
 ) -> float:
     """Deal the hidden cards into `world`, and return its weight."""
-    first, recent = first_play_of_hand(view), _first_recalled(view)
+    first, recent = first_play_of_hand(view), first_recalled(view)
     copy_record(world, view)
     redraw_hidden(world, view.seat, stream)
     if recent > first:
         deal_by_probs(world, probs, stream)
-    others, weight = (1 << view.players) - 1 ^ 1 << view.seat, 1.0
+    others, weight = (1 << view.players) - 1 ^ 1 << view.seat ^ search.modelled, 1.0
     while others:
         seats, since, prob_alike = others, recent, 1.0
         if search.reads_each_seat:
@@ -147,47 +163,51 @@ def determinize(
                 since, prob_alike = first, _ALIKE_AS_PARTNER
         weight *= _recalled_likelihood(world, seats, since, prob_alike, network, search, memo)
         others ^= seats
-    search.determinizations += 1
-    search.likelihood += weight
     return weight
 
 
 @kernel
-def tally_determinizations(
+def determinize_many(
     view: State,
-    determinizations: int,
     network: Any,
     search: Any,
     memo: Array,
     stream: Array,
-    held: Array,
+    worlds: States,
+    weights: Array,
 ) -> None:
-    """Add each one's weight to `held` [seat, card], for the cards that it gives each seat."""
-    probs, world = local_array(ODDS_COUNT, np.float32), local_record(view)
+    probs = local_array(ODDS_COUNT, np.float32)
     read_clues(view, search, probs)
-    for _ in range(determinizations):
-        weight = determinize(view, probs, network, search, memo, stream, world)
-        for seat in range(view.players):
-            for card in range(held.shape[1]):
-                held[seat, card] += weight * (world.hands[seat] >> card & 1)
+    for row in range(len(worlds)):
+        weights[row] = determinize(view, probs, network, search, memo, stream, worlds[row])
 
 
 @kernel
 def _play_out(
-    world: State, move: int, network: Any, search: Any, memo: Array, stack: States
+    world: State, seat: int, playout: Any, network: Any, search: Any, memo: Array, stack: States
 ) -> Any:
-    """The mover's payoff after `move`, when the network plays on in every seat."""
+    """A seat's payoff when the network plays on, or NaN if the playout must wait."""
     weights, layers = network
     moves, logits = local_array(MAX_MOVES, np.int64), local_array(MAX_MOVES, np.float32)
-    seat, line = world.seat, 0
-    value, undecided, is_open = 0.0, 1.0, False  # each judge on the way decides a share
+    move, line = playout.move, playout.line
+    value, undecided, is_open = playout.value, playout.undecided, playout.is_open
     while True:
         lay_card(world, move)
+        line = derive(line, move)
         if search.before_the_deal and plays_left(world) == search.horizon:
-            return value + undecided * expected_margin(world, seat, weights, layers)
+            if not search.modelled:
+                return value + undecided * expected_margin(world, seat, weights, layers)
+            # With every hand empty, the moves decide the position, and many worlds share them.
+            known = memo[line & (MEMO_SIZE - 1)]
+            if known.key != line:
+                known.key, known.value = line, expected_margin(world, seat, weights, layers)
+                search.scored += 1
+            return value + undecided * known.value
         if follow_up(world):
             return value + undecided * payoff(world, seat, search.for_the_game)
         if not is_open and plays_left(world) <= search.open_plays and not stock_size(world):
+            if search.waits_when_open:
+                return np.nan
             sign = 1 if side_of(world, world.seat) == side_of(world, seat) else -1
             value += undecided * search.open_share * sign * solve(world, search.for_the_game, stack)
             undecided, is_open = undecided * (1 - search.open_share), True
@@ -200,9 +220,12 @@ def _play_out(
             value += undecided * search.critic_share * expected_margin(world, seat, weights, layers)
             undecided *= 1 - search.critic_share
             search.scored += 1
-        line = derive(line, move)
         count = list_moves(world, world.hands[world.seat], moves)
         move = moves[0]
+        if count > 1 and search.modelled >> world.seat & 1:
+            playout.line, playout.value = line, value
+            playout.undecided, playout.is_open = undecided, is_open
+            return np.nan
         if count > 1:
             # The same hand after the same moves has the same view, so it plays the same.
             key = derive(line, world.hands[world.seat])
@@ -215,6 +238,22 @@ def _play_out(
 
 
 @kernel
+def play_on(
+    rows: Array,
+    worlds: States,
+    playouts: Array,
+    seat: int,
+    network: Any,
+    search: Any,
+    memo: Array,
+    stack: States,
+    values: Array,
+) -> None:
+    for row in rows:
+        values[row] = _play_out(worlds[row], seat, playouts[row], network, search, memo, stack)
+
+
+@kernel
 def try_moves(
     view: State,
     codes: Array,
@@ -224,17 +263,28 @@ def try_moves(
     memo: Array,
     stack: States,
     stream: Array,
+    playout: Any,
     sums: Array,
 ) -> None:
     """Play `codes` [C] out on more determinizations.
 
     Adds to `sums` [C, 3], weighted: the payoff, its excess over the first move's, and its square.
+    For 0 determinizations it writes the moves' logits to the first column instead, since a second
+    kernel would compile the whole network again.
     """
+    if not determinizations:
+        logits = local_array(MAX_MOVES, np.float32)
+        score_moves(view, codes, network[0], network[1], logits)
+        for index in range(len(codes)):
+            sums[index, 0] = logits[index]
+        return
     probs = local_array(ODDS_COUNT, np.float32)
     read_clues(view, search, probs)
     root, world = local_record(view), local_record(view)
     while determinizations:
         weight = determinize(view, probs, network, search, memo, stream, root)
+        search.determinizations += 1
+        search.likelihood += weight
         # An unlikely determinization is seldom played out, and counts for more when it is.
         usual = search.likelihood / search.determinizations
         if draw_fraction(stream) * usual > weight:
@@ -246,7 +296,8 @@ def try_moves(
         reference = 0.0
         for index in range(len(codes)):
             copy_record(world, root)
-            value = _play_out(world, codes[index], network, search, memo, stack)
+            playout.move = codes[index]
+            value = _play_out(world, view.seat, playout, network, search, memo, stack)
             reference = reference if index else value
             search.scored += 1
             sums[index, 0] += weight * value

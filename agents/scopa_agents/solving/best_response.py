@@ -1,7 +1,6 @@
 """The exact best response to an agent."""
 
 from contextlib import ExitStack
-from functools import partial
 
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.policy_query import PolicyQuery
@@ -54,15 +53,20 @@ class _Responder(BackwardInduction):
         self, problem: Problem, progress: ProgressCallback | None, player: int, policy: Policy
     ) -> None:
         super().__init__(problem, progress)
-        self._player, self._grow = player, partial(grow_tree, fixed={1 - player: policy})
+        self._player, self._policy = player, policy
 
     def hidden_deal(self, dealt: States, start_count: int, share: float) -> Array:
-        tree = self._grow(dealt, start_count)
+        tree = grow_tree(dealt, start_count, {1 - self._player: self._policy})
         return tree.best_response(self._player, self.values(tree.ends, share))
 
     def open_deal(self, dealt: States) -> Array:
-        tree = self._grow(dealt, len(dealt))
-        return tree.best_response(self._player, best_margins(tree.ends))
+        return open_response(dealt, self._player, self._policy)
+
+
+def open_response(states: States, player: int, policy: Policy) -> Array:
+    """The leader's margin when `player` responds best, for unlike positions of the last deal."""
+    tree = grow_tree(states, len(states), {1 - player: policy})
+    return tree.best_response(player, best_margins(tree.ends))
 
 
 def _half(progress: ProgressCallback | None, which: int) -> ProgressCallback | None:

@@ -81,8 +81,8 @@ def grow_tree(dealt: States, start_count: int, fixed: dict[int, Policy]) -> Tree
     turns: tuple[list[Turn], list[Turn]] = [], []
     sizes, sequences = [start_count] * 2, [np.arange(len(dealt)) // ways] * 2
     probs = np.full(len(dealt), 1 / ways)
-    for play in range(2 * int(dealt["hand_size"][0])):
-        player, (firsts, codes) = play % 2, list_moves(states)
+    for held in range(int(dealt["hands"][0].sum()).bit_count(), 0, -1):
+        player, (firsts, codes) = held % 2, list_moves(states)
         rows, counts = owners(firsts), np.diff(firsts)
         choosing, is_choice = np.flatnonzero(counts > 1), counts[rows] > 1
         probs, sequences = probs[rows], [each[rows] for each in sequences]

@@ -5,15 +5,18 @@ from typing import Any
 import numpy as np
 
 from scopa_agents.search.endgame import solve
+from scopa_env.engine.cards import RANK, card_of, taken_by
 from scopa_env.engine.dealing import lay_table, must_redeal
+from scopa_env.engine.determinize import take_back
 from scopa_env.engine.intrinsics import copy_record
 from scopa_env.engine.jit import kernel
 from scopa_env.engine.rng import derive
 from scopa_env.engine.scoring import round_margin, score_piles
-from scopa_env.engine.state import Array, State, States, plays_left
-from scopa_env.engine.turns import lay_card
+from scopa_env.engine.state import Array, State, States, plays_left, side_of
+from scopa_env.engine.turns import lay_card, sweep_scores
 
 _FOR_THE_GAME: Any = np.bool_(False)  # what counts is the round's margin
+_IS_LAST_CARD: Any = np.bool_(False)  # no play is taken back after a round's end
 
 
 @kernel
@@ -30,6 +33,17 @@ def play_moves(states: States, rows: Array, codes: Array, after: States) -> None
     for index in range(len(rows)):
         copy_record(after[index], states[rows[index]])
         lay_card(after[index], codes[index])
+
+
+@kernel
+def take_back_plays(states: States) -> None:
+    """Undo each row's last play, with any scopa that it made: a policy may look at those."""
+    for row in range(len(states)):
+        state: State = states[row]
+        move = take_back(state)
+        if taken_by(move) == state.table and state.table:
+            swept = sweep_scores(state, state.table, RANK[card_of(move)], _IS_LAST_CARD)
+            state.scope[side_of(state, state.seat)] -= swept
 
 
 @kernel
