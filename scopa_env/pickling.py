@@ -32,6 +32,7 @@ CLASSES = {
     "ppo": "scopa_agents.networks.pretrained:PpoAgent",
     "champion": "scopa_agents.search.champion:ChampionAgent",
     "PolicyAgent": "scopa_agents.policy:PolicyAgent",
+    "TextAgent": "scopa_agents.text_agent:TextAgent",
     "SolvedAgent": "scopa_agents.solving.equilibrium:SolvedAgent",
     "MoveNetworkAgent": "scopa_agents.networks.agents:MoveNetworkAgent",
     "ActionNetworkAgent": "scopa_agents.networks.agents:ActionNetworkAgent",

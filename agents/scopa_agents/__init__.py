@@ -9,6 +9,7 @@ from scopa_agents.agent import Agent
 from scopa_agents.loading import load
 from scopa_agents.networks.features import move_features
 from scopa_agents.policy import PolicyAgent
+from scopa_agents.text_agent import TextAgent
 from scopa_env.network_inputs import (
     MoveFeatures,
     feature_sizes,
@@ -36,6 +37,7 @@ __all__ = [
     "Evaluation",
     "MoveFeatures",
     "PolicyAgent",
+    "TextAgent",
     "arena",
     "evaluate",
     "feature_sizes",

@@ -82,7 +82,8 @@ class _Host:
     def move(self, message: dict[str, Any]) -> dict[str, Any]:
         move: object = self.agent.act(_view_in(message))
         try:
-            return {"move": str(as_move(move))}
+            named, counts = str(as_move(move)), getattr(self.agent, "last_reply_counts", None)
+            return {"move": [named, *counts] if counts else named}
         except IllegalMove as error:
             return {"error": str(error), "kind": "answer"}
 

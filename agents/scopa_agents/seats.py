@@ -9,6 +9,7 @@ import numpy as np
 from scopa_agents.agent import Agent, BatchAgent, check_answer, reset_agent
 from scopa_agents.external.agent import ProcessAgent
 from scopa_agents.loading import AgentOrSpec, load
+from scopa_agents.replies import ReplyCounts
 from scopa_env import Rules, View
 from scopa_env.cards import encode_move
 from scopa_env.checks import public_seed
@@ -25,6 +26,7 @@ class Seats:
     """
 
     _views: States = np.empty(0, STATE)  # for the views, which no agent keeps
+    last_reply_counts: ReplyCounts | None = None  # of the last move, if a language model made it
 
     def __init__(self, agent: AgentOrSpec, rules: Rules, slots: int) -> None:
         self._source = agent
@@ -79,6 +81,7 @@ class Seats:
         for index, slot in enumerate(slots.tolist()):
             view = View(self._rules, views[index].tobytes())
             codes[index] = encode_move(check_answer(view, self._members[slot].act(view)))
+            self.last_reply_counts = getattr(self._members[slot], "last_reply_counts", None)
         return codes
 
     def close(self) -> None:

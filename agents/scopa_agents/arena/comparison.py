@@ -17,6 +17,7 @@ from scopa_agents.arena.roster import read_opponents
 from scopa_agents.arena.settings import Deals, Settings
 from scopa_agents.arena.stats import Interval, Mean
 from scopa_agents.loading import AgentOrSpec, Team, load
+from scopa_agents.replies import ReplyCounts
 from scopa_agents.review import APPRAISER, Appraiser
 from scopa_agents.stand_ins import rules_for, stand_in_notes
 from scopa_env import Move, Rules, View
@@ -143,6 +144,7 @@ class _SharedSeat:
     """Both agents are asked at every turn, and the move of one is played."""
 
     is_batched = is_program = False
+    last_reply_counts: ReplyCounts | None = None
 
     def __init__(
         self, both: tuple[Seat, Seat], playing: int, rules: Rules, choices: list[_Choice]

@@ -14,6 +14,7 @@ from scopa_agents.arena.results import plain
 from scopa_agents.arena.stats import Interval, verdict
 from scopa_agents.arena.store import Store
 from scopa_agents.arena.tally import Totals
+from scopa_agents.replies import ReplyCounts
 from scopa_agents.versions import version_notes
 from scopa_env import Rules
 from scopa_env.engine.state import CATEGORIES, Array
@@ -62,11 +63,14 @@ class MatchResult:
     """What played, with the version of each `ppo` and `champion`, and any stand-in network."""
     confinement: tuple[str, ...] = field(default=(), compare=False)
     """Sentences that say how outside bots were confined, or that they were not."""
+    replies: tuple[ReplyCounts, ReplyCounts] = (ReplyCounts(), ReplyCounts())
+    """For each that is a `TextAgent`: its `moves`, `retries` and `failures`."""
 
     @property
     def notes(self) -> list[str]:
-        """Sentences that say which version of `ppo` or `champion` played, and any stand-in."""
-        return version_notes(zip(self.names, self.specs, strict=True))
+        """Sentences on the version of `ppo` or `champion`, any stand-in, and any `replies`."""
+        notes = version_notes(zip(self.names, self.specs, strict=True))
+        return sum(map(ReplyCounts.notes, self.replies, self.names), notes)
 
     @cached_property
     def margins(self) -> Array:
@@ -105,6 +109,7 @@ def summarise_match(plan: Plan, store: Store, names: Pair, decision: str | None)
         fresh_decks=plan.fresh_decks,
         specs=(specs[fixture[0]], specs[fixture[1]]),
         confinement=(store.plan() or plan).conditions,
+        replies=(own.replies, opposing.replies),
     )
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from scopa_agents.arena.kernels import LOSS, WIN, book_rounds
 from scopa_agents.arena.seeds import game_seeds, player_seeds
 from scopa_agents.external.errors import BatchError, BotError
+from scopa_agents.replies import ReplyCounts
 from scopa_env import Rules
 from scopa_env.cards import decode_move
 from scopa_env.checks import public_seed
@@ -29,6 +30,8 @@ BATCH = 1024
 
 class Player(Protocol):
     """What a table needs of `Seats`."""
+
+    last_reply_counts: ReplyCounts | None
 
     @property
     def is_batched(self) -> bool: ...
@@ -66,6 +69,7 @@ class Outcomes:
     results: Array  # [D, G] LOSS, TIE or WIN
     seconds: list[float] = field(default_factory=lambda: [0.0, 0.0])  # by team
     plays: list[int] = field(default_factory=lambda: [0, 0])  # by team
+    replies: list[ReplyCounts] = field(default_factory=lambda: [ReplyCounts()] * 2)  # by team
     faults: list[Fault] = field(default_factory=list)
     moves: dict[tuple[int, int], list[int]] = field(default_factory=dict)  # by deal and game
 
@@ -163,6 +167,8 @@ class Table:
                             break
                     outcomes.seconds[team] += time.perf_counter() - started
                     outcomes.plays[team] += len(rows)
+                    if counts := player.last_reply_counts:  # such a player has one game at a time
+                        outcomes.replies[team] = outcomes.replies[team].plus(counts)
                     core.make_moves(rows, states, chosen)
                 if moves:
                     _add_moves(moves, states, rows)

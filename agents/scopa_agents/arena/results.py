@@ -203,7 +203,9 @@ class Summary:
         pairs = [pair for pair in itertools.combinations(ranked, 2) if pair in self._totals.pairs]
         pairings = tuple(self._pairing(*pair) for pair in pairs)
         specs = self._store.bots("spec")
-        versions = version_notes((name, specs[name]) for name in ranked)
+        of_players = version_notes((name, specs[name]) for name in ranked)
+        for name in ranked:
+            of_players += self._totals.player_stats[name].replies.notes(name)
         played, planned = self.scoreboard.progress()
         return TournamentResult(
             rules=self.plan.rules,
@@ -216,7 +218,7 @@ class Summary:
             groups=tuple(self._group_comparisons()),
             forfeits=tuple(map(_forfeited_game, self.forfeit_rows)),
             withdrawn=tuple(map(self._withdrawal, sorted(self.scoreboard.withdrawn))),
-            notes=(*self._caveats(pairings), *versions, *self._close_calls(ranked)),
+            notes=(*self._caveats(pairings), *of_players, *self._close_calls(ranked)),
             fresh_decks=self.plan.fresh_decks,
             confinement=self.plan.conditions,
         )

@@ -81,6 +81,8 @@ class Block:
             "seconds": outcomes.seconds,
             "plays": outcomes.plays,
         }
+        if any(counts.moves for counts in outcomes.replies):
+            sums["replies"] = outcomes.replies
         wins, ties, losses = _counts(games)
         packed = zlib.compress(games.tobytes(), level=1)
         start, stop = outcomes.deals.start, outcomes.deals.stop

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from scopa_agents.arena.kernels import LOSS, TIE, WIN
 from scopa_agents.arena.plan import Pair, Plan
 from scopa_agents.arena.stats import Interval, Mean
 from scopa_agents.arena.store import GAME, Block, Store
+from scopa_agents.replies import ReplyCounts
 from scopa_env.engine.state import CATEGORY_COUNT, Array
 
 # Deal d is in bundle d % BUNDLES. The ratings' bootstrap draws bundles, however many the deals.
@@ -76,6 +77,7 @@ class PlayerStats:
     games: Array  # [S]
     seconds: float = 0.0
     plays: int = 0
+    replies: ReplyCounts = field(default_factory=ReplyCounts)
 
     @property
     def seconds_per_move(self) -> float:
@@ -169,6 +171,8 @@ class Totals:
             player_stats.games += share[1]
             player_stats.seconds += sums["seconds"][team]
             player_stats.plays += sums["plays"][team]
+            if "replies" in sums:
+                player_stats.replies = player_stats.replies.plus(sums["replies"][team])
 
 
 def _reversed(figures: Array) -> Array:

@@ -24,6 +24,7 @@ from scopa_agents.benchmark.tracks import (
     budget_for,
 )
 from scopa_agents.loading import AgentOrSpec
+from scopa_agents.replies import ReplyCounts
 from scopa_agents.stand_ins import rules_for, stand_in_notes
 from scopa_env import Rules, ScopaError
 from scopa_env.checks import wrong_type
@@ -91,7 +92,7 @@ def evaluate(
         seed_scores=tuple(estimate(each[None]).score for each in final),
         columns=_columns(scorer, play, seeds, final),
         curve=_curve(scorer, partial(play, workers=1), seeds, total) if points > 1 else {},
-        notes=(*_notes(seeds, scorer.track, total), *breaches),
+        notes=(*_notes(seeds, scorer.track, total), *breaches, *scorer.replies.notes("It")),
         versions={"scopa-env": scopa_env.__version__, "python": platform.python_version()}
         | {each: str(sys.modules[each].__version__) for each in _LIBRARIES if each in sys.modules},
     )
@@ -112,6 +113,7 @@ class _Scorer:
         progress: Callable[[float], None] | None,
     ) -> None:
         self.track, self.points, self._report = TRACKS[name], points, progress or (lambda _: None)
+        self.replies = ReplyCounts()
         track, matches = self.track, len(self.track.matches)
         if not matches and deals is not None:
             raise ScopaError(f"the track {name} goes through every deal, so it takes no deals")
@@ -143,6 +145,7 @@ class _Scorer:
         options = options | {"fresh_decks": False, "progress": lambda done, _: self._show(done)}
         result = arena.match(team, match.opponent, self.track.variant, deals, match.seed, **options)
         self._done += deals
+        self.replies = self.replies.plus(result.replies[0])
         margins: Array = result.margins.mean(axis=1)
         return margins
 

@@ -32,6 +32,7 @@ from scopa_agents.external.protocol import (
     view_as_json,
 )
 from scopa_agents.external.reaper import remove_scratch
+from scopa_agents.replies import ReplyCounts
 from scopa_agents.specs import Spec
 from scopa_env import IllegalMove, Move, Rules, View
 from scopa_env.checks import show
@@ -258,7 +259,11 @@ class ProcessAgent(Picklable):
     def _move(self, view: View) -> Move:
         if not self._channel:
             self._begin_game()
-        move = read_move(self._ask_on_the_clock(self._move_message(view), "move"))
+        answer = self._ask_on_the_clock(self._move_message(view), "move")
+        match answer:
+            case [str(named), int(), int(), int()] if not self.program.command:  # a `TextAgent`
+                answer, self.last_reply_counts = named, ReplyCounts(*answer[1:])
+        move = read_move(answer)
         try:
             check_answer(view, move)
         except IllegalMove as error:
