@@ -33,14 +33,15 @@ CURVE = (1 / 8, 1 / 4, 1 / 2, 1)  # shares of the budget
 # Every algorithm gets one run at each multiple of its learning rate, in each division.
 RATE_FACTORS = (1 / 3, 1, 3)
 TUNING_SEED, TUNING_BUDGET, TUNING_DEALS = 100, BUDGET // 2, 2000
-RATE = 3e-3  # the default of all four
+RATE = 3e-3  # the trainer's default, and that of SB3's example
 OBSERVATIONS = {"moves": "moves", "cards": "compact"}
 LADDER = ("random", "greedy", "heuristic", "ppo")
-# These two draw their moves without telling how, so they have no exact score.
+# The rows that play only the first deals. The searches draw their moves, so they have no `exact`.
 SEARCH_DEALS = {
-    "ismcts": {"duel": 2000, "partners": 800, "stranger": 1600},
-    "champion": {"duel": 600, "partners": 200, "stranger": 400},
+    "ismcts": {"duel": 500, "partners": 200, "stranger": 800},
+    "champion": {"duel": 200, "partners": 100, "stranger": 160},
 }
+CARDS_DEALS = {"duel": 2000, "partners": 1000}
 
 Series = dict[int, Any]
 
@@ -136,7 +137,7 @@ def rows() -> Iterator[Row]:
     for division, track, algorithm in product(DIVISIONS, ("duel", "partners"), ALGORITHMS):
         yield Row(track, division, algorithm)
     yield from (Row(track, None, agent) for track, agent in product(TRACKS, LADDER))
-    yield from (Row("stranger", "moves", TRAINER, each) for each in (None, "pool", "greedy"))
+    yield from (Row("stranger", "moves", TRAINER, each) for each in (None, "pool"))
     yield Row("exact", "moves", TRAINER)
     yield from (Row(track, None, name) for name, deals in SEARCH_DEALS.items() for track in deals)
 
@@ -168,7 +169,8 @@ def measure(row: Row) -> Evaluation:
         seeds = [along_curve(train(seed, *settings, rate)) for seed in SEEDS]
         print(f"{(time.process_time() - started) / len(SEEDS):.0f} CPU seconds of training a seed")
         points = len(CURVE) if row.track in ("duel", "partners") else 1
-        return evaluate(seeds, row.track, name=row.name, points=points)
+        deals = CARDS_DEALS[row.track] if row.division == "cards" else None
+        return evaluate(seeds, row.track, name=row.name, deals=deals, points=points)
 
 
 def along_curve(series: Series) -> Series:

@@ -10,7 +10,7 @@ from scopa_env import BatchEnv
 from scopa_train import ActionScorer, collect_rollout, network_agent
 
 
-def train(seed, variant="scopa", observation="moves", budget=500_000, learning_rate=3e-3):
+def train(seed, variant="scopa", observation="moves", budget=500_000, learning_rate=9e-3):
     torch.manual_seed(seed)
     env = BatchEnv(128, variant, seed, observation=observation)
     network = ActionScorer(env.layout)
