@@ -9,7 +9,7 @@ from scopa_agents import arena
 from scopa_agents.arena import tally
 from scopa_env import Rules, ScopaError, records
 from scopa_env.scoring import widest_margin
-from tests.support.arena import PYTHON, needs_posix, program, unruly
+from tests.support.arena import PYTHON, needs_posix, program, unruly, write_files
 
 QUITTER = """
 import json, sys
@@ -150,3 +150,18 @@ def test_who_else_has_entered_does_not_decide_whether_a_bot_is_withdrawn(tmp_pat
         assert [each.bot for each in result.withdrawn] == ["broken"]
         assert result.withdrawn[0].reason.startswith("forfeited 2 of 2 trial games; the first time")
         assert sum(each.bot == "dario" for each in result.forfeits) == size
+
+
+def test_a_changed_bot_meets_no_deck_that_the_report_could_show(tmp_path):
+    agents, out = [f"a=exec:{PYTHON} -S {tmp_path}/a/bot.py", "greedy", "random"], tmp_path / "out"
+
+    def decks_of(version, **settings):
+        write_files(tmp_path, {"a/bot.py": program(f"# {version}")})
+        arena.tournament(agents, deals=2, workers=1, out=out, record=True, **settings)
+        games = list(records.read(out / "games.jsonl"))
+        return [{g.decks[0] for g in games if ("a" in g.players) == own} for own in (True, False)]
+
+    seen = [decks_of(version, replace="a") for version in (1, 2, 1)]
+    assert len(set().union(*(own for own, _ in seen))) == 3 * 8
+    assert seen[0][1] == seen[2][1]
+    assert decks_of(1) == decks_of(1, replace="a") == seen[2]

@@ -209,3 +209,17 @@ def test_each_entrant_has_its_results_forfeits_and_heaviest_defeats(tmp_path):
         assert [-int(margin) for _, margin, _ in links] == margins[:3]
         for game, _, opponent in links:
             assert set(shown[game]["seating"]["names"]) == {bot.name, html.unescape(opponent)}
+
+
+@pytest.mark.parametrize("out", [".", "tournaments/1"])
+def test_results_among_the_hand_ins_are_no_hand_in(out, hand_in):
+    hand_in("ann/bot.py")
+    play(["greedy", "random"], out=out)
+    assert names_of(["*/bot.py", "greedy"]) == ["ann", "greedy"]
+
+
+def test_bots_that_are_lone_files_share_data_but_not_the_marks(hand_in):
+    for name in ("ann.py", "bob.py", "marks.csv", "marks.xlsx", "data/table.csv"):
+        hand_in(f"students/{name}", "#")
+    ann, _ = read_entrants(["students/*.py"], Rules())
+    assert sorted(ann.fingerprint.files) == ["ann.py", "data/table.csv"]

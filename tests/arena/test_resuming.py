@@ -10,6 +10,7 @@ from scopa_agents import arena
 from scopa_agents.arena.results import plain
 from scopa_agents.arena.roster import read_entrants
 from scopa_agents.networks.runs import Checkpoint, Run
+from scopa_cli.commands import tables
 from scopa_env import Rules, ScopaError
 from tests.support.arena import (
     PYTHON,
@@ -123,7 +124,7 @@ def fingerprint_of(spec):
     ids=["file", "module", "script", "command"],
 )
 def test_a_bot_is_every_file_in_its_folder(spec, tmp_path, monkeypatch):
-    files = dict.fromkeys(["bot.py", "club/bot.py", "weights.json", "data/deep/table.bin"], "")
+    files = dict.fromkeys(["bot.py", "club/bot.py", "weights.json", "data/deep/table.bin"], "#")
     write_files(tmp_path / "here", files)
     monkeypatch.chdir(tmp_path / "here")
     seen = {fingerprint_of(spec)}
@@ -150,15 +151,37 @@ def test_changed_weights_are_refused_and_a_bots_own_writes_are_not(trust, tmp_pa
 
 def test_a_bot_in_the_working_folder_is_not_changed_by_later_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    write_files(tmp_path, {"a.py": program("assert not os.path.exists('later')"), "notes": ""})
+    write_files(tmp_path, {"a.py": program("assert not os.path.exists('later')"), "notes": "first"})
     agents = [f"a=exec:{PYTHON} -S a.py", "greedy"]
     play(agents, 1, out="out")
     write_files(tmp_path, {"later": "", "b.py": program()})
     result = play([*agents, f"b=exec:{PYTHON} -S b.py"], 2, out="out")
     assert (result.games, result.forfeits) == (12, ())
-    write_files(tmp_path, {"notes": "edited"})
-    with pytest.raises(ScopaError, match=r"changed \(notes; a folder of its own"):
-        play(agents, 3, out="out")
+    for text in ("edited", ""):
+        write_files(tmp_path, {"notes": text})
+        with pytest.raises(ScopaError, match=r"changed \(notes; a folder of its own"):
+            play(agents, 3, out="out")
+
+
+def test_what_an_editor_leaves_in_a_bots_folder_is_no_change(tmp_path):
+    write_files(tmp_path, {"anna/bot.py": "#"})
+    before = fingerprint_of(f"{tmp_path}/anna/bot.py")
+    left = ".bot.py.swp bot.py~ #bot.py# ._bot.py .idea/a.xml .ipynb_checkpoints/bot.py Thumbs.db"
+    write_files(tmp_path / "anna", dict.fromkeys(left.split(), "x"))
+    assert fingerprint_of(f"{tmp_path}/anna/bot.py") == before
+
+
+def test_saved_output_beside_a_bot_is_no_part_of_it(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_files(tmp_path, {"bot.py": "#"})
+    before = fingerprint_of("bot.py")
+    tables.show(play(TWO, 1, out="out"))
+    arena.match(*TWO, deals=1, record="games.jsonl", out="match")
+    write_files(tmp_path, {"shown.txt": capsys.readouterr().out, "tee.txt": ""})
+    shutil.copy("match/results.json", "match.json")
+    for name in ("results.json", "report.html"):
+        shutil.copy(f"out/{name}", name)
+    assert fingerprint_of("bot.py") == before
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A tournament of 0.3.0 whose entrants were objects."""
 
 import functools
+import importlib
 import pickle
 import shutil
 
@@ -75,3 +76,40 @@ def test_an_object_is_known_by_its_values_and_not_by_our_source_or_its_past(tmp_
         "f161b3db1a48da80",
         "a198f0bc288ee95c",
     ]
+
+
+CELLS = """
+import abc, dataclasses, enum, numpy as np
+LAST, Mood = 0, enum.Enum("Mood", "CALM BOLD")
+def pick(moves, depth=1):
+    return pick(moves, depth - 1) if depth else [each for each in moves if np.any(each)][LAST]
+class Base(abc.ABC):
+    @property
+    def size(self):
+        return 7
+@dataclasses.dataclass
+class Bot(Base):
+    mood: Mood = Mood.CALM
+    def act(self, view):
+        return super().size and pick(view.legal_moves)
+legal_moves = "unrelated"
+"""
+
+
+def test_an_object_from_a_notebook_is_known_by_all_the_code_that_it_uses():
+    def digest(old="", new=""):
+        exec(CELLS.replace(old, new), notebook := {"__name__": "__main__"})
+        return object_digest(notebook["Bot"](), Rules())
+
+    assert digest() == digest("unrelated", "edited") == digest("import abc", "\n\nimport abc")
+    edits = [("and pick", "or pick"), ("np.any", "np.all"), ("= 0,", "= -1,"), ("7", "8")]
+    assert len({digest(), *(digest(*edit) for edit in edits)}) == len(edits) + 1
+
+
+def test_a_policy_is_known_by_the_file_of_its_function(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "own_policy.py").write_text("def act(observation, mask): return mask.argmax()")
+    agent = PolicyAgent(importlib.import_module("own_policy").act)
+    before = object_digest(agent, Rules())
+    (tmp_path / "own_policy.py").write_text("def act(observation, mask): return 0")
+    assert object_digest(agent, Rules()) != before

@@ -5,6 +5,7 @@ They are all that it can read when it is confined, and they are what is watched 
 
 import itertools
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Collection, Iterable, Iterator
@@ -22,8 +23,18 @@ MOST_BYTES, MOST_FILES = 500 << 20, 20_000
 # In a folder that it shares, anything larger than this share of those limits is left out.
 _SHARE = 0.1
 
-_NEVER_NAMES = {".git", ".DS_Store", "__pycache__", "__MACOSX", "nohup.out", *PACKAGES}
-_NEVER_ENDINGS = (".log", ".ipynb", ".md")
+# Notes and logs, and what editors, other tools and file managers leave in a folder.
+_NEVER = re.compile(
+    r".*(\.log|\.ipynb|\.md|~)|nohup\.out|slurm-.*\.out|\..*\.sw[a-p]|#.*#|(\.[_#~]|~\$).*"
+    r"|\.(git|idea|vscode|ipynb_checkpoints|(mypy|pytest|ruff)_cache|DS_Store)"
+    rf"|Thumbs\.db|desktop\.ini|__pycache__|__MACOSX|{'|'.join(PACKAGES)}"
+)
+_DOCUMENTS = (".html", ".gif", ".pdf", ".docx", ".xlsx", ".ods")
+# Game records, and what a match or a tournament prints, as text or JSON: all have a seed.
+_OUR_OUTPUT = re.compile(
+    rb'\A.{0,3}\{"version":\d+,"rules":|\d games, seed -?\d'
+    rb'|"seed": -?\d+,\s+"deals": \d+,\s+"games": '
+)
 # A folder with one of these is a Python environment, or holds results.
 _NEVER_WITH = ("pyvenv.cfg", "conda-meta", "results.sqlite")
 
@@ -45,7 +56,7 @@ def places_of(member: Spec | Program) -> list[Path]:
         return [] if member.kind == "built_in" else [Path(member.target), *_weights(member)]
     if isinstance(member.agent, Spec) and member.agent.kind == "module":
         return []
-    return [_normal(each) for main in member.sources for each in (main, main.parent)]
+    return [normal(each) for main in member.sources for each in (main, main.parent)]
 
 
 def with_files(
@@ -60,7 +71,7 @@ def with_files(
         words = spec.options.values() if spec else program.command[1:]
         named += _named_in(map(str, words), program.folder, others)
         listed = root or home
-        if spec and spec.kind == "module" and _is_installed(home):
+        if spec and spec.kind == "module" and is_installed(home):
             listed = home / spec.target.partition(".")[0]
     else:
         home, listed, named = Path(spec.target), None, _weights(spec)
@@ -74,33 +85,29 @@ def with_files(
     if listed and not root:
         is_shared = _is_personal(listed) or any(_holds(listed, at) for at in (Path.cwd(), *others))
     files = [*named, *(_shared(listed, others) if is_shared else _own(listed, others))]
-    files = sorted(set(map(_normal, files)))
-    if spec and spec.kind == "module" and not _is_installed(home):
+    files = sorted(set(map(normal, files)))
+    if spec and spec.kind == "module" and not is_installed(home):
         program = replace(program, module_root=home)
-    return replace(program, files=tuple(files), home=_normal(home), is_home_shared=is_shared)
+    return replace(program, files=tuple(files), home=normal(home), is_home_shared=is_shared)
 
 
 def _holds(folder: Path | None, path: Path) -> bool:
-    return folder is not None and path.is_relative_to(_normal(folder))
+    return folder is not None and path.is_relative_to(normal(folder))
 
 
 def _own(folder: Path | None, others: Collection[Path]) -> list[Path]:
     if folder is None or not folder.is_dir() or _is_personal(folder):
         return _code_in(folder, others) if folder and folder.is_dir() else []
-    return _within_limits(_walk(_normal(folder), folder.resolve(), others), folder, 1)
+    return _within_limits(_walk(normal(folder), folder.resolve(), others), folder, 1)
 
 
 def _shared(folder: Path | None, others: Collection[Path]) -> list[Path]:
     if folder is None or _is_personal(folder):
         return _own(folder, others)
-    files, folder, used = [], _normal(folder), _used_by_this_process()
+    files, folder, used = [], normal(folder), _used_by_this_process()
     for entry in _entries(folder, folder.resolve(), others):
-        if (
-            not entry.name.startswith(".")
-            and not _is_settings(entry)
-            and entry.resolve() not in used
-        ):
-            with suppress(TooLargeError, OSError):
+        with suppress(TooLargeError, OSError):
+            if not _is_unrelated(entry) and entry.resolve() not in used:
                 below = _walk(entry, folder.resolve(), others) if entry.is_dir() else ()
                 share = 1 if entry.name == "node_modules" else _SHARE
                 files += _within_limits([entry], entry, 1) + _within_limits(below, entry, share)
@@ -111,9 +118,15 @@ def _is_personal(folder: Path) -> bool:
     return any(_holds(folder, each) for each in (Path.home(), Path(tempfile.gettempdir())))
 
 
-def _is_settings(path: Path) -> bool:
-    """A tournament's own file, which may hold the seed."""
-    return path.suffix == ".toml" and path.is_file() and b"agents" in path.read_bytes()
+def _is_unrelated(path: Path) -> bool:
+    """In a shared folder. A tournament's settings and game records would give decks away too."""
+    if path.name.startswith(".") or path.is_dir() or CODE.fullmatch(path.suffix):
+        return path.name.startswith(".")
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    is_settings = path.suffix == ".toml" and b"agents" in head
+    # An empty file is about to be written, as by `tee`.
+    return is_settings or not head or path.suffix in _DOCUMENTS or bool(_OUR_OUTPUT.search(head))
 
 
 def _used_by_this_process() -> set[Path]:
@@ -122,7 +135,7 @@ def _used_by_this_process() -> set[Path]:
 
 
 def _code_in(folder: Path, others: Collection[Path]) -> list[Path]:
-    entries, used = _entries(_normal(folder), folder.resolve(), others), _used_by_this_process()
+    entries, used = _entries(normal(folder), folder.resolve(), others), _used_by_this_process()
     return [each for each in entries if CODE.fullmatch(each.suffix) and each.resolve() not in used]
 
 
@@ -137,7 +150,7 @@ def _walk(folder: Path, top: Path, others: Collection[Path]) -> Iterator[Path]:
 def _entries(folder: Path, top: Path, others: Collection[Path]) -> Iterator[Path]:
     """Of links, only those to a file within `top`: any other could lead to a classmate's."""
     for entry in sorted(folder.iterdir()):
-        if entry in others or entry.name in _NEVER_NAMES or entry.name.endswith(_NEVER_ENDINGS):
+        if entry in others or _NEVER.fullmatch(entry.name):
             continue
         if entry.is_symlink():
             target = Path(os.path.realpath(entry))
@@ -172,8 +185,8 @@ def _named_in(words: Iterable[str], folder: Path, others: Collection[Path]) -> I
         [word] if os.path.exists(folder / word) else PATH_IN_WORD.findall(word) for word in words
     )
     for text in itertools.chain.from_iterable(parts):
-        path = _normal(folder / text)
-        if _is_installed(path) or path in others or path.name.endswith(_NEVER_ENDINGS):
+        path = normal(folder / text)
+        if is_installed(path) or path in others or _NEVER.fullmatch(path.name):
             continue
         if os.path.isfile(path):
             yield path
@@ -181,7 +194,7 @@ def _named_in(words: Iterable[str], folder: Path, others: Collection[Path]) -> I
             yield from (path, *_own(path, others))
 
 
-def _is_installed(path: Path) -> bool:
+def is_installed(path: Path) -> bool:
     in_system = any(_holds(Path(each), path) for each in SYSTEM) and not _holds(Path.cwd(), path)
     return in_system or "site-packages" in path.parts or _holds(Path(sys.prefix, "bin"), path)
 
@@ -200,7 +213,7 @@ def _loaded_packages() -> Iterator[Path]:
         found = getattr(module, "__dict__", {})
         if "." not in name and not name.startswith("__") and name not in sys.stdlib_module_names:
             for place in filter(None, [*found.get("__path__", [found.get("__file__")])][:1]):
-                if not _is_installed(Path(place)) and Path(place).name.partition(".")[0] == name:
+                if not is_installed(Path(place)) and Path(place).name.partition(".")[0] == name:
                     yield Path(place).absolute()
 
 
@@ -223,5 +236,5 @@ def _network_of(spec: Spec) -> Spec | None:
     return found if found and found.kind in ("file", "module") else None
 
 
-def _normal(path: Path) -> Path:
+def normal(path: Path) -> Path:
     return Path(os.path.abspath(path))

@@ -234,7 +234,9 @@ class Entrant:
             key
             for key in self.fingerprint.changed_files(stored)
             if key in self.fingerprint.files
-            or not any(home and (home / key).exists() for home in homes)
+            or not any(
+                home and (home / key).is_file() and (home / key).stat().st_size for home in homes
+            )
         ]
         return changed if changed or self.fingerprint.identity != stored.identity else None
 

@@ -1,34 +1,40 @@
 """How to tell later whether an entrant is still the same."""
 
+import builtins
+import dis
 import hashlib
 import inspect
 import json
 import pickle
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from types import FunctionType, SimpleNamespace
+from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Self
 
 import cloudpickle
 import numpy as np
 
-from scopa_agents.external.errors import shortage_behind
-from scopa_agents.external.program import Program
+from scopa_agents.arena.bot_files import is_installed
+from scopa_agents.external.errors import unreadable
+from scopa_agents.external.program import PACKAGES, Program
 from scopa_agents.networks.pretrained import ADDED_IN, pretrained_run
 from scopa_agents.networks.runs import Run
 from scopa_agents.search.champion import reads_partner
 from scopa_agents.settings import guess_value
 from scopa_agents.specs import BUILT_IN, Spec
 from scopa_agents.versions import FIRST, LATEST
-from scopa_env import Rules, ScopaError
+from scopa_env import Rules
 from scopa_env.pickling import Picklable, listed_base
 from scopa_env.rules import changed_fields
 
 # In the text that stands for an object, this comes before its digest.
 OBJECT_MARK = "#"
+# What Python itself keeps in a class.
+_BOOKKEEPING = ("__dict__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl")
 
 
 @dataclass(frozen=True)
@@ -44,9 +50,7 @@ class Fingerprint:
             files = {key: file_digest(path)[:16] for key, path in file_keys(members).items()}
             return cls(hash_of([identity(member, rules) for member in members]), files)
         except OSError as error:
-            if shortage_behind(error):
-                raise
-            raise ScopaError(f"cannot read {error.filename}: {error.strerror}") from None
+            raise unreadable(error) from None
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -79,17 +83,22 @@ def hash_of(values: object) -> str:
 
 
 def object_digest(agent: object, rules: Rules) -> str:
-    """Of an agent's values, and of the source of a user's own class. Our source does not count."""
+    """Of an agent's values, and the user's own code that they name. Our source does not count."""
     digest = hashlib.sha256()
-    _ValuePickler(SimpleNamespace(write=digest.update), rules).dump(agent)
-    if not type(agent).__module__.startswith("scopa_agents."):
-        with suppress(OSError, TypeError):  # as in an interactive session
+    try:
+        _ValuePickler(SimpleNamespace(write=digest.update), rules).dump(agent)
+    except (pickle.PicklingError, TypeError, RecursionError):
+        digest.update(cloudpickle.dumps(agent))  # another process may take it for a changed one
+    if not type(agent).__module__.startswith(("scopa_agents.", "__main__")):
+        with suppress(OSError, TypeError):
             digest.update(inspect.getsource(type(agent)).encode())
     return digest.hexdigest()[:16]
 
 
 class _ValuePickler(pickle._Pickler):
     """Writes equal bytes for equal values, in any process. They are hashed, and never loaded."""
+
+    dispatch_table = cloudpickle.Pickler.dispatch_table
 
     def __init__(self, file: Any, rules: Rules) -> None:
         super().__init__(file, protocol=4)
@@ -120,9 +129,43 @@ class _ValuePickler(pickle._Pickler):
                 version = values.pop("version", LATEST)
                 values["release"] = _last_changed(name, version, self._rules)
             return dict, (), None, None, iter([("class", name), *sorted(values.items())])
-        if isinstance(value, type | FunctionType) and "<" in value.__qualname__:
-            return bytes, (cloudpickle.dumps(value),)  # it has no name that could be imported
+        if isinstance(value, type | FunctionType | CodeType | ModuleType) and (
+            parts := _definition(value)
+        ):
+            return list, (), None, iter(parts)
         return NotImplemented
+
+
+def _definition(value: type | FunctionType | CodeType | ModuleType) -> tuple[object, ...]:
+    """What stands for it, if its name does not. A notebook's code has no file, so its parts do."""
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_consts, value.co_names, value.co_exceptiontable
+    if isinstance(value, ModuleType):
+        return value.__name__, _digest_of_own(value.__name__)
+    if value.__module__ == "builtins" and not hasattr(builtins, value.__name__):
+        return (value.__name__,)
+    if value.__module__ != "__main__" and "<" not in value.__qualname__:
+        source = _digest_of_own(value.__module__)
+        return (value.__qualname__, source) if source else ()
+    if isinstance(value, type):
+        members = sorted(each for each in vars(value).items() if each[0] not in _BOOKKEEPING)
+        return value.__bases__, members
+    used = [value.__globals__.get(name) for name in _globals_in(value.__code__)]
+    used = [getattr(each, "py_func", each) for each in used]  # numba's wrapper has a random id
+    return value.__code__, value.__defaults__, value.__kwdefaults__, value.__closure__, used
+
+
+def _globals_in(code: CodeType) -> Iterator[str]:
+    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    for inner in (each for each in code.co_consts if isinstance(each, CodeType)):
+        yield from _globals_in(inner)
+
+
+def _digest_of_own(module: str | None) -> str:
+    """Of a module's file, unless it is ours, Python's or installed."""
+    file = Path(getattr(sys.modules.get(module or ""), "__file__", None) or "")
+    is_known = str(module).partition(".")[0] in {*PACKAGES, *sys.stdlib_module_names}
+    return "" if is_known or not file.is_file() or is_installed(file) else file_digest(file)
 
 
 def identity(member: Spec | Program, rules: Rules) -> tuple[object, ...]:

@@ -1,10 +1,11 @@
 """What a tournament or a match is to play."""
 
 import itertools
+import json
 import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeAlias
@@ -48,6 +49,7 @@ class Plan(Settings):
     has_trials: bool = False  # else a bot is withdrawn by its games against the other entrants
     is_seed_given: bool = False
     conditions: tuple[str, ...] = ()  # sentences on how the bots have been confined so far
+    renewals: dict[str, int] = field(default_factory=dict)  # how often each bot has changed
     hidden: tuple[Path, ...] = ()  # from confined bots
 
     def __post_init__(self) -> None:
@@ -120,6 +122,18 @@ class Plan(Settings):
         """Among three or four sides one bot is outnumbered; in a tournament, each in turn."""
         takes_turns = self.rules.sides > 2 and not self.is_match
         return [pairing, pairing[::-1]] if takes_turns else [pairing]
+
+    def label_of(self, fixture: Pair) -> str:
+        """It sets a fixture's seeds apart, also from those that a bot's earlier version had."""
+        renewals = [self.renewals.get(name, 0) for name in fixture]
+        return "" if self.is_match else json.dumps([*fixture, *renewals * any(renewals)])
+
+    def renewing(self, changed: Iterable[str]) -> Self:
+        """A report shows decks, so a changed bot gets others. A given seed is no secret anyway."""
+        if self.is_seed_given or not self.fresh_decks:
+            return self
+        counts = {name: self.renewals.get(name, 0) + 1 for name in changed}
+        return replace(self, renewals=self.renewals | counts)
 
     @property
     def fixed(self) -> dict[str, Any]:

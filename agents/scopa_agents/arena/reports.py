@@ -5,7 +5,6 @@ import itertools
 import json
 import logging
 import math
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,13 +14,14 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import quote
 
+from scopa_agents.arena.bot_files import normal
 from scopa_agents.arena.jobs import DEFEATS_SHOWN
 from scopa_agents.arena.match_result import MatchResult, write_match_json
 from scopa_agents.arena.plan import Pair, Plan
 from scopa_agents.arena.results import ForfeitedGame, Pairing, Standing, Summary, plain
 from scopa_agents.arena.store import DefeatRow, ForfeitRow, Store
 from scopa_agents.external.confinement import NOT_CONFINED
-from scopa_agents.locking import REPORT_FILES
+from scopa_agents.locking import LOCK_FILE, REPORT_FILES
 from scopa_agents.viewer.formatting import describe_rules, scoring_categories
 from scopa_env import ScopaError, records
 from scopa_env.checks import check_path
@@ -38,8 +38,8 @@ def outputs_in(out: Path | None) -> set[Path]:
     """What no bot may be given, even one whose own folder this is."""
     if out is None:
         return set()
-    folder = Path(os.path.abspath(check_path("out", out)))
-    return {folder, *(folder / name for name in (*REPORT_FILES, ".lock"))}
+    folder = normal(check_path("out", out))
+    return {folder, *(folder / name for name in (*REPORT_FILES, LOCK_FILE))}
 
 
 def write_reports(summary: Summary, store: Store, folder: Path, record: bool) -> None:

@@ -42,7 +42,7 @@ def open_results(
             stack.enter_context(claim(folder, f"another {plan.kind} is running in {folder}"))
         store = stack.enter_context(Store(folder))
         if stored := store.plan():
-            inherited = [*not_given, "has_trials", "is_seed_given", "conditions"]
+            inherited = [*not_given, "has_trials", "is_seed_given", "conditions", "renewals"]
             plan = replace(plan, **{name: getattr(stored, name) for name in inherited})
             _check_same_settings(plan, stored, store)
             played = _have_played(store)
@@ -56,7 +56,11 @@ def open_results(
             each.as_it_began(begun[each.name]) if each.name in going_on else each
             for each in entrants
         ]
-        store.begin(plan, _bot_rows(entrants), _to_replay(plan, entrants, set(replaced), store))
+        changed = _changed(plan, entrants, set(replaced), store)
+        plan = plan.renewing(changed)
+        under_way = store.bots("being_replaced")  # a replacement that was cut short just goes on
+        anew = {name for name in replaced if not under_way.get(name)}
+        store.begin(plan, _bot_rows(entrants), changed | anew)
         if plan.trust and folder:
             stack.callback(_accept_own_writes, entrants, folder, store)
         try:
@@ -111,12 +115,11 @@ def _check_same_settings(plan: Plan, stored: Plan, store: Store) -> None:
         raise ScopaError(f"{store.path} has {played:,} deals already: ask for at least so many")
 
 
-def _to_replay(
+def _changed(
     plan: Plan, entrants: Sequence[Entrant], announced: set[str], store: Store
 ) -> set[str]:
-    """The bots whose stored games must go. A replacement that was cut short just goes on."""
-    fingerprints, under_way = store.bots("fingerprint"), store.bots("being_replaced")
-    specs = store.bots("spec")
+    """The bots that are not as they were. One that has played must be `announced`."""
+    fingerprints, specs = store.bots("fingerprint"), store.bots("spec")
     changed = {
         each.name: files
         for each in entrants
@@ -133,4 +136,4 @@ def _to_replay(
             f"{show(name)} has changed{named} since it played in {store.path}: restore it, "
             + ("or choose another folder" if plan.is_match else remedy)
         )
-    return changed.keys() | {name for name in announced if not under_way.get(name)}
+    return set(changed)

@@ -1,6 +1,5 @@
 """From the agents that a user names to entrants, each with its own files and no other's."""
 
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,7 +9,13 @@ from typing import Any
 import cloudpickle
 
 from scopa_agents.agent import BatchAgent
-from scopa_agents.arena.bot_files import TooLargeError, has_foreign_code, places_of, with_files
+from scopa_agents.arena.bot_files import (
+    TooLargeError,
+    has_foreign_code,
+    normal,
+    places_of,
+    with_files,
+)
 from scopa_agents.arena.entrants import (
     Entrant,
     Member,
@@ -23,7 +28,7 @@ from scopa_agents.arena.entrants import (
 from scopa_agents.arena.fingerprints import OBJECT_MARK, Fingerprint, object_digest
 from scopa_agents.arena.submissions import read_pattern, warn_of_left_out
 from scopa_agents.external.agent import Limits, ProcessAgent
-from scopa_agents.external.errors import BotError, shortage_behind
+from scopa_agents.external.errors import BotError, unreadable
 from scopa_agents.external.program import Program
 from scopa_agents.loading import Team
 from scopa_agents.specs import Spec
@@ -43,6 +48,7 @@ class _Entry:
     root: Path | None = None
     shared_code: tuple[Path, ...] = ()
     failure: ScopaError | None = None
+    marks: tuple[Path, ...] = ()  # the tables that lie beside the hand-ins
 
 
 def tournament_rules(
@@ -83,7 +89,8 @@ def read_entrants(
     entrants = []
     for entry in entries:
         try:
-            entrant = _watched(entry, rules, places - {*entry.places} | {*outputs}, trust)
+            others = places - {*entry.places} | {*outputs, *entry.marks}
+            entrant = _watched(entry, rules, others, trust)
             entrants.append(entrant if as_in_a_match else _hosted(entrant))
         except ScopaError as error:
             if not entry.is_hand_in:
@@ -146,9 +153,9 @@ def _entries(name: str | None, team: Team, rules: Rules) -> Iterator[_Entry]:
     warn_of_left_out(submissions)
     entries = []
     for own_name, hand_in in submissions.hand_ins.items():
-        root = hand_in.root and _normal(hand_in.root)
-        place = root if root and hand_in.place.parent == hand_in.root else _normal(hand_in.place)
-        places = _normal(submissions.folder), place, root or place
+        root = hand_in.root and normal(hand_in.root)
+        place = root if root and hand_in.place.parent == hand_in.root else normal(hand_in.place)
+        places = normal(submissions.folder), place, root or place
         entry = _Entry(storable(f"{name}/{own_name}" if name else own_name), (), places, True, root)
         try:
             if isinstance(hand_in.found, ScopaError):
@@ -156,18 +163,16 @@ def _entries(name: str | None, team: Team, rules: Rules) -> Iterator[_Entry]:
             entries.append(replace(entry, members=(member_for(hand_in.found),)))
         except ScopaError as error:
             entries.append(replace(entry, failure=error))
-    yield from (replace(each, shared_code=_shared_code(entries)) for each in entries)
+    code = _shared_code(entries)
+    marks = tuple(normal(each) for each in submissions.left_out if each.suffix.lower() == ".csv")
+    yield from (replace(each, shared_code=code, marks=marks) for each in entries)
 
 
 def _shared_code(entries: list[_Entry]) -> tuple[Path, ...]:
     """What most of a class's start scripts name is the course's own. No one can add to it."""
     programs = [each for entry in entries for each in entry.members if isinstance(each, Program)]
-    uses = Counter(path for each in programs for path in set(map(_normal, each.more_sources)))
+    uses = Counter(path for each in programs for path in set(map(normal, each.more_sources)))
     return tuple(path for path, count in uses.items() if count > max(1, len(programs) / 2))
-
-
-def _normal(path: Path) -> Path:
-    return Path(os.path.abspath(path))
 
 
 def _watched(entry: _Entry, rules: Rules, others: Collection[Path], trust: bool) -> Entrant:
@@ -214,9 +219,7 @@ def _with_files(program: Program, entry: _Entry, others: Collection[Path], trust
             raise
         return program
     except OSError as error:
-        if shortage_behind(error):
-            raise
-        raise ScopaError(f"cannot read {error.filename}: {error.strerror}") from None
+        raise unreadable(error) from None
 
 
 def _portable(member: Member, name: str, rules: Rules) -> Spec | Program:

@@ -24,7 +24,7 @@ from typing import IO, Any
 from platformdirs import user_cache_dir
 
 from scopa_agents.arena.bot_files import MOST_BYTES, MOST_FILES
-from scopa_agents.external.errors import shortage_behind
+from scopa_agents.external.errors import unreadable
 from scopa_agents.external.program import CODE, split_command
 from scopa_agents.locking import DATABASE, REPORT_FILES
 from scopa_agents.specs import Spec, parse_spec, split_name
@@ -98,9 +98,11 @@ def _matches(parts: tuple[str, ...]) -> list[Path]:
 
 def _is_results(path: Path) -> bool:
     """And nothing else: a student may have left results beside a bot."""
-    return os.path.exists(path / DATABASE) and all(
-        each.name in REPORT_FILES or each.name.startswith(DATABASE) for each in _inside(path)
-    )
+    if not os.path.isdir(path):
+        is_ours = path.name in REPORT_FILES or path.name.startswith(DATABASE)
+        return is_ours and os.path.exists(path.parent / DATABASE)
+    has_results = any(path.glob(DATABASE)) or any(path.glob(f"*/{DATABASE}"))
+    return has_results and all(map(_is_results, _inside(path)))
 
 
 def _may_hold(path: Path, pattern: str) -> bool:
@@ -157,9 +159,7 @@ def _hand_in(
     except ScopaError as error:
         return HandIn(place, error)
     except OSError as error:
-        if shortage_behind(error):
-            raise
-        return HandIn(place, ScopaError(f"cannot read {error.filename}: {error.strerror}"))
+        return HandIn(place, unreadable(error))
 
 
 def _find(place: Path, wanted: Path, shown: Path, depth: int = 0) -> tuple[Path, Path]:

@@ -3,7 +3,6 @@
 In a process of its own, it takes pickled jobs and gives pickled results until its input ends.
 """
 
-import json
 import os
 import pickle
 import time
@@ -79,8 +78,7 @@ class Worker:
 
     def _play(self, job: Job) -> JobResult:
         started, plan = time.perf_counter(), job.plan
-        label = "" if plan.is_match else json.dumps(job.names)
-        table = self._table(job, label, plan.fresh_decks)
+        table = self._table(job, plan.label_of(job.names), plan.fresh_decks)
         outcomes = table.play(job.deals, plan.record or job.is_sampled)
         self._check_if_started(job)
         if plan.is_match:

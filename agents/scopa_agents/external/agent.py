@@ -22,7 +22,7 @@ from scopa_agents.external.errors import (
     shortage_behind,
     shortage_behind_failure,
 )
-from scopa_agents.external.process import Channel, child_environment, python_command
+from scopa_agents.external.process import Channel, child_environment, python_command, tracker
 from scopa_agents.external.program import Program, program_for
 from scopa_agents.external.protocol import (
     PROTOCOL_VERSION,
@@ -221,14 +221,15 @@ class ProcessAgent(Picklable):
     def _launch(self, command: list[str], environment: dict[str, str]) -> Channel:
         if not self.confinement:
             return Channel(command, self.program.folder, environment, not self.quiet)
-        self._scratch = scratch = Scratch(self.program, self.confinement)
-        path, most_bytes = str(scratch.path), scratch.most_bytes
-        try:
-            command, environment = scratch.prepare(command, environment)
-            return Channel(command, scratch.folder, environment, not self.quiet, path, most_bytes)
-        except BaseException:
-            remove_scratch(path)
-            raise
+        with tracker.lock:  # else a worker that is told to stop would leave half a copy behind
+            self._scratch = scratch = Scratch(self.program, self.confinement)
+            path, size = str(scratch.path), scratch.most_bytes
+            try:
+                command, environment = scratch.prepare(command, environment)
+                return Channel(command, scratch.folder, environment, not self.quiet, path, size)
+            except BaseException:
+                remove_scratch(path)
+                raise
 
     def _await_host(self, channel: Channel) -> None:
         """None of the bot's code has run yet, so nothing that goes wrong here is its fault."""

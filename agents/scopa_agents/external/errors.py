@@ -85,6 +85,13 @@ def shortage_behind(error: BaseException) -> str | None:
     return "memory" if isinstance(error, MemoryError) else None
 
 
+def unreadable(error: OSError) -> ScopaError:
+    """The error for a bot's file, unless the machine is to blame."""
+    if shortage_behind(error):
+        raise error
+    return ScopaError(f"cannot read {error.filename}: {error.strerror}")
+
+
 def shortage_behind_failure(failure: BotError) -> str | None:
     """What the machine still lacks once the bot's process has ended. Its words do not count."""
     if failure.kind in ("output", "answer", "illegal"):
