@@ -219,7 +219,8 @@ def test_results_among_the_hand_ins_are_no_hand_in(out, hand_in):
 
 
 def test_bots_that_are_lone_files_share_data_but_not_the_marks(hand_in):
-    for name in ("ann.py", "bob.py", "marks.csv", "marks.xlsx", "data/table.csv"):
+    for name in ("ann.py", "bob.PY", "marks.csv", "marks.xlsx", "data/table.csv"):
         hand_in(f"students/{name}", "#")
-    ann, _ = read_entrants(["students/*.py"], Rules())
+    ann, bob = read_entrants(["students/*.py"], Rules())
+    assert not bob.failure
     assert sorted(ann.fingerprint.files) == ["ann.py", "data/table.csv"]

@@ -8,8 +8,8 @@ import shutil
 import pytest
 
 from scopa_agents import PolicyAgent, arena, load
-from scopa_agents.arena.fingerprints import object_digest
-from scopa_env import Rules, ScopaError
+from scopa_agents.arena.fingerprints import object_digest, pickle_of
+from scopa_env import Game, Rules, ScopaError
 from tests.support.arena import FirstMove, restore
 from tests.support.pickles import RUN, first_action, play_agent
 
@@ -79,10 +79,11 @@ def test_an_object_is_known_by_its_values_and_not_by_our_source_or_its_past(tmp_
 
 
 CELLS = """
-import abc, dataclasses, enum, numpy as np
+import abc, dataclasses, enum, functools, numpy as np
 LAST, Mood = 0, enum.Enum("Mood", "CALM BOLD")
+@functools.cache
 def pick(moves, depth=1):
-    return pick(moves, depth - 1) if depth else [each for each in moves if np.any(each)][LAST]
+    return pick(moves, depth - 1) if depth else [each for each in moves if np.any(1)][LAST]
 class Base(abc.ABC):
     @property
     def size(self):
@@ -91,15 +92,24 @@ class Base(abc.ABC):
 class Bot(Base):
     mood: Mood = Mood.CALM
     def act(self, view):
-        return super().size and pick(view.legal_moves)
+        return super().size and pick(tuple(view.legal_moves))
 legal_moves = "unrelated"
 """
 
 
+def from_notebook(old="", new=""):
+    exec(CELLS.replace(old, new), notebook := {"__name__": "__main__"})
+    return notebook["Bot"]()
+
+
+def test_an_object_from_a_notebook_takes_its_cached_functions_along():
+    view = Game(seed=1).view()
+    assert pickle.loads(pickle_of(from_notebook())).act(view) == view.legal_moves[0]
+
+
 def test_an_object_from_a_notebook_is_known_by_all_the_code_that_it_uses():
-    def digest(old="", new=""):
-        exec(CELLS.replace(old, new), notebook := {"__name__": "__main__"})
-        return object_digest(notebook["Bot"](), Rules())
+    def digest(*edit):
+        return object_digest(from_notebook(*edit), Rules())
 
     assert digest() == digest("unrelated", "edited") == digest("import abc", "\n\nimport abc")
     edits = [("and pick", "or pick"), ("np.any", "np.all"), ("= 0,", "= -1,"), ("7", "8")]

@@ -4,13 +4,15 @@ import builtins
 import dis
 import hashlib
 import inspect
+import io
 import json
 import pickle
 import sys
-from collections.abc import Iterator, Sequence
+from collections import ChainMap
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import _lru_cache_wrapper, lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, Self
@@ -82,13 +84,37 @@ def hash_of(values: object) -> str:
     return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
 
+def pickle_of(agent: object) -> bytes:
+    """For another process, with the code of a notebook or a script in it."""
+    _CodePickler(file := io.BytesIO()).dump(agent)
+    return file.getvalue()
+
+
+def _reduce_cached(cached: Any) -> Any:
+    """Python sends a function with `functools.cache` by its name, even from a notebook."""
+    if cached.__module__ != "__main__":
+        return cached.__qualname__
+    return _cached, (cached.__wrapped__, cached.cache_parameters())
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return lru_cache(**parameters)(function)
+
+
+_REDUCERS = ChainMap({_lru_cache_wrapper: _reduce_cached}, cloudpickle.Pickler.dispatch_table)
+
+
+class _CodePickler(cloudpickle.Pickler):  # type: ignore[misc]
+    dispatch_table = _REDUCERS
+
+
 def object_digest(agent: object, rules: Rules) -> str:
     """Of an agent's values, and the user's own code that they name. Our source does not count."""
     digest = hashlib.sha256()
     try:
         _ValuePickler(SimpleNamespace(write=digest.update), rules).dump(agent)
     except (pickle.PicklingError, TypeError, RecursionError):
-        digest.update(cloudpickle.dumps(agent))  # another process may take it for a changed one
+        digest.update(pickle_of(agent))  # another process may take it for a changed one
     if not type(agent).__module__.startswith(("scopa_agents.", "__main__")):
         with suppress(OSError, TypeError):
             digest.update(inspect.getsource(type(agent)).encode())
@@ -98,7 +124,7 @@ def object_digest(agent: object, rules: Rules) -> str:
 class _ValuePickler(pickle._Pickler):
     """Writes equal bytes for equal values, in any process. They are hashed, and never loaded."""
 
-    dispatch_table = cloudpickle.Pickler.dispatch_table
+    dispatch_table = _REDUCERS
 
     def __init__(self, file: Any, rules: Rules) -> None:
         super().__init__(file, protocol=4)

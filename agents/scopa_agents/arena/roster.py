@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
 from scopa_agents.agent import BatchAgent
 from scopa_agents.arena.bot_files import (
     TooLargeError,
@@ -25,7 +23,7 @@ from scopa_agents.arena.entrants import (
     spec_of,
     storable,
 )
-from scopa_agents.arena.fingerprints import OBJECT_MARK, Fingerprint, object_digest
+from scopa_agents.arena.fingerprints import OBJECT_MARK, Fingerprint, object_digest, pickle_of
 from scopa_agents.arena.submissions import read_pattern, warn_of_left_out
 from scopa_agents.external.agent import Limits, ProcessAgent
 from scopa_agents.external.errors import BotError, unreadable
@@ -232,7 +230,7 @@ def _portable(member: Member, name: str, rules: Rules) -> Spec | Program:
     if isinstance(member, Spec | Program):
         return member
     try:
-        pickled = cloudpickle.dumps(member)
+        pickled = pickle_of(member)
     except Exception as error:
         raise ScopaError(
             f"{show(name)} cannot be sent to another process ({error}): give its spec instead"

@@ -109,7 +109,7 @@ def _may_hold(path: Path, pattern: str) -> bool:
     """Beside bots that are lone files, a package or a folder of data is there for them to use."""
     if path.is_dir():
         return not (path / "__init__.py").exists() and any(path.rglob(pattern))
-    return bool(_ARCHIVE.search(path.name))
+    return bool(_ARCHIVE.search(path.name)) or fnmatchcase(path.name.lower(), pattern)
 
 
 def _is_junk(path: Path) -> bool:
