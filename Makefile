@@ -31,9 +31,10 @@ test-oldest: .venv/.all $(OLDEST)
 test-rllib: .venv/.dev $(RLLIB)
 	PYTHONPATH=$(abspath $(RLLIB)) $(BIN)/python -m pytest tests/frameworks/test_rllib.py
 
-# The quick tests, on Python for Windows under Wine. Needs x86-64 Debian or Ubuntu, and micromamba.
+# The quick tests and two tutorials under Wine. Needs x86-64 Debian or Ubuntu, and micromamba.
 test-windows: $(WINDOWS)
 	tests/wine.sh -m pytest --numprocesses 2 -m "not slow"
+	tests/wine.sh -m pytest tests/product/test_pages.py -k "examples_run and tutorials and not train"
 
 # Needs a GPU, and a CUDA build of torch.
 gpu: .venv/.dev

@@ -36,6 +36,7 @@ nav:
       - docs/positions.md
       - docs/solving.md
       - docs/formats.md
+      - docs/platforms.md
   - Results:
       - docs/leaderboard.md
       - docs/strength.md

@@ -1,11 +1,13 @@
 """Runs the examples of a page, from top to bottom, as a reader would.
 
 Python blocks share one script. A block that begins `# Save as FILE` is written to that file. Shell
-blocks are run in the tutorials alone. A block after `<!-- not run -->` is left out.
+blocks are run in the tutorials alone, and without a shell, so that they suit PowerShell too. A block
+after `<!-- not run -->` is left out.
 """
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from itertools import pairwise
@@ -32,15 +34,20 @@ def _code_of(block: Token, page: Path) -> str:
             f"_file.write_text({block.content!r}, 'utf-8')\n"
         )
     if block.info == "sh" and page.parent.name == "tutorials":
-        return f"import subprocess; subprocess.check_call(['sh', '-ec', {block.content!r}])\n"
+        return "".join(map(_call_of, block.content.splitlines()))
     return block.content if block.info == "python" else ""
+
+
+def _call_of(line: str) -> str:
+    program, *words = shlex.split(line, comments=True)
+    command = [sys.executable, *{"scopa": ["-m", "scopa_cli"], "python": []}[program], *words]
+    return f"import subprocess; subprocess.check_call({command!r})\n"
 
 
 def run_page(page: Path, folder: Path) -> str:
     """What the examples print."""
     script = folder / f"page_{page.stem.replace('-', '_')}.py"
     script.write_text(script_of(page), "utf-8")
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    environment = os.environ | {"PATH": path, "COLUMNS": "100"}
+    environment = os.environ | {"COLUMNS": "100"}
     command = [sys.executable, "-u", script]
     return subprocess.check_output(command, cwd=folder, env=environment, text=True)

@@ -8,6 +8,7 @@ import scopa_agents
 import scopa_env
 from scopa_agents import PolicyAgent, arena
 from scopa_env import Card, IllegalMove, Move, ScopaError
+from tests.support.arena import needs_posix
 from tests.support.one_seat import ID, random_actions
 from tests.support.setups import deck_from
 
@@ -46,6 +47,7 @@ def test_every_agent_finishes_the_move_that_was_begun(spec, begin):
     assert env.agent_selection == "player_1"
 
 
+@needs_posix
 def test_a_program_cannot_make_a_move_that_is_closed():
     answer = '{"protocol": 1, "ready": true, "move": "10sx1c+2c+3c+4c"}'
     env = choosing_a_capture()

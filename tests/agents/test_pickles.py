@@ -1,6 +1,7 @@
 import copy
 import io
 import json
+import os
 import pickle
 import zipfile
 from pathlib import Path
@@ -8,19 +9,32 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from scopa_agents import PolicyAgent
+from scopa_agents import PolicyAgent, load
 from scopa_env import Game, ScopaError
 from scopa_env.engine.state import STATE
 from scopa_env.migrations import STATE_VERSION
 from scopa_env.pickling import PICKLE_VERSION, blank
 from tests.support import pickles
+from tests.support.arena import ROOT, needs_posix
 
 STORED = [
-    pytest.param(path, name.removesuffix(".pickle"), id=f"{path.stem}-{name}")
+    pytest.param(
+        path,
+        name.removesuffix(".pickle"),
+        id=f"{path.stem}-{name}",
+        marks=[needs_posix] * name.startswith("agent-process"),  # a shell script
+    )
     for path in sorted(Path(__file__).parents[1].glob("data/pickles-*.zip"))
     for name in zipfile.ZipFile(path).namelist()
     if name.endswith(".pickle")
 ]
+
+
+@pytest.fixture(autouse=True)
+def paths_from_linux(monkeypatch):
+    """Some of the stored pickles hold a PosixPath, which Windows cannot make."""
+    if os.name == "nt":
+        monkeypatch.setattr("pathlib.PosixPath", Path)
 
 
 @pytest.mark.parametrize(("path", "name"), STORED)
@@ -30,6 +44,13 @@ def test_a_stored_pickle_goes_on_as_it_did_and_can_be_pickled_again(path, name):
         expected = json.loads(archive.read(f"{name}.json"))
     for each in (pickle.loads(pickle.dumps(thing)), copy.deepcopy(thing), thing):
         assert pickles.as_far_as(expected, pickles.go_on(name, each)) == expected
+
+
+def test_a_trained_agent_is_pickled_for_any_system():
+    agent = load(ROOT / "tests/data/run-v1")
+    data = pickle.dumps(agent)
+    assert b"pathlib" not in data
+    assert pickle.loads(data).network.run == agent.network.run
 
 
 def test_games_of_a_later_version_are_refused_by_name():

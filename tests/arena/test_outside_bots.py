@@ -134,8 +134,9 @@ def test_a_neighbour_named_like_a_standard_module_is_the_one_imported(tmp_path, 
     )
     write_files(tmp_path, {"bot.py": bot, "secrets.py": "def choice(moves): return moves[0]"})
     expected = arena.match(FirstMove(), "greedy", deals=5, seed=1).margins.tolist()
-    for agent in (f"{tmp_path}/bot.py", load(f"{tmp_path}/bot.py")):
-        played = arena.match(agent, "greedy", deals=5, seed=1)
+    spec = f"{tmp_path}/bot.py"
+    for agent, trust in ((spec, False), (spec, True), (load(spec), False)):
+        played = arena.match(agent, "greedy", deals=5, seed=1, trust=trust)
         assert played.margins.tolist() == expected
     assert hasattr(sys.modules["secrets"], "randbits")
 

@@ -104,10 +104,10 @@ def _own(folder: Path | None, others: Collection[Path]) -> list[Path]:
 def _shared(folder: Path | None, others: Collection[Path]) -> list[Path]:
     if folder is None or _is_personal(folder):
         return _own(folder, others)
-    files, folder, used = [], normal(folder), _used_by_this_process()
+    files, folder = [], normal(folder)
     for entry in _entries(folder, folder.resolve(), others):
         with suppress(TooLargeError, OSError):
-            if not _is_unrelated(entry) and entry.resolve() not in used:
+            if not _is_unrelated(entry) and not _is_in_use(entry):
                 below = _walk(entry, folder.resolve(), others) if entry.is_dir() else ()
                 share = 1 if entry.name == "node_modules" else _SHARE
                 files += _within_limits([entry], entry, 1) + _within_limits(below, entry, share)
@@ -129,14 +129,18 @@ def _is_unrelated(path: Path) -> bool:
     return is_settings or not head or path.suffix in _DOCUMENTS or bool(_OUR_OUTPUT.search(head))
 
 
-def _used_by_this_process() -> set[Path]:
-    """Its script, and the files that its output goes to."""
-    return {Path(each).resolve() for each in (sys.argv[0], "/dev/fd/1", "/dev/fd/2")}
+def _is_in_use(path: Path) -> bool:
+    """Whether it is this process's script, or a file that its output goes to."""
+    for used in (sys.argv[0], 1, 2):
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.stat(used)):
+                return True
+    return False
 
 
 def _code_in(folder: Path, others: Collection[Path]) -> list[Path]:
-    entries, used = _entries(normal(folder), folder.resolve(), others), _used_by_this_process()
-    return [each for each in entries if CODE.fullmatch(each.suffix) and each.resolve() not in used]
+    entries = _entries(normal(folder), folder.resolve(), others)
+    return [each for each in entries if CODE.fullmatch(each.suffix) and not _is_in_use(each)]
 
 
 def _walk(folder: Path, top: Path, others: Collection[Path]) -> Iterator[Path]:

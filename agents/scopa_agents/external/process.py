@@ -8,6 +8,7 @@ import select
 import signal
 import subprocess
 import sys
+import sysconfig
 import threading
 import time
 import weakref
@@ -19,6 +20,7 @@ import psutil
 from scopa_agents.external.errors import MAX_OUTPUT, POSIX, BotError, shortage_behind
 from scopa_agents.external.reaper import remove_scratch
 from scopa_agents.external.sandbox import why_not_run
+from scopa_env import ScopaError
 
 Process: TypeAlias = "subprocess.Popen[bytes]"
 
@@ -128,7 +130,8 @@ def python_command(module: str) -> tuple[list[str], dict[str, str]]:
 
     With `-m`, a module that its own package imports would be run twice, with a warning.
     """
-    path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
+    search = sysconfig.get_path("stdlib"), *sys.path  # a loaded bot's folder may have a random.py
+    path = os.pathsep.join(str(Path(entry).absolute()) for entry in search)
     code = (  # collecting garbage among the imports would take a twelfth of the start
         "import gc, importlib, sys; gc.disable(); module = importlib.import_module(sys.argv.pop());"
         "gc.freeze(); gc.enable(); module.main()"
@@ -159,6 +162,8 @@ class Channel:
         scratch: str = "",
         most_bytes: int = 0,
     ) -> None:
+        if not POSIX and sys.version_info < (3, 12):  # which cannot keep a pipe from blocking
+            raise ScopaError("on Windows, a bot in a process of its own needs Python 3.12 or later")
         try:
             self._process = process = tracker.start(command, folder, environment, scratch)
         except OSError as error:

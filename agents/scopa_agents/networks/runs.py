@@ -66,6 +66,14 @@ class Run(Picklable):
 
     _derived = ("rules",)
 
+    def __post_init__(self) -> None:
+        vars(self)["folder"] = Path(self.folder)
+
+    def __getstate__(self) -> Any:
+        """With the folder as text, since Windows cannot unpickle a PosixPath, or the other way."""
+        version, arguments, state = super().__getstate__()
+        return version, arguments | {"folder": self.folder.as_posix()}, state
+
     @classmethod
     def open(cls, folder: Path | str) -> Self:
         folder = check_path("a run's folder", folder)
