@@ -1,8 +1,8 @@
 """Runs the examples of a page, from top to bottom, as a reader would.
 
 Python blocks share one script. A block that begins `# Save as FILE` is written to that file. Shell
-blocks are run in the tutorials alone, and without a shell, so that they suit PowerShell too. A block
-after `<!-- not run -->` is left out.
+blocks are run in the tutorials alone, and without a shell, so that they suit PowerShell too.
+A block after `<!-- not run -->` is left out.
 """
 
 import os
