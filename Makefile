@@ -1,12 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+PYTEST := $(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 OLDEST := .venv/oldest
 RLLIB := .venv/rllib
 WINDOWS := .venv/windows/.ready
 
-.PHONY: demo test test-slow test-frameworks test-oldest test-rllib test-windows
-.PHONY: gpu lint notebooks docs pages
+.PHONY: demo test test-slow test-oldest test-rllib test-windows
+.PHONY: install kernels gpu lint notebooks docs pages
 
 demo: .venv/.train
 	@run=runs/demo-$$(date +%Y%m%d-%H%M%S) && set -x && \
@@ -14,17 +15,14 @@ demo: .venv/.train
 	$(BIN)/scopa evaluate $$run --out $$run
 
 test: .venv/.dev
-	$(BIN)/python -m pytest --numprocesses 2 -m "not slow"
+	$(PYTEST) -m "not slow"
 
 test-slow: .venv/.all
-	$(BIN)/python -m pytest -m slow --ignore tests/frameworks
-
-test-frameworks: .venv/.all
-	$(BIN)/python -m pytest tests/frameworks
+	$(PYTEST) -m slow --durations 10
 
 # The environments, the stored data and a tournament, on the oldest libraries that are allowed.
 test-oldest: .venv/.all $(OLDEST)
-	PYTHONPATH=$(OLDEST) EXPECT_OLDEST=1 $(BIN)/python -m pytest --numprocesses 2 \
+	PYTHONPATH=$(OLDEST) EXPECT_OLDEST=1 $(BIN)/python -m pytest \
 		tests/product/test_oldest.py tests/env/test_aec.py tests/env/test_observations.py \
 		tests/agents/test_pickles.py tests/agents/test_one_seat*.py tests/frameworks/test_gymnasium.py
 
@@ -42,6 +40,11 @@ gpu: .venv/.dev
 	$(BIN)/python -c "import scopa_env; scopa_env.BatchEnv(1, device='cuda')"
 	$(BIN)/python -m pytest tests/train/test_gpu.py
 	$(BIN)/python benchmarks/gpu.py
+
+install: .venv/.all $(OLDEST) $(RLLIB)
+
+kernels: .venv/.dev
+	$(BIN)/python tests/warm_up.py
 
 lint: .venv/.all
 	$(BIN)/ruff check .
@@ -64,7 +67,7 @@ $(BIN)/python:
 
 $(OLDEST): constraints-oldest.txt | $(BIN)/python
 	rm -rf $@
-	$(BIN)/python -m pip install --quiet --no-deps --target $@ --requirement $<
+	$(BIN)/python -m pip install --quiet --no-compile --no-deps --target $@ --requirement $<
 
 # RLlib pins an older Gymnasium, so it has a folder of its own.
 $(RLLIB): constraints.txt | $(BIN)/python
@@ -80,10 +83,10 @@ $(WINDOWS): pyproject.toml constraints.txt tests/wine.sh | $(BIN)/python
 	$(INSTALL) --editable ".[train]"
 	@touch $@
 
-.venv/.dev: .venv/.train
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable ".[train,dev]"
-	@touch $@
+	@touch .venv/.train $@
 
-.venv/.all: .venv/.dev
+.venv/.all: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable ".[train,dev,distributed,examples,openspiel,cuda,onnx]"
-	@touch $@
+	@touch .venv/.train .venv/.dev $@

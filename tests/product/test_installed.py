@@ -69,12 +69,12 @@ if __name__ == "__main__":
 """
 
 
-def start(*command, folder, **variables):
+def start(*command, folder):
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
     return subprocess.Popen(
         list(map(str, command)),
         cwd=folder,
-        env=environment | variables,
+        env=environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -106,8 +106,7 @@ class Install:
 
     def start(self, program, *arguments):
         scripts = self.home / "venv" / ("Scripts" if os.name == "nt" else "bin")
-        cache = str(self.home / "kernels")
-        return start(scripts / program, *arguments, folder=self.home, NUMBA_CACHE_DIR=cache)
+        return start(scripts / program, *arguments, folder=self.home)
 
     def run(self, program, *arguments, status=0):
         return finish(self.start(program, *arguments), status)
