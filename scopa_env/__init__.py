@@ -25,7 +25,7 @@ from scopa_env.scoring import Score, score_round
 from scopa_env.versions import VERSIONS
 from scopa_env.view import View
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = [
     "PRESETS",
     "BatchEnv",

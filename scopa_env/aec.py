@@ -145,7 +145,7 @@ class ScopaEnv(PicklableEnv, Renders, AECEnv[str, Observation, Any]):
 
     def step(self, action: Any) -> None:
         game = self._game or self.started_game()
-        if game._over:
+        if game.over:
             self._retire(action)
             return
         if type(action) is np.int64:
@@ -155,34 +155,32 @@ class ScopaEnv(PicklableEnv, Renders, AECEnv[str, Observation, Any]):
         if not 0 <= action < self.layout.actions:
             outcome = single.REFUSED
         elif self.layout.slots:
-            outcome = single.try_slot(game._state, action, self.layout.slots)
+            outcome = single.try_slot(game.raw_state, action, self.layout.slots)
         else:
-            outcome = single.try_card(game._state, action)
+            outcome = single.try_card(game.raw_state, action)
         if outcome == single.REFUSED:
             if self.options.wraps and 0 <= action < self.layout.actions:
                 # Not through `self`, since a subclass's `step` has already seen this action.
-                ScopaEnv.step(self, single.wrapped(game._state, action, self.layout.slots))
+                ScopaEnv.step(self, single.wrapped(game.raw_state, action, self.layout.slots))
                 return
             self._refuse(game, action)
         else:
             self._cumulative_rewards[self.agent_selection] = 0.0
             if outcome == single.ROUND_ENDED:
                 self._pay(game)
-                game._close_round()
-            else:
-                game._seat = outcome
-                if self._has_paid:
-                    self.rewards = dict.fromkeys(self.agents, 0.0)
-                    self._has_paid = False
-        self.agent_selection = self.possible_agents[game._seat]
-        if game._over:
+            elif self._has_paid:
+                self.rewards = dict.fromkeys(self.agents, 0.0)
+                self._has_paid = False
+            game.follow(outcome)
+        self.agent_selection = self.possible_agents[game.seat]
+        if game.over:
             self.terminations = dict.fromkeys(self.agents, True)
         if self.render_mode == "human":
             self.render()
 
     def observe(self, agent: str) -> Observation:
         game = self._game or self.started_game()
-        return observe_row(game._state, self._seat_of(agent), self.layout)
+        return observe_row(game.raw_state, self._seat_of(agent), self.layout)
 
     def last(
         self, observe: bool = True
@@ -210,7 +208,7 @@ class ScopaEnv(PicklableEnv, Renders, AECEnv[str, Observation, Any]):
     def state(self) -> Array:
         """Everything, hidden cards too, as `state_layout` describes it."""
         values = np.empty((1, self.state_layout.size), np.int8)
-        core.show_states(self.started_game()._state, MOVERS, values)
+        core.show_states(self.started_game().raw_state, MOVERS, values)
         return values.reshape(-1)
 
     def view(self, agent: str) -> View:
@@ -220,13 +218,13 @@ class ScopaEnv(PicklableEnv, Renders, AECEnv[str, Observation, Any]):
     def actions_for(self, move: Move) -> list[int]:
         """The actions, from here on, by which the agent to move makes a legal move."""
         encode_move(move)
-        return moves.actions_for(self.started_game()._state, move, self.layout.slots)
+        return moves.actions_for(self.started_game().raw_state, move, self.layout.slots)
 
     @property
     def game(self) -> Game:
         """A copy of the game as it stands, before any move that is being chosen."""
         game = self.started_game().copy()
-        game._attach(moves.before_the_move(game._state))
+        game.resume(moves.before_the_move(game.raw_state))
         return game
 
     def render(self) -> str | Array | None:
@@ -263,15 +261,16 @@ class ScopaEnv(PicklableEnv, Renders, AECEnv[str, Observation, Any]):
         self._was_dead_step(None)
 
     def _refuse(self, game: Game, action: int) -> None:
-        self._checker.refuse(game._state, action, self.layout)
+        self._checker.refuse(game.raw_state, action, self.layout)
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._pay(game, self.options.forfeit_stake)
-        game._state["over"] = game._over = True
+        game.raw_state["over"] = True
+        game.resume(game.raw_state)
         self.infos = {agent: {"forfeit": True} for agent in self.agents}
 
     def _pay(self, game: Game, forfeited_stake: int = 0) -> None:
         self.rewards = {
-            agent: single.reward_of(game._state, seat, self.options.pay_wins, forfeited_stake)
+            agent: single.reward_of(game.raw_state, seat, self.options.pay_wins, forfeited_stake)
             for agent, seat in self._seats.items()
         }
         self._has_paid = True

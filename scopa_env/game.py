@@ -72,7 +72,7 @@ class Game:
         self._over = False
         self._seat = 0
         self._attach(blank_states(self._rules))
-        single.start_game(self._state, seed_bits(self._seed))
+        single.start_game(self.raw_state, seed_bits(self._seed))
         self._deal_given_deck()
 
     @property
@@ -95,17 +95,17 @@ class Game:
     @property
     def totals(self) -> tuple[int, ...]:
         """Each side's points from finished rounds."""
-        return tuple(self._state["totals"][0, : self._rules.sides].tolist())
+        return tuple(self.raw_state["totals"][0, : self._rules.sides].tolist())
 
     @property
     def margins(self) -> tuple[float, ...]:
         """Each side's total less the mean of the others', negated under `misere`."""
-        return tuple(single.margin(self._state, side) for side in range(self._rules.sides))
+        return tuple(single.margin(self.raw_state, side) for side in range(self._rules.sides))
 
     @property
     def winner(self) -> int | None:
         """The side that has won; None until the game is over, and after a tie."""
-        return side_ahead(self._state) if self._over else None
+        return side_ahead(self.raw_state) if self._over else None
 
     @property
     def rounds(self) -> tuple[Round, ...]:
@@ -114,63 +114,76 @@ class Game:
 
     def legal_moves(self) -> list[Move]:
         """Sorted by card, then by the cards taken. Empty when the game is over."""
-        count = single.moves_on_turn(self._state, self._codes)
+        count = single.moves_on_turn(self.raw_state, self._codes)
         if count > moves.USUAL_MOVES:
-            return moves.legal_moves(self._state)
+            return moves.legal_moves(self.raw_state)
         return list(map(decode_move, self._code_values[:count]))
 
     def play(self, move: Move) -> None:
         """Make a move for the seat to move, or raise `IllegalMove` and change nothing."""
-        outcome = single.try_move(self._state, encode_move(move))
+        outcome = single.try_move(self.raw_state, encode_move(move))
         if outcome >= 0:
             self._seat = outcome
         elif outcome == single.ROUND_ENDED:
             self._close_round()
         else:
-            raise moves.refusal(self._state, move)
+            raise moves.refusal(self.raw_state, move)
 
     def view(self, seat: int | None = None) -> View:
         """What a seat knows; by default the seat to move."""
-        return view_of(self._rules, self._state, self._seat if seat is None else seat)
+        return view_of(self._rules, self.raw_state, self._seat if seat is None else seat)
 
     def copy(self) -> Self:
         """An independent game that goes on exactly as this one would."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))
-        twin._attach(copy_states(self._state))
+        twin._attach(copy_states(self.raw_state))
         return twin
 
     __copy__ = copy
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {name: value for name, value in vars(self).items() if not name.startswith("_code")}
-        return kept | {"_state": store_states(self._state)}
+        return {"_state": store_states(kept.pop("raw_state"))} | kept
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         vars(self).update(saved)
-        self._attach(load_states(saved["_state"]))
+        self._attach(load_states(vars(self).pop("_state")))
 
     def __repr__(self) -> str:
         status = "over" if self._over else f"seat {self._seat} to move"
         return f"<Game: {status}, table [{spell(self.view().table)}], totals {self.totals}>"
 
+    def resume(self, state: States, rounds: tuple[Round, ...] | None = None) -> None:
+        """Go on from a sound row of state, which becomes this game's own."""
+        self._attach(state)
+        self._seat, self._over = int(state["seat"][0]), bool(state["over"][0])
+        self._rounds = self._rounds if rounds is None else rounds
+
+    def follow(self, outcome: int) -> None:
+        """Catch up with a kernel that has moved in `raw_state`, and has returned this."""
+        if outcome == single.ROUND_ENDED:
+            self._close_round()
+        else:
+            self._seat = outcome
+
     def _attach(self, state: States) -> None:
-        self._state = state
+        self.raw_state = state
         self._codes = np.empty(moves.USUAL_MOVES, np.int64)
         self._code_values = self._codes.data  # gives Python ints faster than the array does
 
     def _close_round(self) -> None:
-        self._rounds += (Round(self._rules, self._state.tobytes()),)
-        self._over = bool(self._state["over"][0])
+        self._rounds += (Round(self._rules, self.raw_state.tobytes()),)
+        self._over = bool(self.raw_state["over"][0])
         if not self._over:
-            single.start_next_round(self._state)
+            single.start_next_round(self.raw_state)
             self._deal_given_deck()
-        self._seat = int(self._state["seat"][0])
+        self._seat = int(self.raw_state["seat"][0])
 
     def _deal_given_deck(self) -> None:
         if len(self._rounds) < len(self._decks):
-            self._state["deck"][0, : self._rules.deck_size] = self._decks[len(self._rounds)]
-            single.deal_again(self._state)
+            self.raw_state["deck"][0, : self._rules.deck_size] = self._decks[len(self._rounds)]
+            single.deal_again(self.raw_state)
 
 
 def _check_decks(decks: Any, rules: Rules) -> tuple[Deck, ...]:

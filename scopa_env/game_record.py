@@ -140,19 +140,19 @@ def _play_through(game: Game, moves: Any, rounds_known: int | None) -> tuple[Mov
 
 
 def _is_in_a_round(game: Game) -> bool:
-    return bool(game._state["plays"][0] < game.rules.plays_per_round)
+    return bool(game.raw_state["plays"][0] < game.rules.plays_per_round)
 
 
 def _decks_dealt(game: Game) -> tuple[Deck, ...]:
     decks = [finished.deck for finished in game.rounds]
     if _is_in_a_round(game):
-        deck = game._state["deck"][0, : game.rules.deck_size]
+        deck = game.raw_state["deck"][0, : game.rules.deck_size]
         decks.append(tuple(CARDS[card] for card in deck.tolist()))
     return tuple(decks)
 
 
 def _began_with_its_first_card(game: Game) -> bool:
-    state, rules = game._state[0], game.rules
+    state, rules = game.raw_state[0], game.rules
     points = sum(sum(finished.score.points) for finished in game.rounds)
     return bool(
         state["round"] == len(game.rounds) - (not _is_in_a_round(game))

@@ -140,7 +140,7 @@ def store_game(game: Any) -> dict[str, Any]:
         "seed": game.seed,
         "decks": [list(map(int, deck)) for deck in game._decks],
         "rounds": [(STATE_VERSION, each._bytes) for each in game.rounds],
-        "state": store_states(game._state),
+        "state": store_states(game.raw_state),
     }
 
 

@@ -104,7 +104,7 @@ class ScopaParallelEnv(PicklableEnv, ParallelEnv[str, Array, Any]):
         SuperSuit makes of a seeded environment soon get deals of their own.
         """
         if seed is None and (last := self._aec._game) is not None:
-            moves = zlib.crc32(last._state["moves"].astype("<i8").tobytes())
+            moves = zlib.crc32(last.raw_state["moves"].astype("<i8").tobytes())
             seed = public_seed(derive(seed_bits(last.seed), moves))
         self._aec.reset(seed, options)
         self.agents = self.possible_agents.copy()
@@ -158,7 +158,7 @@ class ScopaParallelEnv(PicklableEnv, ParallelEnv[str, Array, Any]):
                     np.zeros(self.layout.size, np.float32),
                     np.zeros(self.layout.slots, np.int8),
                 )
-                slot_features.observe_waiting(game._state, seat, values)
+                slot_features.observe_waiting(game.raw_state, seat, values)
             else:
                 values, mask = aec.observe(agent).values()
             if waits:

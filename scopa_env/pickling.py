@@ -115,10 +115,9 @@ class PicklableEnv(Picklable):
 
 def load_game(rules: Rules, stored: Saved) -> Game:
     """The way back from `store_game`."""
-    game, state = Game(rules, stored["seed"], stored["decks"]), load_states(stored["state"])
-    game._attach(state)
-    game._rounds = tuple(Round(rules, load_states(each).tobytes()) for each in stored["rounds"])
-    game._seat, game._over = int(state["seat"][0]), bool(state["over"][0])
+    game = Game(rules, stored["seed"], stored["decks"])
+    rounds = tuple(Round(rules, load_states(each).tobytes()) for each in stored["rounds"])
+    game.resume(load_states(stored["state"]), rounds)
     return game
 
 

@@ -115,7 +115,7 @@ def _was_forfeited(game: Game) -> bool:
 
 
 def _move_begun(game: Game, seat: int | None) -> Move | None:
-    state = game._state[0]
+    state = game.raw_state[0]
     if state["pending"] == NO_CARD or seat not in (None, game.seat):
         return None
     return Move(Card(state["pending"]), from_bits(state["picks"]))

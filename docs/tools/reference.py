@@ -27,6 +27,7 @@ ALIASES = {
 }
 # Members of public classes that only our own modules call, on rows of the engine's state.
 INTERNAL = {"choose_moves", "plays_batches", "raw_state", "started_game", "started_states"}
+INTERNAL |= {"follow", "resume", "skip_turn"}
 
 
 def commands() -> str:

@@ -14,6 +14,7 @@ from numba.core import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, compile_result
 from numba.core.registry import CPUDispatcher
+from numba.core.types.misc import unliteral
 
 from scopa_env.engine.cache import KernelCache
 
@@ -90,7 +91,7 @@ class _Callee(CPUDispatcher):  # type: ignore[misc]
 
     def get_call_template(self, arguments: Any, keywords: Any) -> Any:
         """numba would compile it anew for each constant, and for each width of integer."""
-        plain = map(types.unliteral, arguments)
+        plain = map(unliteral, arguments)
         widened = [numba.int64 if each in types.signed_domain else each for each in plain]
         return super().get_call_template(tuple(widened), keywords)
 

@@ -32,7 +32,7 @@ _FLAG_VALUES = np.arange(2, dtype=np.float32)
 
 
 @inlined
-def put(out: Array, at: int, value: float) -> int:
+def put(out: Array, at: int, value: Any) -> int:
     out[np.uint64(at)] = value
     return at + 1
 

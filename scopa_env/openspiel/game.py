@@ -138,7 +138,7 @@ class ScopaState(pyspiel.State):  # type: ignore[misc]
     def _play_round_of(self, sample: Game, view: View) -> None:
         """From the start of a round: deal the sample's cards and make the view's moves."""
         rules = sample.rules
-        cards = sample._state["deck"][0, : rules.deck_size].tolist()
+        cards = sample.raw_state["deck"][0, : rules.deck_size].tolist()
         deck = in_dealing_order(rules, tuple(CARDS[card] for card in cards))
         moves: list[Move | None] = [move for _, move in view.history]
         for move in [*moves, None]:

@@ -104,11 +104,11 @@ class Node:
 
     @property
     def _dealt_by_engine(self) -> int:
-        return int(self.game._state["dealt"][0])
+        return int(self.game.raw_state["dealt"][0])
 
     def actions_of(self, move: Move) -> tuple[int, ...]:
         """The one run of actions that makes a legal move. The environments take it too."""
-        return tuple(actions_for(self.game._state, move))
+        return tuple(actions_for(self.game.raw_state, move))
 
     def legal_actions(self) -> list[int]:
         if not self.begun:
@@ -163,7 +163,7 @@ class Node:
 def _dealt_from(game: Game, dealt: Deck) -> Game:
     """A game that has just dealt, with these cards in place of those of its own deck."""
     twin, rules = game.copy(), game.rules
-    state, taken = twin._state, to_bits(dealt)
+    state, taken = twin.raw_state, to_bits(dealt)
     rest = [card for card in rules.cards if not taken >> card & 1]
     state["deck"][0, : rules.deck_size] = [*dealt, *rest]
     if state["plays"][0]:

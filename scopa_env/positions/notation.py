@@ -39,7 +39,7 @@ def to_position(source: Game | View) -> str:
         raise ScopaError("a game that is over has a position only with all its last round's moves")
     if isinstance(source, View):
         return information_state(source)
-    state = source._state[0]
+    state = source.raw_state[0]
     stock = state["deck"][state["dealt"] : view.rules.deck_size]
     hidden: dict[str, object] = {
         "hands": _by_owner(source.view(seat).hand for seat in range(view.rules.players)),

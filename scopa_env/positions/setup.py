@@ -8,6 +8,7 @@ from scopa_env.checks import check_seed, seed_bits, wrong_type
 from scopa_env.engine import single
 from scopa_env.engine.cards import NO_MOVE
 from scopa_env.engine.determinize import rebuild_deck, reveal
+from scopa_env.engine.single import ROUND_ENDED
 from scopa_env.engine.state import NOBODY, States
 from scopa_env.errors import ScopaError
 from scopa_env.game import Game
@@ -36,10 +37,10 @@ def sample_game(view: View, seed: int | None = None) -> Game:
 def game_in(state: States, rules: Rules, seed: int) -> Game:
     """A game that goes on from a sound row of state, which holds these rules and this seed."""
     game = Game(rules, seed)
-    game._state[:] = state
-    game._seat, game._over = int(state["seat"][0]), bool(state["over"][0])
+    game.raw_state[:] = state
+    game.resume(game.raw_state)
     if state["plays"][0] == rules.plays_per_round:
-        game._close_round()
+        game.follow(ROUND_ENDED)
     return game
 
 
@@ -205,7 +206,7 @@ def _build(parts: Parts, seed: int, chance: random.Random) -> Game:
     view = game.view()
     if parts.last_capturer not in (None, view.last_capturer):
         raise ScopaError(f"by the moves, side {view.last_capturer} captured last")
-    if game._state["piles"].tolist() != now["piles"].tolist():
+    if game.raw_state["piles"].tolist() != now["piles"].tolist():
         raise ScopaError("the piles are not those that the moves leave")
     _begin_the_move(game, parts)
     return game
@@ -215,7 +216,7 @@ def _begin_the_move(game: Game, parts: Parts) -> None:
     """Make the choices by which the mover has narrowed its moves, which must leave two or more."""
     if parts.begun is None and not parts.skipped:
         return
-    state = game._state
+    state = game.raw_state
     if (begun := parts.begun) is not None:
         fitting = [
             move

@@ -54,7 +54,7 @@ def test_the_writers_fill_exactly_the_stated_sizes(players):
     holds = np.zeros(belief.HOLDS_COUNT, np.float32)
     assert v1.write_position(view, holds, room) == sizes.position
     assert v1.write_move(view, holds, game.legal_moves()[0]._code, room) == sizes.move
-    assert v1.write_state(game._state[0], room) == sizes.state
+    assert v1.write_state(game.raw_state[0], room) == sizes.state
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -69,7 +69,7 @@ def test_version_2_adds_exactly_its_stated_sizes_to_version_1(seed):
         added = [
             v2.extend_position(view, worths, rooms[0], 0),
             v2.extend_move(view, holds, worths, move._code, rooms[1], 0),
-            v2.extend_state(game._state[0], rooms[2], 0),
+            v2.extend_state(game.raw_state[0], rooms[2], 0),
         ]
         assert added == np.isfinite(rooms).sum(axis=1).tolist()
         assert added == np.subtract(long, short)[1:4].tolist()
@@ -81,7 +81,7 @@ def test_version_2_adds_exactly_its_stated_sizes_to_version_1(seed):
 
 def test_the_expected_score_is_near_the_mean_score_of_sharing_the_rest_by_chance():
     rng, errors = np.random.default_rng(1), []
-    state = Game(seed=1)._state[0]
+    state = Game(seed=1).raw_state[0]
     for settled in range(41):
         cards = 1 << rng.permutation(40)
         rest, is_own = cards[settled:], rng.random(settled) < 0.5

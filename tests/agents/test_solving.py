@@ -62,7 +62,7 @@ def orders(cards, hand):
 def every_deck(game):
     """A game at the start of a deal, under each way that its hands and its stock could lie."""
     rules, moves = game.rules, [move for _, move in game.view().history]
-    deck = game._state["deck"][0, : rules.deck_size].tolist()
+    deck = game.raw_state["deck"][0, : rules.deck_size].tolist()
     known = rules.table_size + len(moves)
     for rest in orders(deck[known:], rules.hand_size):
         twin = Game(rules, 0, [[*deck[:known], *rest]])

@@ -75,7 +75,7 @@ def test_neighbouring_rows_batches_and_games_are_unrelated():
 
 def test_neighbouring_seeds_are_unrelated():
     rules = Rules(redeal="never")
-    decks = np.array([Game(rules, seed)._state["deck"][0] for seed in range(16_000)], np.int64)
+    decks = np.array([Game(rules, seed).raw_state["deck"][0] for seed in range(16_000)], np.int64)
     assert_unrelated(decks[1:], decks[:-1])
 
 

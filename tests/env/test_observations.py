@@ -93,7 +93,7 @@ def test_the_state_adds_every_hidden_card(seed):
         hands = [held(plane) for plane in (parts["hand"], *parts["other_hands"])]
         assert hands == [env.view(agent).hand for agent in env.possible_agents]
         stock = sorted(held(parts["stock_order"]), key=lambda card: parts["stock_order"][card])
-        deck = env._game._state["deck"][0, : env.rules.deck_size].tolist()
+        deck = env._game.raw_state["deck"][0, : env.rules.deck_size].tolist()
         assert stock == deck[len(deck) - parts["stock"][0] :]
 
 
@@ -108,7 +108,7 @@ def everything_told(env, agent):
 def test_redrawing_the_hidden_cards_changes_nothing_for_a_seat(seed, observation):
     rng, redrawn = random.Random(seed), 0
     for env, seat in positions(seed, observation=observation):
-        agent, state = f"player_{seat}", env._game._state
+        agent, state = f"player_{seat}", env._game.raw_state
         before, original, everything = everything_told(env, agent), state.copy(), env.state()
         view = env.view(agent)
         hidden = rng.sample(view.unseen, len(view.unseen))
@@ -129,7 +129,7 @@ def test_redrawing_the_hidden_cards_changes_nothing_for_a_seat(seed, observation
 def test_totals_are_capped_so_that_they_fit():
     env = scopa_env.env(target=100, observation="compact")
     env.reset(seed=1)
-    env._game._state["totals"][0, :2] = 300, 127
+    env._game.raw_state["totals"][0, :2] = 300, 127
     assert env.layout.split(env.observe("player_1")["observation"])["totals"].tolist() == [127, 127]
     assert env.view("player_1").totals == (300, 127)
 

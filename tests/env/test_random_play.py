@@ -30,7 +30,7 @@ def test_a_random_move_is_a_uniform_draw_from_the_legal_moves(seed):
     room, stream, twin = np.empty(MAX_MOVES, np.int64), np.array([seed]), np.array([seed])
     while not game.over:
         legal = game.legal_moves()
-        move, index = move_and_draw(game._state, room, stream, twin, len(legal))
+        move, index = move_and_draw(game.raw_state, room, stream, twin, len(legal))
         assert decode_move(move) == legal[index]
         game.play(legal[index])
 

@@ -123,7 +123,7 @@ def test_a_view_stays_as_it_was_and_leads_back_to_no_game():
     reached = [view]
     for value in reached:
         assert not isinstance(value, Game)
-        assert value is not game._state
+        assert value is not game.raw_state
         if not isinstance(value, type):
             reached += [r for r in gc.get_referents(value) if not any(r is s for s in reached)]
 

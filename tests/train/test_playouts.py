@@ -41,9 +41,9 @@ def test_any_rules_of_two_sides_can_be_trained(tmp_path, seed):
 def test_the_last_hands_moves_get_their_exact_values(variant):
     for seed in range(24):
         game = played(variant, seed, moves=30 + seed % 6)
-        codes, side = list_moves(game._state)[1], game.seat
+        codes, side = list_moves(game.raw_state)[1], game.seat
         values = np.empty(len(codes), np.float32)
-        kernels.solve_moves(codes, np.zeros_like(codes), game._state, values)
+        kernels.solve_moves(codes, np.zeros_like(codes), game.raw_state, values)
         assert values.tolist() == [
             best_play(after(game, move), side, lambda end, side=side: end.margins[side])
             for move in game.legal_moves()
@@ -53,12 +53,12 @@ def test_the_last_hands_moves_get_their_exact_values(variant):
 def test_the_last_cards_are_solved_for_each_way_to_deal_them():
     game, values = played(seed=3, moves=30), np.empty((1, 300), np.float32)
     line, exact = to_position(game), set()
-    kernels.solve_last_deals(game._state, np.array([1]), values)
+    kernels.solve_last_deals(game.raw_state, np.array([1]), values)
     cards = [*game.view(0).hand, *game.view(1).hand]
     for hand in combinations(cards, 3):
         other = game_from_position(line)
         leaders = sum(1 << card for card in hand)
-        other._state["hands"][0, :2] = leaders, sum(1 << card for card in cards) - leaders
+        other.raw_state["hands"][0, :2] = leaders, sum(1 << card for card in cards) - leaders
         exact.add(best_play(other.copy(), 0, lambda end: end.margins[0]))
     assert len(exact) > 1
     assert set(values[0].tolist()) == exact

@@ -138,7 +138,7 @@ class OneSeatEnv(PicklableEnv, Renders, gymnasium.Env[Observation, Any]):
     def state(self) -> NDArray[np.int8]:
         """Everything, hidden cards too, as in `state_layout` but counted from the caller's seat."""
         values = np.empty((1, self.state_layout.size), np.int8)
-        core.show_states(self._table.started_game()._state, self._lineup.seats, values)
+        core.show_states(self._table.started_game().raw_state, self._lineup.seats, values)
         return values.reshape(-1)
 
     def view(self) -> View:
@@ -177,7 +177,7 @@ class OneSeatEnv(PicklableEnv, Renders, gymnasium.Env[Observation, Any]):
         table, reward = self._table, 0.0
         self._halted = "an agent has failed"
         while table.agent_selection != self._agent and not table.terminations[self._agent]:
-            code = self._lineup.moves(table.started_game()._state, _ONLY_ROW, _ONLY_ROW)[0]
+            code = self._lineup.moves(table.started_game().raw_state, _ONLY_ROW, _ONLY_ROW)[0]
             for action in table.actions_for(decode_move(int(code))):
                 table.step(action)
                 reward += table.rewards[self._agent]

@@ -42,7 +42,7 @@ def openings(rules: Rules) -> States:
 
 def before_the_deal(game: Game) -> States:
     """A game at the start of a deal, with its hands put back."""
-    state = copy_states(game._state)
+    state = copy_states(game.raw_state)
     state["hands"], state["deck"] = 0, 0
     state["dealt"] -= 2 * game.rules.hand_size
     return state
@@ -144,7 +144,7 @@ class BackwardInduction(ABC):
         elif source.view().stock:
             values = self.values(before_the_deal(source), 1.0)
         else:  # each player can tell the other's hand, so only these hands matter
-            values = self._last_deal(copy_states(source._state), 1.0)
+            values = self._last_deal(copy_states(source.raw_state), 1.0)
         return np.asarray(values.mean(axis=0))
 
     def values(self, starts: States, share: float) -> Array:
