@@ -108,7 +108,8 @@ def gymnasium(results: Results) -> str:
 
 
 def training(results: Results) -> str:
-    return f"The built-in trainer plays and learns from {spell_rate(results['training'])} cards a second."
+    rate = spell_rate(results["training"])
+    return f"The built-in trainer plays and learns from {rate} cards a second, on all cores."
 
 
 def start_up(results: Results) -> str:
