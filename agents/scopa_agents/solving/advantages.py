@@ -35,8 +35,8 @@ def total_advantage(record: Record, seat: int, target: Policy, rng: np.random.Ge
     game, total = record.game(0), 0.0
     for move in record.moves:
         if game.seat == seat and len(game.legal_moves()) > 1:
-            starts, codes = list_moves(game._state)
-            shift = (codes == encode_move(move)) - target(game._state, starts, codes)
+            starts, codes = list_moves(game.raw_state)
+            shift = (codes == encode_move(move)) - target(game.raw_state, starts, codes)
             if (differs := shift != 0).any():
                 search = _SelfPlay(game, int(rng.integers(2**63)), target)
                 total += search.move_values(codes[differs]) @ shift[differs]
@@ -48,7 +48,7 @@ class _SelfPlay(ModelledSearch):
     any_move = 1e-12
 
     def __init__(self, game: Game, seed: int, target: Policy) -> None:
-        view, self._truth = state_on_turn(game.view())[0], game._state
+        view, self._truth = state_on_turn(game.view())[0], game.raw_state
         super().__init__(NetworkChoice(None, LATEST), game.rules, view, seed, target)
         for field in ("horizon", "before_the_deal", "open_plays", "waits_when_open"):
             self._search[field] = 0
