@@ -24,7 +24,7 @@ VARIANT = "scopa_mini"
 TOLERANCE = 1e-3
 SAMPLED = ("ismcts", "champion")  # they draw without telling their probabilities
 # Each one's seed. SEED served to choose the default effort in `scopa`.
-SEARCHED = {"heuristic scopa_mini": SEED, "ppo scopa_mini": SEED, "ppo scopa": SEED + 1}
+SEARCHED = {"heuristic scopa_mini": SEED, "ppo scopa_mini": SEED, "ppo scopa": SEED + 2}
 
 
 def late_in_a_round() -> Game:

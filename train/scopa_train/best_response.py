@@ -30,7 +30,7 @@ from scopa_train.config import TrainConfig, merge_settings
 from scopa_train.trainer import Report, train
 
 _NOT_FOR_TRAINING_ALONE = ("variant", "rules", "seed", "threads")
-_DEALS_AFTER_TRAINING, _DEALS_OF_A_SEARCH, _DEALS_OF_A_SMALL_SEARCH = 10_000, 600, 3000
+_DEALS_AFTER_TRAINING, _DEALS_OF_A_SEARCH, _DEALS_OF_A_SMALL_SEARCH = 10_000, 500, 3000
 
 
 @dataclass(frozen=True)
@@ -67,10 +67,10 @@ def exploit(
 
     Args:
         agent: A spec or an object.
-        deals: By default 600 for a search, 3,000 with a small deck, and 10,000 after training.
+        deals: By default 500 for a search, 3,000 with a small deck, and 10,000 after training.
         method: `search` or `train`. By default it searches if the agent has probabilities or a
             batched policy, and you give no setting that is for training, such as `minutes`.
-        effort: About how many moves a search may have scored for one decision: 7,000 by default.
+        effort: About how many moves a search may have scored for one decision: 14,000 by default.
         settings: Those of `train`. A search takes `variant`, `rules` and `seed`. Unless they name a
             network, training starts from the shipped `ppo`.
     """

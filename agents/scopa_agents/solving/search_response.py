@@ -23,7 +23,7 @@ from scopa_env.engine.state import Array, States
 from scopa_env.network_inputs import list_moves
 from scopa_env.rules import copy_states
 
-EFFORT = 7000
+EFFORT = 14_000
 
 # A step has some Python to pay for, so each is several times all the earlier ones.
 _FIRST_STEP, _GROWTH = 32, 3
