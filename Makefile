@@ -6,6 +6,9 @@ OLDEST := .venv/oldest
 RLLIB := .venv/rllib
 WINDOWS := .venv/windows/.ready
 
+# pip compiles no bytecode here, so Python must keep what it compiles.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-slow test-oldest test-rllib test-windows
 .PHONY: install kernels gpu lint notebooks docs pages
 

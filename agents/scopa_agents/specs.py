@@ -15,7 +15,7 @@ BUILT_IN = ("random", "greedy", "heuristic", "ismcts", "ppo", "champion")
 _NAME = re.compile(r"([\w-]+)=(.*)", re.DOTALL)
 _OPTIONS = re.compile(r"(.+?):(\s*\w+\s*=.*)", re.DOTALL)
 _NEXT_OPTION = re.compile(r",(?!\d{3}(?:,|\s*$))")  # but not the comma of 10,000
-_FILE_BOT = re.compile(r"(.+\.py):(\w+)")
+_FILE_BOT = re.compile(r"(.+\.py):(\w+)", re.IGNORECASE)
 _MODULE_BOT = re.compile(r"(\w+(?:\.\w+)*):(\w+)")
 _SCRIPTS = (".js", ".mjs", ".cjs", ".ts")
 
@@ -63,7 +63,7 @@ def parse_spec(spec: str | Path) -> Spec:
         raise ScopaError(f"in {show(text)}: options are written as key=value")
     if bot := _MODULE_BOT.fullmatch(what):
         return Spec(text, name, "module", bot[1], bot[2], options)
-    if what.endswith(".py"):
+    if what.lower().endswith(".py"):
         return Spec(text, name, "file", what, options=options)
     if what.endswith(".zip"):
         raise ScopaError(f"if {show(what)} is a Stable-Baselines3 model, put sb3: in front")

@@ -16,6 +16,8 @@ from tests.support.arena import FirstMove
         ("random:seed=3", "built_in", "random", "", {"seed": "3"}),
         ("bot.py", "file", "bot.py", "", {}),
         ("bot.py:depth=2", "file", "bot.py", "", {"depth": "2"}),
+        ("BOT.PY", "file", "BOT.PY", "", {}),
+        ("BOT.PY:MyBot", "file", "BOT.PY", "MyBot", {}),
         ("bot.py:MyBot", "file", "bot.py", "MyBot", {}),
         ("my bots/b.py:B:a=1.5, b=on", "file", "my bots/b.py", "B", {"a": "1.5", "b": "on"}),
         (r"C:\bots\bot.py:MyBot:depth=2", "file", r"C:\bots\bot.py", "MyBot", {"depth": "2"}),
