@@ -13,7 +13,6 @@ import sys
 import venv
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 
@@ -208,7 +207,7 @@ def test_scopa_serve_plays_a_game(source, request):
     assert install.run("scopa", "--version") == f"scopa-env {scopa_env.__version__}\n"
     with install.start("scopa", "serve", "--no-browser", "--port=0", "--games=games") as server:
         try:
-            client = Client(urlsplit(server.stdout.readline().split()[-1]).port)
+            client = Client.at(server.stdout.readline())
             for path in "/", "/static/app.js", "/static/table.css", "/api/decks/french":
                 assert client.send("GET", path)[0] == 200
             assert len(client.play(client.deal(), turns=3)) == 4

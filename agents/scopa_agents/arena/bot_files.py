@@ -66,6 +66,8 @@ def with_files(
     spec, named, is_shared = program.agent, [*program.sources, *more], False
     if isinstance(spec, bytes):
         return replace(program, imports=tuple(_loaded_packages()))
+    if spec and spec.kind == "module" and spec.target.partition(".")[0] in PACKAGES:
+        return program  # every bot's process has these
     if spec is None or spec.kind in ("file", "module"):
         home = _top_of_module(program, spec) if spec and spec.kind == "module" else program.folder
         words = spec.options.values() if spec else program.command[1:]
