@@ -75,7 +75,9 @@ def check_path(name: str, path: object) -> Path:
     """With `~` read as a shell reads it: `~games` stays as it is, unless there is such a user."""
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise wrong_type(name, "a path", path)
-    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path.expanduser would raise
+    top, expand = "".join(Path(path).parts[:1]), os.path.expanduser  # Path.expanduser would raise
+    # Windows would make up a home folder for any name.
+    return Path(expand(path) if top == "~" or os.path.isdir(expand(top)) else path)  # noqa: PTH112
 
 
 def check_seed(seed: object) -> int:

@@ -8,6 +8,7 @@ export WINEPREFIX=$home/prefix WINEDEBUG=-all
 # Microsoft's own C library, and no .NET, browser or debugger.
 export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winedbg.exe="
 export KMP_AFFINITY=disabled # torch's OpenMP would ask for a NUMA call that Wine lacks
+export MPLBACKEND=agg # there is no screen
 
 set_up() {
     if ! command -v micromamba >/dev/null; then

@@ -1,4 +1,5 @@
 import io
+import os
 import re
 import sys
 
@@ -76,7 +77,7 @@ def test_typos_ask_again_and_the_same_seed_deals_the_same_game(play):
         "suit letters are Italian",
         "8d cannot take that",
         "'99' is not one of those",
-        "cannot write /",
+        f"cannot write {os.sep}",
         "greedy would take 1b + 7s with 8d",
         "You took 1b + 7s with 8d",
     ):
