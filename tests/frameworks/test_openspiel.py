@@ -168,20 +168,15 @@ def test_mistakes_are_refused_with_the_cause(pyspiel):
         state.apply_action(2)
 
 
-def test_openspiels_exploitability_is_ours():
-    from open_spiel.python.algorithms.exploitability import exploitability
+@pytest.fixture(scope="module")
+def tiny_in_cpp():
+    """The tree in Gambit's format, so that OpenSpiel's algorithms need not call into Python.
 
-    from scopa_agents.openspiel import AgentPolicy
+    With it comes one of our states for each information set, by its player and number.
+    """
+    import pyspiel
 
-    game, agent = load_game("scopa_tiny"), solving.solve("scopa_tiny", iterations=3).agent
-    theirs = exploitability(game, AgentPolicy(game, agent))
-    assert theirs == pytest.approx(solving.exploitability(agent, "scopa_tiny"), abs=1e-6)
-    assert theirs > 0.01
-
-
-def in_cpp(pyspiel, game):
-    """The same tree, through Gambit's format: OpenSpiel's CFR then need not call into Python."""
-    lines, numbers = ['EFG 2 R "" { "0" "1" }'], [{}, {}]
+    lines, numbers, states = ['EFG 2 R "" { "0" "1" }'], [{}, {}], {}
 
     def write(state):
         if state.is_terminal():
@@ -190,19 +185,42 @@ def in_cpp(pyspiel, game):
             outcomes = " ".join(f'"{card}" {p:.17f}' for card, p in state.chance_outcomes())
             lines.append(f'c "" {len(lines)} "" {{ {outcomes} }} 0')
         else:
-            known = numbers[state.current_player()]
+            player = state.current_player()
+            known = numbers[player]
             number = known.setdefault(state.information_state_string(), len(known) + 1)
+            states[player, number] = state
             actions = " ".join(f'"{action}"' for action in state.legal_actions())
-            lines.append(f'p "" {state.current_player() + 1} {number} "" {{ {actions} }} 0')
+            lines.append(f'p "" {player + 1} {number} "" {{ {actions} }} 0')
         for action in state.legal_actions():
             write(state.child(action))
 
-    write(game.new_initial_state())
-    return pyspiel.load_efg_game("\n".join(lines))
+    write(load_game("scopa_tiny").new_initial_state())
+    return pyspiel.load_efg_game("\n".join(lines)), states
 
 
-def test_openspiels_cfr_finds_our_value(pyspiel):
-    game = in_cpp(pyspiel, load_game("scopa_tiny"))
+def test_openspiels_exploitability_is_ours(pyspiel, tiny_in_cpp):
+    from scopa_agents.openspiel import AgentPolicy
+
+    (game, states), agent = tiny_in_cpp, solving.solve("scopa_tiny", iterations=3).agent
+    policy, table, waiting = (
+        AgentPolicy(load_game("scopa_tiny"), agent),
+        {},
+        [game.new_initial_state()],
+    )
+    while waiting:
+        state = waiting.pop()
+        waiting += map(state.child, state.legal_actions())
+        if state.is_player_node() and (key := state.information_state_string()) not in table:
+            ours = states[state.current_player(), int(key.split("-")[2])]
+            probs = policy.action_probabilities(ours)
+            table[key] = [(a, probs[int(state.action_to_string(a))]) for a in state.legal_actions()]
+    theirs = pyspiel.exploitability(game, table)
+    assert theirs == pytest.approx(solving.exploitability(agent, "scopa_tiny"), abs=1e-6)
+    assert theirs > 0.01
+
+
+def test_openspiels_cfr_finds_our_value(pyspiel, tiny_in_cpp):
+    game, _ = tiny_in_cpp
     solver = pyspiel.CFRPlusSolver(game)
     for _ in range(30):
         solver.evaluate_and_update_policy()
