@@ -101,6 +101,13 @@ def is_open(state: State, move: int) -> Any:
 @inlined
 def name_slot(state: State, action: int, slots: int) -> Any:
     """As `name_card`."""
+    hand = state.hands[state.seat]
+    capturers, choosers = capturing_cards(state, state.table)
+    if not (hand & choosers or is_mid_move(state) or action == slots - 1):  # one move a card
+        for _ in range(action):
+            hand &= hand - 1
+        card = lowest_card(hand)
+        return pack_move(card, sole_capture(state, state.table, card, capturers))
     listed = local_array(1, np.int64)
     if list_open_moves(state, action, listed) > slots and action == slots - 1:
         state.skipped += action

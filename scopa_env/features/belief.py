@@ -162,11 +162,19 @@ def weigh_clues(state: State, clues: Array, clue_odds: Array, probs: Array) -> N
 
     No clue tells the plain suits apart, so the cups stand for all three until the end.
     """
+    if state.players == 2:  # as a constant, so that both rows stay in registers
+        _weigh_rows(state, 2, clues, clue_odds, probs)
+    else:
+        _weigh_rows(state, state.players, clues, clue_odds, probs)
+
+
+@inlined
+def _weigh_rows(state: State, players: int, clues: Array, clue_odds: Array, probs: Array) -> None:
     unseen, any_clues = unseen_by(state, state.viewer), 0
     counts = simd.where(unseen, 1, 0, _KINDS_OF_CARD)
     for suit in range(1, 3):
         counts = simd.add(counts, simd.where(unseen >> 10 * suit & ~COINS, 1, 0, counts))
-    for row in range(state.players):
+    for row in range(players):
         odds = simd.full(1, counts)
         if row and not state.misere:  # players then want the opposite, and clues would mislead
             for kind in range(CLUE_KINDS):
@@ -174,14 +182,14 @@ def weigh_clues(state: State, clues: Array, clue_odds: Array, probs: Array) -> N
                 odds = simd.multiply(odds, simd.where(cards, clue_odds[kind], 1, counts))
                 any_clues |= cards
         simd.store(probs, row * DECK_SIZE, odds)
-    scale_to_hands(state, probs, counts, SCALING_ROUNDS if any_clues else 1)
-    for row in range(state.players):
+    scale_to_hands(state, players, probs, counts, SCALING_ROUNDS if any_clues else 1)
+    for row in range(players):
         by_card = simd.by_card(simd.load(probs, row * DECK_SIZE, counts))
         simd.store(probs, row * DECK_SIZE, simd.where(unseen, by_card, 0, DECK_SIZE))
 
 
 @inlined
-def scale_to_hands(state: State, probs: Array, counts: Any, rounds: int) -> None:
+def scale_to_hands(state: State, players: int, probs: Array, counts: Any, rounds: int) -> None:
     """Turn odds [row, card] into chances that give each card one place and each hand its size.
 
     It is Sinkhorn's method: a scale for each row and one for each card, fitted by turns. The
@@ -189,19 +197,19 @@ def scale_to_hands(state: State, probs: Array, counts: Any, rounds: int) -> None
     """
     sizes, row_scales = local_array(MAX_PLAYERS, np.float32), local_array(MAX_PLAYERS, np.float32)
     places = 0
-    for row in range(state.players):
-        held = hand_count(state, wrap(state.viewer + row, state.players))
+    for row in range(players):
+        held = hand_count(state, wrap(state.viewer + row, players))
         sizes[row] = held if row else stock_size(state)
         places += sizes[row] > 0
     weights = by_card = counts
     for _ in range(rounds if places > 1 else 1):
         by_card = simd.full(_TINY, counts)
-        for row in range(state.players):
+        for row in range(players):
             odds = simd.load(probs, row * DECK_SIZE, counts)
             row_scales[row] = sizes[row] / max(simd.sum_of(simd.multiply(odds, weights)), _TINY)
             by_card = simd.add(by_card, simd.multiply(odds, row_scales[row]))
         weights = simd.divide(counts, by_card)
-    for row in range(state.players):
+    for row in range(players):
         odds = simd.multiply(simd.load(probs, row * DECK_SIZE, counts), row_scales[row])
         simd.store(probs, row * DECK_SIZE, simd.divide(odds, by_card))
 

@@ -13,7 +13,7 @@ from scopa_env.engine.captures import (
     ranks_wanting,
     sum_wanted,
 )
-from scopa_env.engine.cards import ACES, COINS, DECK_SIZE, RANK, SEVENS
+from scopa_env.engine.cards import ACES, COINS, DECK_SIZE, RANK, RE_BELLO, SEVENS
 from scopa_env.engine.intrinsics import count_cards, either, local_array, lowest_card
 from scopa_env.engine.jit import inlined
 from scopa_env.engine.state import Array, State, plays_left, settebello_of
@@ -69,6 +69,7 @@ def _best_sums(state: State) -> Any:
     best = simd.where(1 << empty_set, 16 * _ABOVE_ANY_WORTH, _NO_CAPTURE, 16)
     cost = np.float32(state.fewest_cards * _ABOVE_ANY_WORTH)
     cards, settebello = state.table, lowest_card(settebello_of(state))
+    cards &= ~((ranks_taking_an_equal(state, cards) & RE_BELLO) * ACES)  # kings add to no sum
     while cards:
         card = lowest_card(cards)
         cards &= cards - 1
@@ -88,8 +89,8 @@ def write_gains(state: State, gains: Array) -> tuple[int, int, int]:
     """
     table, settebello, is_last = state.table, settebello_of(state), plays_left(state) == 1
     sums, plain = _best_sums(state), simd.load(_PLAIN_WORTH, 0, 10)
-    capturing, halves = simd.positive_lanes(sums), simd.modulo(sums, 1)
     equal = ranks_taking_an_equal(state, table)
+    capturing, halves = simd.positive_lanes(sums) | equal, simd.modulo(sums, 1)
     sweeping = ranks_wanting(state, 1 << min(rank_sum(table), 16))
     sweeping *= sweep_scores(state, table, lowest_card(sweeping) + 1, is_last)
 

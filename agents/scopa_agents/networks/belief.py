@@ -133,4 +133,4 @@ def _believe_all(views: States, weights: Array, layers: Array, probs: Array) -> 
             for row in range(OTHERS):
                 probs[index, (row + 1) * DECK_SIZE + lowest_card(cards)] = values[row] / total
             cards, summary = cards & cards - 1, summary[_SUMMARY_SIZE:]
-        scale_to_hands(view, probs[index], simd.full(1, DECK_SIZE), SCALING_ROUNDS)
+        scale_to_hands(view, view.players, probs[index], simd.full(1, DECK_SIZE), SCALING_ROUNDS)
