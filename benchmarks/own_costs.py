@@ -25,7 +25,8 @@ env.step(env.last()[0]["action_mask"].argmax())
 """
 TRAINING = """
 import sys, scopa_train
-result = scopa_train.train(out=sys.argv[1], minutes=float(sys.argv[2]), seed=1, evaluations=1)
+settings = dict(games=1024, seed=1, evaluations=1)
+result = scopa_train.train(out=sys.argv[1], minutes=float(sys.argv[2]), **settings)
 print(result.steps / result.seconds)
 """
 
@@ -49,7 +50,7 @@ def start_up_seconds() -> dict[str, float]:
 
 
 def training_rate(seconds: float) -> float:
-    """Cards played per second by the whole PPO loop, with the default network and batch."""
+    """Cards played per second by the whole PPO loop, with the batch of a long run."""
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-c", TRAINING, str(Path(folder, "run")), str(seconds / 60)]
         return float(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
