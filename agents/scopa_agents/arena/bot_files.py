@@ -11,6 +11,7 @@ import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from scopa_agents.external.confinement import SYSTEM
@@ -18,6 +19,7 @@ from scopa_agents.external.program import CODE, PACKAGES, PATH_IN_WORD, Program,
 from scopa_agents.networks.runs import RUN_FILE, Run
 from scopa_agents.specs import Spec, parse_spec
 from scopa_env import ScopaError
+from scopa_env.checks import require
 
 MOST_BYTES, MOST_FILES = 500 << 20, 20_000
 # In a folder that it shares, anything larger than this share of those limits is left out.
@@ -45,6 +47,8 @@ class TooLargeError(ScopaError):
 
 def has_foreign_code(spec: Spec) -> bool:
     """Whether loading it runs code that is not ours, though it is no bot file."""
+    if spec.kind == "sb3" and not find_spec("sb3_contrib"):  # no fault of the model's
+        require("sb3_contrib", extra="sb3")
     if spec.kind == "sb3" and not _weights(spec):
         raise ScopaError(f"there is no saved model at {spec.target}")
     return spec.kind == "sb3" or (spec.kind == "run" and _network_of(spec) is not None)
