@@ -166,8 +166,8 @@ def test_the_report_in_a_browser(tournament, visit):
     assert "speaks protocol 2" in page.inner_text("#withdrawn")
 
     page.get_by_role("link", name="Show").first.click()
+    expect(page.locator("#status")).to_contain_text("scopa replay forfeits.jsonl --game 1")
     assert page.text_content("#text") == f"Forfeited by Niccolò: {result.forfeits[0].reason}"
-    assert "scopa replay forfeits.jsonl --game 1" in page.text_content("#status")
     page.click("#back")
     shown = page.text_content("#status"), page.text_content("#text")
     page.select_option("#game", index=0)
