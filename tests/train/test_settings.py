@@ -27,7 +27,7 @@ TOML = "steps = 500\nhidden = [16, 8]\ngames = 16\neval_deals = 4\n\n[rules]\nna
         ({"steps": 0}, "steps must be at least 1"),
         ({"minutes": float("nan")}, "minutes must be a finite number"),
         ({"minutes": 10**400}, "minutes must be a finite number"),
-        ({"init": "~no-such-user/run"}, "~no-such-user/run is not a training run"),
+        ({"init": "~no-such-user/run"}, r"~no-such-user[/\\]run is not a training run"),
         ({"minutes": -1}, "minutes must be above 0"),
         ({"minutes": 1, "steps": 1}, "minutes or steps, not both"),
         ({"gae_lambda": 1.5}, "gae_lambda must be from 0 to 1"),
