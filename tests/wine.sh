@@ -5,8 +5,9 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 home=$root/.venv/windows
 export WINEPREFIX=$home/prefix WINEDEBUG=-all
-# Microsoft's own C library, and no .NET, browser or debugger.
-export WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml,winedbg.exe="
+# Microsoft's own C and C++ libraries: with Wine's, any error in torch corrupts the heap.
+runtime=ucrtbase,vcruntime140,vcruntime140_1,msvcp140,msvcp140_atomic_wait
+export WINEDLLOVERRIDES="$runtime=n,b;mscoree,mshtml,winedbg.exe=" # no .NET, browser or debugger
 export KMP_AFFINITY=disabled # torch's OpenMP would ask for a NUMA call that Wine lacks
 export MPLBACKEND=agg # there is no screen
 
