@@ -50,7 +50,7 @@ def evaluate(
     from rich.progress import Progress
 
     from scopa_agents import benchmark
-    from scopa_agents.benchmark.result import file_stem
+    from scopa_agents.benchmark.result import result_path
     from scopa_agents.viewer.formatting import span
     from scopa_cli.commands.tables import print_all, table
     from scopa_cli.progress import say
@@ -76,8 +76,8 @@ def evaluate(
             progress=lambda done: bar.update(task, completed=done),
         )
     if out:
-        stem = out / file_stem(result.track, result.division, result.name)
-        say(f"Result: {stem}.json, and its page: {stem}.html")
+        path = result_path(result, out)
+        say(f"Result: {path}, and its page: {path.with_suffix('.html')}")
     if as_json:
         print(result.to_json(), end="")
         return

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -237,3 +238,14 @@ def test_the_command_prints_and_writes_the_same_result(tmp_path, monkeypatch, ca
     assert f"heuristic: {printed['score']:+.3f} (95%" in run_scopa(monkeypatch, capsys, flags)
     status, _, errors = call_scopa(monkeypatch, capsys, *flags, f"--out={file}")
     assert (status, "cannot make the folder" in errors) == (2, True)
+
+
+def test_a_result_replaces_only_the_one_of_its_own_name(tmp_path):
+    result = evaluate("greedy", deals=2)
+    names = ["lr=1e-3", "lr=1e+3", "LR 1e 3", "lr=1e-3 2"]
+    (tmp_path / "duel-lr-1e-3-3.json").write_text("a file of the user's")
+    paths = [replace(result, name=name).save(tmp_path) for name in names]
+    assert replace(result, name=names[1], cards=7).save(tmp_path) == paths[1]
+    assert [Evaluation.read(path).name for path in paths] == names
+    assert [Evaluation.read(path).cards for path in paths] == [None, 7, None, None]
+    assert (tmp_path / "duel-lr-1e-3-3.json").read_text() == "a file of the user's"

@@ -5,7 +5,9 @@ import io
 import json
 import math
 import re
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -113,7 +115,7 @@ class Evaluation(Estimate):
         """Write the JSON file and, beside it, the page. Returns the first one's path."""
         from scopa_agents.viewer.page import render
 
-        path = make_folder(folder) / f"{file_stem(self.track, self.division, self.name)}.json"
+        path = result_path(self, make_folder(folder))
         with replacing(path, "utf-8") as file:
             file.write(self.to_json())
         page = render("evaluation.html", result=self, chart=self.curve and _chart_uri(self))
@@ -158,6 +160,20 @@ class Evaluation(Estimate):
 def file_stem(track: str, division: str | None, name: str) -> str:
     words = re.sub(r"\W+", "-", name.lower()).encode()[-_MOST_NAME_BYTES:].decode(errors="ignore")
     return "-".join(filter(None, [track, division, words.strip("-")]))
+
+
+def result_path(result: Evaluation, folder: Path) -> Path:
+    """Where a result is saved. Names such as `run_A` and `run_a` share a stem, but not a file."""
+    identity = attrgetter("track", "division", "name")
+    stem = file_stem(*identity(result))
+    path, number = folder / f"{stem}.json", 1
+    while path.exists():
+        with suppress(ScopaError):
+            if identity(Evaluation.read(path)) == identity(result):
+                break
+        number += 1
+        path = folder / f"{stem}-{number}.json"
+    return path
 
 
 def make_folder(folder: str | Path) -> Path:
