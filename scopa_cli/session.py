@@ -7,7 +7,7 @@ from threading import RLock
 from typing import Self
 
 from scopa_agents import Agent, load
-from scopa_agents.agent import BatchAgent, check_answer, reset_agent
+from scopa_agents.agent import check_answer, close_agent, plays_batches, reset_agent
 from scopa_agents.arena.seeds import deck_seeds, player_seeds
 from scopa_agents.external.agent import Limits, ProcessAgent
 from scopa_agents.external.errors import describe_exception
@@ -174,12 +174,11 @@ class Session(ExitStack):
             spec = parse_spec(text)
             is_apart = self._isolates and spec.kind in OUTSIDE_KINDS
             agent = ProcessAgent(program_for(spec)) if is_apart else load(text)
-            if close := getattr(agent, "close", None):
-                self.callback(close)
+            self.callback(close_agent, agent)
             with blaming(text):
                 reset_agent(agent, self._seeds[seat])
                 for view in self._turns_of(seat):
-                    if isinstance(agent, BatchAgent) and agent.plays_batches():
+                    if plays_batches(agent):
                         agent.skip_turn()
                     else:
                         agent.act(view)

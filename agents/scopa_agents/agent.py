@@ -1,12 +1,12 @@
 """What an agent is, and the bases of those that play many games in one call."""
 
 from abc import ABC, abstractmethod
-from typing import Protocol, runtime_checkable
+from typing import Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
 from scopa_agents.sampling import draw_options, softmax
-from scopa_env import IllegalMove, Move, Rules, ScopaError, View
+from scopa_env import IllegalMove, Move, Rules, View
 from scopa_env.cards import decode_move, encode_move
 from scopa_env.checks import check_int, seed_bits, show, wrong_type
 from scopa_env.engine.actions import is_open
@@ -14,6 +14,7 @@ from scopa_env.engine.rng import advance_seeds
 from scopa_env.engine.state import Array, States
 from scopa_env.moves import refusal
 from scopa_env.network_inputs import list_moves
+from scopa_env.settings import NonNegative, validate
 from scopa_env.view import state_of, state_on_turn
 
 
@@ -27,6 +28,12 @@ class Agent(Protocol):
 def reset_agent(agent: object, seed: int) -> None:
     if reset := getattr(agent, "reset", None):
         reset(seed)
+
+
+def close_agent(agent: object) -> None:
+    """End an outside bot's process."""
+    if close := getattr(agent, "close", None):
+        close()
 
 
 class Named:
@@ -90,11 +97,15 @@ class BatchAgent(ABC):
         """A legal move's code [B] for each concealed state [B], whose viewer is to move."""
 
 
+def plays_batches(agent: object) -> TypeGuard[BatchAgent]:
+    return isinstance(agent, BatchAgent) and agent.plays_batches()
+
+
 class ScoringAgent(BatchAgent):
     """At `temperature` 0 it plays its best move; at 1 it draws one, as it did in training."""
 
     def __init__(self, temperature: float = 0.0, seed: int = 0) -> None:
-        self.temperature = check_temperature(temperature)
+        self.temperature: float = validate("temperature", temperature, NonNegative, "strict")
         super().__init__(seed)
 
     def move_probabilities(self, view: View) -> dict[Move, float]:
@@ -120,9 +131,3 @@ def pick_moves(
     chosen = np.empty(len(seeds), np.int64)
     draw_options(seeds, logits, starts, temperature, logits, chosen)
     return codes.take(chosen)
-
-
-def check_temperature(temperature: float) -> float:
-    if not 0 <= temperature < np.inf:
-        raise ScopaError(f"temperature must be 0 or more, not {temperature}")
-    return float(temperature)

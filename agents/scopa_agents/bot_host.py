@@ -18,7 +18,7 @@ from typing import Any, NoReturn, cast
 
 import numpy as np
 
-from scopa_agents.agent import Agent, BatchAgent, as_move, reset_agent
+from scopa_agents.agent import Agent, BatchAgent, as_move, plays_batches, reset_agent
 from scopa_agents.external.errors import MAX_OUTPUT, describe_exception
 from scopa_agents.external.process import take_streams
 from scopa_agents.external.protocol import PROTOCOL_VERSION, rules_from_json
@@ -60,7 +60,7 @@ class _Host:
         return {"protocol": PROTOCOL_VERSION}
 
     def describe(self, _message: dict[str, Any]) -> dict[str, Any]:
-        return {"batches": isinstance(self.agent, BatchAgent) and self.agent.plays_batches()}
+        return {"batches": plays_batches(self.agent)}
 
     def moves(self, message: dict[str, Any]) -> dict[str, Any]:
         rules, seeds = rules_from_json(tuple(message["rules"].items())), message["seeds"]

@@ -27,11 +27,15 @@ class WeightedEntries(list[tuple[Any, float]]):
     """A pool that has been checked: each entry with its weight."""
 
 
+def list_entries(*pools: Any) -> list[Any]:
+    """Each pool is one entry, a list of them, or a mapping from entry to weight."""
+    return list(chain(*(each if isinstance(each, list | Mapping) else [each] for each in pools)))
+
+
 def weighted_entries(role: str, entries: Entries) -> WeightedEntries:
-    """From one entry, a list of them, or a mapping from entry to weight."""
     if isinstance(entries, WeightedEntries):
         return entries
-    listed = list(entries) if isinstance(entries, list | Mapping) else [entries]
+    listed = list_entries(entries)
     if not listed:
         raise ScopaError(f"the pool of {role}s is empty")
     given = entries.values() if isinstance(entries, Mapping) else [1.0] * len(listed)
@@ -43,9 +47,8 @@ def weighted_entries(role: str, entries: Entries) -> WeightedEntries:
 
 def default_rules(version: int, *roles: Entries | None) -> Rules:
     """Those of an environment that is given these agents, and no variant."""
-    pools = (each if isinstance(each, list | Mapping) else [each] for each in roles)
     follows_runs = VERSIONS[check_version(version)].follows_runs
-    return rules_for(chain(*pools) if follows_runs else ())
+    return rules_for(list_entries(*roles) if follows_runs else ())
 
 
 class _Pool(NamedTuple):

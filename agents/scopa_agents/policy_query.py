@@ -7,10 +7,10 @@ import numpy as np
 
 from scopa_agents.agent import (
     Agent,
-    BatchAgent,
     ScoringAgent,
     check_answer,
     name_of,
+    plays_batches,
     reset_agent,
 )
 from scopa_agents.policy import PolicyAgent
@@ -70,7 +70,7 @@ class PolicyQuery:
 
     def _moves(self, views: States, order: int = 1) -> Array:
         agent = self._agent
-        if isinstance(agent, BatchAgent) and agent.plays_batches():
+        if plays_batches(agent):
             seeds = self._rng.integers(2**63, size=len(views))
             return agent.choose_moves(self._rules, views, seeds)
         # In the same order, one that ignores its seed would draw the same numbers again.

@@ -8,7 +8,7 @@ from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 
-from scopa_agents.agent import Agent, ScoringAgent, check_answer, reset_agent
+from scopa_agents.agent import Agent, ScoringAgent, check_answer, close_agent, reset_agent
 from scopa_agents.external.agent import ProcessAgent
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.networks.pretrained import PpoAgent, learned_belief
@@ -198,7 +198,7 @@ class Reviewer:
     def close(self) -> None:
         """End the processes of outside bots."""
         for agent in (*self._by_seat.values(), self._appraiser):
-            getattr(agent, "close", lambda: None)()
+            close_agent(agent)
 
     def __enter__(self) -> Self:
         return self

@@ -6,7 +6,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 
-from scopa_agents.agent import Agent, BatchAgent, check_answer, reset_agent
+from scopa_agents.agent import Agent, BatchAgent, check_answer, plays_batches, reset_agent
 from scopa_agents.external.agent import ProcessAgent
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.replies import ReplyCounts
@@ -50,7 +50,7 @@ class Seats:
 
     @property
     def is_batched(self) -> bool:
-        return isinstance(self._prototype, BatchAgent) and self._prototype.plays_batches()
+        return plays_batches(self._prototype)
 
     @property
     def is_program(self) -> bool:

@@ -1,6 +1,7 @@
-"""Settings as users write them: in TOML files, and as `key=value` on a command line."""
+"""Reading settings: from TOML and JSON files, and as `key=value` on a command line."""
 
 import inspect
+import json
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from scopa_env import ScopaError
-from scopa_env.checks import show
+from scopa_env.checks import show, wrong_type
 from scopa_env.files import NOT_TEXT, UNDECODED, open_text
 from scopa_env.settings import validate, validate_all
 
@@ -41,6 +42,25 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise ScopaError(f"{path} is not valid TOML: {error}") from None
     except RecursionError:
         raise ScopaError(f"{path} is not valid TOML: it is nested too deeply") from None
+
+
+def parse_versioned(path: Path, text: str, expected: str, readable: int) -> dict[str, Any]:
+    """The other fields of a JSON object whose `format` and `version` must be these."""
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ScopaError(f"{path} is damaged, or not a {expected} file: {error}") from None
+    if not isinstance(fields, dict) or fields.pop("format", None) != expected:
+        raise ScopaError(f"{path} is not a {expected} file")
+    version = fields.pop("version", None)
+    if not isinstance(version, int):
+        raise ScopaError(f"{path} is damaged: {wrong_type('version', 'an integer', version)}")
+    if version != readable:
+        raise ScopaError(
+            f"{path} has format version {version!r}, and this scopa-env reads {readable}: "
+            "upgrade it"
+        )
+    return fields
 
 
 def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:

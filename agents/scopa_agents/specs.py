@@ -74,6 +74,12 @@ def parse_spec(spec: str | Path) -> Spec:
     raise ScopaError(unknown("agent", what, BUILT_IN))
 
 
+def network_spec(name: str) -> Spec | None:
+    """The class that a run's `network` names, if it is a user's."""
+    spec = parse_spec(name) if ":" in name else None
+    return spec if spec and spec.kind in ("file", "module") else None
+
+
 def split_name(spec: str) -> tuple[str, str]:
     """The display name, which may be empty, and the rest."""
     named = _NAME.fullmatch(spec.strip())

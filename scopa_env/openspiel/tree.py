@@ -1,9 +1,7 @@
-"""The deal as chance nodes of one card each.
+"""A node of the game tree: a `Game` whose cards come from chance nodes instead of its seed.
 
-A table or a hand comes in card order, so that each has one history and not one for every order.
-A card's chance is its share of the ways to complete the set.
-
-A node of the game tree: a `Game` whose cards come from chance nodes instead of its seed.
+A chance node deals one card. A table or a hand comes in card order, so that each has one history
+and not one for every order. A card's chance is its share of the ways to complete the set.
 """
 
 import math
@@ -18,11 +16,9 @@ from scopa_env.cards import Card, Move, spell, to_bits
 from scopa_env.engine import single
 from scopa_env.engine.dealing import must_redeal
 from scopa_env.errors import IllegalMove
-from scopa_env.game import Game
+from scopa_env.game import Deck, Game
 from scopa_env.moves import actions_for
 from scopa_env.rules import Rules, blank_states
-
-Deck = tuple[Card, ...]
 
 
 def set_at(rules: Rules, position: int) -> range:

@@ -167,7 +167,7 @@ def test_ppo_gives_probabilities_and_plays_the_likeliest():
     [
         ("ismcts:iteration=5", "did you mean 'iterations'"),
         ("ismcts:iterations=0", "iterations must be from 1"),
-        ("ismcts:seconds=nan", "seconds must be above 0"),
+        ("ismcts:seconds=nan", "seconds must be a finite number"),
         ("ismcts:playouts=carefull", "did you mean 'careful'"),
         ("champion:seconds=0", "seconds must be above 0"),
         ("champion:version=0.2", "did you mean '0.2.0'"),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from scopa_agents import arena
-from scopa_agents.agent import Agent, name_of
+from scopa_agents.agent import Agent, close_agent, name_of
 from scopa_agents.arena.settings import MAX_DEALS
 from scopa_agents.arena.stats import t_quantile
 from scopa_agents.loading import AgentOrSpec, load, split_team
@@ -91,8 +91,8 @@ def exploit(
     if method != "train" and not for_training:
         with ExitStack() as stack:
             target = load(agent)
-            if is_spec and hasattr(target, "close"):  # a program that we started
-                stack.callback(target.close)
+            if is_spec:
+                stack.callback(close_agent, target)
             if must_search or is_quick_to_ask(target):
                 config = TrainConfig(**merge_settings(against, settings))
                 effort = check_count("effort", EFFORT if effort is None else effort, 1)

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from scopa_agents.loading import PAIR_SIGN
 from scopa_agents.networks.kernels import MAX_WIDTH
+from scopa_agents.opponents import list_entries
 from scopa_agents.settings import read_toml
 from scopa_agents.stand_ins import rules_for
 from scopa_env import Rules, ScopaError
@@ -209,9 +210,8 @@ class TrainConfig:
 
     @property
     def game_rules(self) -> Rules:
-        roles = (getattr(self, role) for role in ROLES)
-        leagues = (each if isinstance(each, list | Mapping) else [each] for each in roles)
-        agents = [each for league in leagues for each in league if each not in (SELF, POOL)]
+        entries = list_entries(*(getattr(self, role) for role in ROLES))
+        agents = [each for each in entries if each not in (SELF, POOL)]
         return rules_for([self.init, self.eval_opponent, *agents], self.variant, **self.rules)
 
     @property

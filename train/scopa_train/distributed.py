@@ -95,7 +95,7 @@ def join_process_group(device_name: str) -> Iterator[ProcessGroup]:
         yield ProcessGroup(distributed.get_rank(), distributed.get_world_size(), device, members)
 
 
-def default_threads() -> int:
+def training_threads() -> int:
     """This process's share of the cores. Beyond four, threads mostly wait for each other."""
     return max(1, min(4, usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", "1"))))
 

@@ -23,7 +23,7 @@ from scopa_train.config import (
     TrainConfig,
     merge_settings,
 )
-from scopa_train.distributed import default_threads
+from scopa_train.distributed import training_threads
 
 
 def requested_config(settings: dict[str, Any], resume: bool) -> TrainConfig:
@@ -90,7 +90,7 @@ def _fresh(config: TrainConfig, processes: int) -> TrainConfig:
 def _with_batch(config: TrainConfig, processes: int) -> TrainConfig:
     """With `games` and `threads` as they suit the device, unless they are given."""
     games = config.batch_games(processes)
-    threads = 1 if config.is_on_cuda else min(default_threads(), games // config.minibatches)
+    threads = 1 if config.is_on_cuda else min(training_threads(), games // config.minibatches)
     return replace(config, games=games, threads=config.threads or threads)
 
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from scopa_agents.external.confinement import SYSTEM
 from scopa_agents.external.program import CODE, PACKAGES, PATH_IN_WORD, Program, program_for
 from scopa_agents.networks.runs import RUN_FILE, Run
-from scopa_agents.specs import Spec, parse_spec
+from scopa_agents.specs import Spec, network_spec
 from scopa_env import ScopaError
 from scopa_env.checks import require
 
@@ -51,7 +51,9 @@ def has_foreign_code(spec: Spec) -> bool:
         require("sb3_contrib", extra="sb3")
     if spec.kind == "sb3" and not _weights(spec):
         raise ScopaError(f"there is no saved model at {spec.target}")
-    return spec.kind == "sb3" or (spec.kind == "run" and _network_of(spec) is not None)
+    return spec.kind == "sb3" or (
+        spec.kind == "run" and network_spec(Run.open(spec.target).info.network) is not None
+    )
 
 
 def places_of(member: Spec | Program) -> list[Path]:
@@ -81,7 +83,7 @@ def with_files(
             listed = home / spec.target.partition(".")[0]
     else:
         home, listed, named = Path(spec.target), None, _weights(spec)
-        if network := spec.kind == "run" and _network_of(spec):
+        if network := spec.kind == "run" and network_spec(Run.open(spec.target).info.network):
             *packages, code = program_for(network).sources
             # A run that was handed in could name any file, so this opens no folder of data to it.
             is_shared = not code.is_relative_to(home)
@@ -238,12 +240,6 @@ def _weights(spec: Spec) -> list[Path]:
     else:
         files += (each for path in named for each in path.glob("*.safetensors"))
     return [each for each in files if each.is_file()]
-
-
-def _network_of(spec: Spec) -> Spec | None:
-    name = Run.open(spec.target).info.network
-    found = parse_spec(name) if ":" in name else None
-    return found if found and found.kind in ("file", "module") else None
 
 
 def normal(path: Path) -> Path:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from scopa_agents.agent import BatchAgent
+from scopa_agents.agent import plays_batches
 from scopa_agents.arena.bot_files import (
     TooLargeError,
     has_foreign_code,
@@ -196,7 +196,7 @@ def _watched(entry: _Entry, rules: Rules, others: Collection[Path], trust: bool)
 def _hosted(entrant: Entrant) -> Entrant:
     """An object that plays batches has no memory, so it can have paired decks."""
     may_remember = any(
-        isinstance(new, Program) and not (isinstance(old, BatchAgent) and old.plays_batches())
+        isinstance(new, Program) and not plays_batches(old)
         for old, new in zip(entrant.members, entrant.watched, strict=True)
     )
     return replace(entrant, members=entrant.watched, may_remember=may_remember)

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from scopa_agents.arena.stats import Interval, t_quantile
 from scopa_agents.benchmark.tracks import TRACKS
-from scopa_agents.settings import read_text
+from scopa_agents.settings import parse_versioned, read_text
 from scopa_agents.viewer.formatting import span
 from scopa_env import ScopaError
 from scopa_env.checks import check_path
@@ -127,15 +127,9 @@ class Evaluation(Estimate):
     def read(cls, path: str | Path) -> Self:
         """The result in a JSON file."""
         path = check_path("the result's file", path)
-        text = read_text(path)
-        try:
-            fields = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise ScopaError(f"{path} is damaged, or not a {FORMAT} file: {error}") from None
-        if not isinstance(fields, dict) or fields.get("format") != FORMAT:
-            raise ScopaError(f"{path} is not a {FORMAT} file")
-        if fields.get("version") != FORMAT_VERSION or fields.get("track") not in list(TRACKS):
-            raise ScopaError(f"{path} has a version or a track of a later scopa-env: upgrade it")
+        fields = parse_versioned(path, read_text(path), FORMAT, FORMAT_VERSION)
+        if fields.get("track") not in list(TRACKS):
+            raise ScopaError(f"{path} has a track of a later scopa-env: upgrade it")
         try:
             return TypeAdapter(cls).validate_python(fields)
         except ValidationError as error:

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from scopa_agents.agent import Agent, ScoringAgent, check_temperature
+from scopa_agents.agent import Agent, ScoringAgent
 from scopa_agents.external.errors import describe_exception
 from scopa_agents.external.python_bots import find_class
 from scopa_agents.networks.inputs import INPUTS, Inputs
@@ -20,13 +20,14 @@ from scopa_agents.networks.kernels import BLOCK, MAX_WIDTH, score_batch
 from scopa_agents.networks.runs import NETWORK_PREFIX, Run
 from scopa_agents.policy import PolicyAgent
 from scopa_agents.settings import parse_user_options
-from scopa_agents.specs import parse_spec
+from scopa_agents.specs import network_spec
 from scopa_env import Layout, Rules, ScopaError
 from scopa_env.checks import require, unknown
 from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import Array, States, aligned_empty
 from scopa_env.network_inputs import Sizes, owners
 from scopa_env.pickling import Picklable
+from scopa_env.settings import NonNegative, validate
 
 NO_BELIEF = np.empty((0, 0), np.float32)
 
@@ -90,8 +91,7 @@ def own_network_maker(run: Run) -> Callable[[], Any]:
     """Makes untrained networks of the class that the run names, as its file has it now."""
     torch: Any = require("torch", "train")
     name = run.info.network
-    spec = parse_spec(name) if ":" in name else None
-    if spec is None or spec.kind not in ("file", "module"):
+    if not (spec := network_spec(name)):
         raise ScopaError(f"{unknown('network', name, ['moves', 'mlp'])} (or write net.py:MyNet)")
     kind = find_class(spec)
     options = parse_user_options(kind, spec.options)
@@ -163,7 +163,7 @@ def load_run(
 ) -> Agent:
     run = Run.open(folder)
     tensors = run.read(checkpoint).part(NETWORK_PREFIX)
-    check_temperature(temperature)
+    validate("temperature", temperature, NonNegative, "strict")
     with reading(run.checkpoint_path(checkpoint)):
         return agent_of(run, tensors, temperature)
 

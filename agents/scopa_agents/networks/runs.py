@@ -11,9 +11,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from scopa_agents.settings import read_text
+from scopa_agents.settings import parse_versioned, read_text
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_choice, check_int, check_path, wrong_type
+from scopa_env.checks import check_choice, check_int, check_path
 from scopa_env.engine.state import Array
 from scopa_env.features.encode import FEATURES_VERSIONS
 from scopa_env.files import replacing
@@ -80,7 +80,7 @@ class Run(Picklable):
         path = folder / RUN_FILE
         if not path.is_file():
             raise ScopaError(f"{folder} is not a training run: it has no {RUN_FILE}")
-        fields = _parse(path, read_text(path), RUN_FORMAT)
+        fields = parse_versioned(path, read_text(path), RUN_FORMAT, FORMAT_VERSION)
         try:
             info = RunInfo(**validate_all(fields, field_types(RunInfo)))
             Rules(**info.rules)
@@ -141,7 +141,8 @@ class Run(Picklable):
             header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         except (safetensors.SafetensorError, ValueError, TypeError, KeyError) as error:
             raise ScopaError(f"{path} is damaged: {error}") from None
-        fields = _parse(path, header.get("__metadata__", {}).get("scopa", ""), CHECKPOINT_FORMAT)
+        text = header.get("__metadata__", {}).get("scopa", "")
+        fields = parse_versioned(path, text, CHECKPOINT_FORMAT, FORMAT_VERSION)
         checkpoint = Checkpoint(tensors, fields.get("progress", {}))
         if fields.get("sha256") != _digest(checkpoint):
             raise ScopaError(f"{path} is damaged: its contents do not match their checksum")
@@ -169,21 +170,3 @@ def _digest(checkpoint: Checkpoint) -> str:
         digest.update(f"{name} {values.dtype.name} {list(values.shape)}".encode())
         digest.update(values.tobytes())
     return digest.hexdigest()
-
-
-def _parse(path: Path, text: str, expected: str) -> dict[str, Any]:
-    try:
-        fields = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise ScopaError(f"{path} is damaged, or not a {expected} file: {error}") from None
-    if not isinstance(fields, dict) or fields.pop("format", None) != expected:
-        raise ScopaError(f"{path} is not a {expected} file")
-    version = fields.pop("version", None)
-    if not isinstance(version, int):
-        raise ScopaError(f"{path} is damaged: {wrong_type('version', 'an integer', version)}")
-    if version != FORMAT_VERSION:
-        raise ScopaError(
-            f"{path} has format version {version!r}, and this scopa-env reads {FORMAT_VERSION}: "
-            "upgrade it"
-        )
-    return fields

@@ -17,7 +17,7 @@ from scopa_agents.search.champion_kernels import (
     first_recalled,
     try_moves,
 )
-from scopa_agents.search.deadline import Deadline, check_seconds
+from scopa_agents.search.deadline import Deadline
 from scopa_agents.search.endgame import EXACT_PLAYS
 from scopa_agents.versions import FIRST, LATEST, Versioned, check_version
 from scopa_env import Move, Rules, ScopaError, View
@@ -26,6 +26,7 @@ from scopa_env.engine.cards import DECK_SIZE
 from scopa_env.engine.state import STATE, Array, States
 from scopa_env.network_inputs import list_moves
 from scopa_env.pickling import Picklable
+from scopa_env.settings import Positive, validate
 from scopa_env.view import state_on_turn
 
 _DETERMINIZATIONS_FOR_A_BELIEF = 4000
@@ -140,7 +141,8 @@ class ChampionAgent(BatchAgent, Versioned, Picklable, HasNetwork):
         seconds: float | None = None,
         version: str = LATEST,
     ) -> None:
-        self.effort, self.seconds = check_int("effort", effort, 1), check_seconds(seconds)
+        self.effort = check_int("effort", effort, 1)
+        self.seconds: float | None = validate("seconds", seconds, Positive | None, "strict")
         self.version = check_version(version)
         self._network = None if run is None else _network_to_search_with(run)
         super().__init__(seed)

@@ -3,14 +3,6 @@
 import math
 import time
 
-from scopa_env import ScopaError
-
-
-def check_seconds(seconds: float | None) -> float | None:
-    if seconds is not None and not 0 < seconds < math.inf:
-        raise ScopaError(f"seconds must be above 0, not {seconds}")
-    return seconds
-
 
 class Deadline:
     """Runs from when it is made. Without `seconds` it never runs out."""

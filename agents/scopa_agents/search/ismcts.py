@@ -3,13 +3,14 @@
 import numpy as np
 
 from scopa_agents.agent import BatchAgent
-from scopa_agents.search.deadline import Deadline, check_seconds
+from scopa_agents.search.deadline import Deadline
 from scopa_agents.search.ismcts_kernels import NODE, grow, most_visited, read_root
-from scopa_env import Move, Rules, ScopaError, View
+from scopa_env import Move, Rules, View
 from scopa_env.checks import check_choice, check_int
 from scopa_env.engine.state import Array, States
 from scopa_env.network_inputs import list_moves
 from scopa_env.pickling import Picklable
+from scopa_env.settings import NonNegative, Positive, validate
 from scopa_env.view import state_on_turn
 
 DEFAULT_ITERATIONS = 1000
@@ -36,10 +37,9 @@ class IsmctsAgent(BatchAgent, Picklable):
         seed: int = 0,
         playouts: str = "greedy",
     ) -> None:
-        check_seconds(seconds)
+        validate("seconds", seconds, Positive | None, "strict")
         self.playouts = check_choice("playouts", playouts, ("greedy", "careful"))
-        if not 0 <= exploration < np.inf:
-            raise ScopaError(f"exploration must be 0 or more, not {exploration}")
+        validate("exploration", exploration, NonNegative, "strict")
         if iterations is None:
             iterations = DEFAULT_ITERATIONS
             if seconds is not None:

@@ -7,7 +7,7 @@ policy plays on in both seats (Kakade and Langford's performance difference lemm
 
 import numpy as np
 
-from scopa_agents.agent import Agent, BatchAgent
+from scopa_agents.agent import Agent, plays_batches
 from scopa_agents.networks.pretrained import NetworkChoice
 from scopa_agents.policy_query import has_own_probabilities
 from scopa_agents.solving.cfr import Policy
@@ -26,7 +26,7 @@ _LONGEST_HAND = 3  # with more, a search does not weigh a hand by all of its mov
 
 def has_advantages(target: Agent, rules: Rules) -> bool:
     """Whether hidden hands can be weighed exactly, by the very policy that the target plays."""
-    is_batched = isinstance(target, BatchAgent) and target.plays_batches()
+    is_batched = plays_batches(target)
     is_short = rules.players == 2 and rules.hand_size <= _LONGEST_HAND and not rules.target
     return is_batched and is_short and not has_own_probabilities(target)
 

@@ -2,6 +2,7 @@
 
 from contextlib import ExitStack
 
+from scopa_agents.agent import close_agent
 from scopa_agents.loading import AgentOrSpec, load
 from scopa_agents.policy_query import PolicyQuery
 from scopa_agents.solving.cfr import Policy, grow_tree
@@ -38,8 +39,8 @@ def exploitability(
     player = load(agent)
     problem = Problem(rules_for([player]) if rules is None else rules)
     with ExitStack() as stack:
-        if player is not agent and hasattr(player, "close"):  # a program that we started
-            stack.callback(player.close)
+        if player is not agent:
+            stack.callback(close_agent, player)
         policy = PolicyQuery(player, problem.rules, samples, seed)
         leading, dealing = (
             float(_Responder(problem, _half(progress, seat), seat, policy).value())

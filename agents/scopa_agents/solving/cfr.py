@@ -1,13 +1,12 @@
-"""One deal in sequence form, for several starting positions side by side.
+"""Predictive CFR+ (Farina, Kroer and Sandholm 2021) on one deal's tree, in sequence form.
+
+Several starting positions are solved side by side. The players update in turn, and iteration t has
+the weight t squared in the average strategy.
 
 Player 0 is the leader and player 1 the dealer. A decision is an information set with a choice: a
 view, which recalls the whole round. A sequence is a move of a decision. A player's first R
 sequences stand for having made no choice yet, one for each start. An end is one way for the deal
 to go. Axes: R starts, I decisions, S a player's sequences, E ends.
-
-Predictive CFR+ (Farina, Kroer and Sandholm 2021) on one deal's tree.
-
-The players update in turn, and iteration t has the weight t squared in the average strategy.
 """
 
 from collections.abc import Callable

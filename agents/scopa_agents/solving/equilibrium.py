@@ -21,6 +21,7 @@ from scopa_env.moves import before_the_move
 from scopa_env.network_inputs import list_moves, owners
 from scopa_env.pickling import Picklable
 from scopa_env.rules import deck_bits, resolve_rules
+from scopa_env.settings import NonNegative, validate
 
 _NEVER = 1000  # a move whose logit is so far behind is never drawn
 
@@ -63,8 +64,7 @@ def solve(
     """
     if isinstance(tolerance, bool) or not isinstance(tolerance, int | float):
         raise wrong_type("tolerance", "a number", tolerance)
-    if not 0 <= tolerance < np.inf:
-        raise ScopaError(f"tolerance must be 0 or more, not {tolerance}")
+    validate("tolerance", tolerance, NonNegative, "strict")
     limit, problem = check_int("iterations", iterations, 1), Problem(rules)
     solver = _Solver(problem, progress, tolerance, limit)
     low, high = solver.value().tolist()

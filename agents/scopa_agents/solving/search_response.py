@@ -6,7 +6,7 @@ in the playouts. It is asked only about positions that the search imagines, in b
 
 import numpy as np
 
-from scopa_agents.agent import Agent, BatchAgent, Named
+from scopa_agents.agent import Agent, Named, plays_batches
 from scopa_agents.networks.pretrained import NetworkChoice
 from scopa_agents.policy_query import PolicyQuery, tells_probs
 from scopa_agents.search.champion import ChampionAgent, Search, new_playouts
@@ -34,7 +34,7 @@ _UNINFORMED_EFFORT = 0.5
 
 def is_quick_to_ask(agent: Agent) -> bool:
     """Whether it tells its probabilities or plays in batches, and does not search."""
-    is_batched = isinstance(agent, BatchAgent) and agent.plays_batches()
+    is_batched = plays_batches(agent)
     return tells_probs(agent) or (is_batched and not isinstance(agent, ChampionAgent | IsmctsAgent))
 
 
