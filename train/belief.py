@@ -19,7 +19,7 @@ from scopa_agents.seats import Seats
 from scopa_env import Rules
 from scopa_env.engine import core
 from scopa_env.engine.cards import DECK_SIZE
-from scopa_env.engine.determinize import conceal_rows
+from scopa_env.engine.determinize import movers_views
 from scopa_env.engine.state import Array, States
 from scopa_env.features import belief_inputs
 from scopa_env.features.belief import SCALING_ROUNDS
@@ -104,8 +104,7 @@ def replay(rounds: Rounds, chosen: Array, plays: int) -> States:
 
 def examples(states: States) -> tuple[tuple[Tensor, ...], Tensor]:
     """The inputs for the movers' views, and whether each other seat holds each unseen card."""
-    count, done, views = len(states), int(states["plays"][0]), np.empty_like(states)
-    conceal_rows(states, np.arange(count), views)
+    count, done, views = len(states), int(states["plays"][0]), movers_views(states)
     hands = np.roll(states["hands"], -int(states["seat"][0]), axis=1)[:, None, 1:]
     held = hands >> np.arange(DECK_SIZE)[:, None] & 1
     held = held[held.any(axis=2)].reshape(count, -1, OTHERS).astype(np.float32)

@@ -19,8 +19,8 @@ from scopa_agents.scripted.agents import RandomAgent
 from scopa_env import Rules, ScopaError, View, to_position
 from scopa_env.cards import encode_move
 from scopa_env.checks import check_int, show, wrong_type
-from scopa_env.engine.determinize import conceal_rows
-from scopa_env.engine.state import STATE, Array, States
+from scopa_env.engine.determinize import movers_views
+from scopa_env.engine.state import Array, States
 from scopa_env.network_inputs import owners
 
 _POSITIONS_AT_ONCE = 4096  # bounds the memory that their observations take
@@ -44,8 +44,7 @@ class PolicyQuery:
         self._reset()
 
     def __call__(self, states: States, starts: Array, codes: Array) -> Array:
-        views, probs = np.empty(len(states), STATE), np.empty(len(codes))
-        conceal_rows(states, np.arange(len(states)), views)
+        views, probs = movers_views(states), np.empty(len(codes))
         ask = self._tell or self._infer
         for first in range(0, len(views), _POSITIONS_AT_ONCE):
             part = starts[first : first + _POSITIONS_AT_ONCE + 1]

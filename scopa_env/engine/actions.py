@@ -18,8 +18,8 @@ from scopa_env.engine.captures import (
     next_capture,
     sole_capture,
 )
-from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE, NO_CARD, NO_MOVE, RANK, pack_move
-from scopa_env.engine.intrinsics import count_cards, local_array, lowest_card
+from scopa_env.engine.cards import ALL_CARDS, DECK_SIZE, NO_CARD, NO_MOVE, RANK, nth_card, pack_move
+from scopa_env.engine.intrinsics import count_cards, local_array
 from scopa_env.engine.jit import inlined, kernel
 from scopa_env.engine.state import Array, State
 
@@ -104,9 +104,7 @@ def name_slot(state: State, action: int, slots: int) -> Any:
     hand = state.hands[state.seat]
     capturers, choosers = capturing_cards(state, state.table)
     if not (hand & choosers or is_mid_move(state) or action == slots - 1):  # one move a card
-        for _ in range(action):
-            hand &= hand - 1
-        card = lowest_card(hand)
+        card = nth_card(hand, action)
         return pack_move(card, sole_capture(state, state.table, card, capturers))
     listed = local_array(1, np.int64)
     if list_open_moves(state, action, listed) > slots and action == slots - 1:
@@ -134,8 +132,4 @@ def wrap_action(legal: int, action: int, slots: int) -> Any:
     """Of n legal actions, the (action mod n)-th in place of a masked one. Any other is kept."""
     if judge_action(legal, action, slots) != MASKED:
         return action
-    if slots:
-        return action % legal
-    for _ in range(action % count_cards(legal)):
-        legal &= legal - 1
-    return lowest_card(legal)
+    return action % legal if slots else nth_card(legal, action % count_cards(legal))

@@ -11,8 +11,11 @@ A card is 10 * suit + rank - 1, and a set of cards has one bit for each:
 A move is the set that it takes, shifted past six bits that hold the card played.
 """
 
+from typing import Any
+
 import numpy as np
 
+from scopa_env.engine.intrinsics import lowest_card
 from scopa_env.engine.jit import inlined
 
 DECK_SIZE = 40  # of the full deck, so the number of card ids. A game deals `state.deck_size`.
@@ -49,6 +52,16 @@ def ranks_in(cards: int) -> int:
 def paired_ranks(cards: int) -> int:
     """As `ranks_in`, for the ranks that two or more of the cards share."""
     return ranks_in(cards & (cards >> 10 | cards >> 20 | cards >> 30))
+
+
+@inlined
+def nth_card(cards: int, index: int) -> Any:
+    """The card of a set that has `index` of its cards below it."""
+    for step in range(2):  # a hand of three needs no branch
+        cards &= cards - (step < index)
+    for _ in range(2, index):
+        cards &= cards - 1
+    return lowest_card(cards)
 
 
 @inlined

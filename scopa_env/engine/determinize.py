@@ -12,6 +12,7 @@ from scopa_env.engine.rng import derive, draw_below
 from scopa_env.engine.state import (
     MAX_PLAYERS,
     NOBODY,
+    STATE,
     Array,
     State,
     States,
@@ -55,6 +56,12 @@ def conceal_rows(states: States, rows: Array, views: States) -> None:
     for index in range(len(rows)):
         state: State = states[rows[index]]
         conceal(state, state.seat, views[index])
+
+
+def movers_views(states: States) -> States:
+    views = np.empty(len(states), STATE)
+    conceal_rows(states, np.arange(len(states)), views)
+    return views
 
 
 @kernel

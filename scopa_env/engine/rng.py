@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from scopa_env.engine.intrinsics import count_cards, lowest_card
+from scopa_env.engine.cards import nth_card
+from scopa_env.engine.intrinsics import count_cards
 from scopa_env.engine.jit import inlined, kernel
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
@@ -68,12 +69,7 @@ def draw_below(stream: Any, bound: int) -> Any:
 @inlined
 def draw_card(stream: Any, cards: int) -> Any:
     """One of a set of cards that is not empty."""
-    skipped = draw_below(stream, count_cards(cards))
-    for step in range(2):  # a hand of three needs no branch
-        cards &= cards - (step < skipped)
-    for _ in range(2, skipped):
-        cards &= cards - 1
-    return lowest_card(cards)
+    return nth_card(cards, draw_below(stream, count_cards(cards)))
 
 
 @inlined

@@ -6,8 +6,6 @@ exchanges turn out is only described: weighing that is left to the network.
 Stored networks were trained on exactly these values.
 """
 
-from typing import Any
-
 import numpy as np
 
 from scopa_env.engine.captures import (
@@ -38,9 +36,8 @@ _REPLY_SIZE = 13 + _ANSWERS * _ANSWER_SIZE
 POSITION_EXTRA = 20
 MOVE_EXTRA = 39 + _ANSWERS * _CARD_SIZE + _REPLIES * _REPLY_SIZE
 STATE_EXTRA = 56
-# As plain constants, these would have numba compile each kernel that takes them once more.
 _NEXT_SEAT = 1
-_NOT_LAST: Any = np.bool_(False)
+_NOT_LAST = False
 _TIE = 1e-4  # so that rounding, which differs between processors, decides no order
 
 

@@ -20,7 +20,7 @@ from scopa_env.engine.state import STATE, Array, State, States, plays_left, side
 from scopa_env.engine.turns import lay_card, make_move
 from scopa_env.features.encode import NOTES_SIZE, describe_move, describe_position, describe_state
 
-_FOR_THE_GAME: Any = np.bool_(False)  # the reward is the round's margin
+_FOR_THE_GAME = False  # the reward is the round's margin
 # A size holds a number of decisions and one of options, so that one running sum places both.
 ONE_DECISION = 1 << 32
 

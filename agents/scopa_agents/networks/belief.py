@@ -12,7 +12,7 @@ import numpy as np
 from scopa_agents.networks.kernels import BLOCK, apply_hidden, apply_layer
 from scopa_env.engine import simd
 from scopa_env.engine.cards import DECK_SIZE
-from scopa_env.engine.determinize import conceal_rows
+from scopa_env.engine.determinize import movers_views
 from scopa_env.engine.intrinsics import count_cards, local_array, lowest_card
 from scopa_env.engine.jit import kernel
 from scopa_env.engine.state import Array, State, States, unseen_by
@@ -67,8 +67,7 @@ class BeliefNetwork:
 
     def describe(self, states: States, seen: Any) -> None:
         """Write the `MoveFeatures` of these games anew, with this belief in place of the clues."""
-        views = np.empty_like(states)
-        conceal_rows(states, np.arange(len(states)), views)
+        views = movers_views(states)
         _describe_all(views, self(views), seen.starts, seen._codes, seen.position, seen.moves)
 
 

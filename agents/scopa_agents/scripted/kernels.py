@@ -43,7 +43,7 @@ from scopa_env.features.writers import cards_in_play, unpaired_ranks
 def _merit(state: State, card: int, taken: int) -> Any:
     """One number that orders moves by value, then rank, then card, then the cards taken."""
     value = worth(state, taken | 1 << card)
-    value = value + 100 * (taken == state.table) if taken else -value
+    value = value + SWEEP_WORTH * (taken == state.table) if taken else -value
     standing = (-value if state.misere else value) * 16 + RANK[card]
     return (standing << CARD_BITS | card) << DECK_SIZE | taken
 

@@ -1,9 +1,5 @@
 """The solver's steps over many positions."""
 
-from typing import Any
-
-import numpy as np
-
 from scopa_agents.search.endgame import solve
 from scopa_env.engine.cards import RANK, card_of, taken_by
 from scopa_env.engine.dealing import lay_table, must_redeal
@@ -15,8 +11,8 @@ from scopa_env.engine.scoring import round_margin, score_piles
 from scopa_env.engine.state import Array, State, States, plays_left, side_of
 from scopa_env.engine.turns import lay_card, sweep_scores
 
-_FOR_THE_GAME: Any = np.bool_(False)  # what counts is the round's margin
-_IS_LAST_CARD: Any = np.bool_(False)  # no play is taken back after a round's end
+_FOR_THE_GAME = False  # what counts is the round's margin
+_IS_LAST_CARD = False  # no play is taken back after a round's end
 
 
 @kernel
