@@ -8,11 +8,13 @@ from typing import Annotated
 
 import typer
 
-from scopa_cli.commands.arena import check, compare, match, tournament
 from scopa_cli.commands.bench import bench
+from scopa_cli.commands.check import check
 from scopa_cli.commands.evaluate import evaluate
 from scopa_cli.commands.exploit import exploit, solve
+from scopa_cli.commands.match import compare, match
 from scopa_cli.commands.play import play, replay, serve
+from scopa_cli.commands.tournament import tournament
 from scopa_cli.commands.train import export, train
 from scopa_cli.output import printable
 

@@ -1,4 +1,4 @@
-"""The flags that every command that plays takes."""
+"""The flags that several commands take."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any
@@ -61,6 +61,10 @@ FreshDecks = Annotated[
     bool,
     typer.Option("--fresh-decks", help="Give every game decks of its own."),
 ]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Run outside bots unconfined, with your own rights.")
+]
+Memory = Annotated[int, typer.Option(metavar="MB", help="The memory that a confined bot may use.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 

@@ -15,8 +15,8 @@ SUIT_NAMES = ("coins", "cups", "swords", "batons")
 MOVES_KEPT = 1 << 16
 
 _PIPS = {str(rank): rank for rank in range(1, 8)} | {"a": 1}
-_ITALIAN_RANKS = _PIPS | {"8": 8, "9": 9, "10": 10, "f": 8, "c": 9, "r": 10}
-_FRENCH_RANKS = _PIPS | {"j": 8, "q": 9, "k": 10}
+ITALIAN_RANKS = _PIPS | {"8": 8, "9": 9, "10": 10, "f": 8, "c": 9, "r": 10}
+FRENCH_RANKS = _PIPS | {"j": 8, "q": 9, "k": 10}
 _FRENCH_SUITS = {symbol: index % 4 for index, symbol in enumerate("♦♥♠♣♢♡♤♧")}
 # Keyboards follow a suit symbol with a variation selector.
 _IGNORED = re.compile(r"[\s\ufe0e\ufe0f]+")
@@ -51,10 +51,10 @@ class Card(int):
             raise wrong_type("a card's name", "text such as '7d'", text)
         name = _IGNORED.sub("", text).lower()
         rank, suit = name[:-1], name[-1:]
-        if suit in _FRENCH_SUITS and rank in _FRENCH_RANKS:
-            return CARDS[10 * _FRENCH_SUITS[suit] + _FRENCH_RANKS[rank] - 1]
-        if rank in _ITALIAN_RANKS and suit in SUIT_LETTERS:
-            return CARDS[10 * SUIT_LETTERS.index(suit) + _ITALIAN_RANKS[rank] - 1]
+        if suit in _FRENCH_SUITS and rank in FRENCH_RANKS:
+            return CARDS[10 * _FRENCH_SUITS[suit] + FRENCH_RANKS[rank] - 1]
+        if rank in ITALIAN_RANKS and suit in SUIT_LETTERS:
+            return CARDS[10 * SUIT_LETTERS.index(suit) + ITALIAN_RANKS[rank] - 1]
         raise ScopaError(f"{show(text)} is not a card: {_hint(rank, suit)}")
 
     def __str__(self) -> str:

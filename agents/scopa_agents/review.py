@@ -1,7 +1,8 @@
 """Advice on a move, an agent's belief about the hidden hands, and a game's costliest moves."""
 
 import copy
-from collections.abc import Iterable
+import heapq
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, Self, runtime_checkable
@@ -130,6 +131,12 @@ class Advice:
     """Whether the values are the agent's own, and not the appraiser's."""
     noise: tuple[float, ...] = ()
     """In the order of `values`, the largest gap to `preferred` that randomness could explain."""
+
+
+def worst_moves(verdicts: Sequence[Verdict], top: int) -> list[Verdict]:
+    """The moves of one game that are worth a mark, the costliest first."""
+    marked = (verdict for verdict in verdicts if verdict.is_mistake)
+    return heapq.nlargest(top, marked, key=lambda verdict: verdict.cost)
 
 
 class Reviewer:

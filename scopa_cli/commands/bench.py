@@ -31,7 +31,7 @@ def bench(
 ) -> None:
     """Measure the speed of random play on this machine."""
     from scopa_cli.benchmark import run_benchmark
-    from scopa_cli.commands.tables import print_all
+    from scopa_cli.tables import print_all
     from scopa_env import ScopaError
 
     announce_compiling()
@@ -48,7 +48,7 @@ def bench(
 
 def _lines(result: dict[str, Any]) -> "Iterator[str | Table]":
     from scopa_cli.benchmark import GAMES_FOR_THREADS, GAMES_PER_BATCH, INTERFACES, spell_rate
-    from scopa_cli.commands.tables import table
+    from scopa_cli.tables import table
 
     machine, memory = result["machine"], result["bytes_per_game"]
     yield f"{machine['processor']}, {machine['cores']} cores"

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import typer
 
 from scopa_cli import options
-from scopa_cli.commands.arena import Memory, Trust
 from scopa_cli.output import announce_compiling
 
 
@@ -41,8 +40,8 @@ def evaluate(
         int, typer.Option(metavar="N", help="Processes to play in, for a slow agent.")
     ] = 1,
     move_time: options.MoveTime = 60.0,
-    trust: Trust = False,
-    memory: Memory = 2048,
+    trust: options.Trust = False,
+    memory: options.Memory = 2048,
     as_json: options.AsJson = False,
 ) -> None:
     """Score an agent in the Scopa benchmark, whose deals and opponents are fixed."""
@@ -52,8 +51,8 @@ def evaluate(
     from scopa_agents import benchmark
     from scopa_agents.benchmark.result import result_path
     from scopa_agents.viewer.formatting import span
-    from scopa_cli.commands.tables import print_all, table
     from scopa_cli.progress import say
+    from scopa_cli.tables import print_all, table
 
     announce_compiling()
     console = Console(stderr=True)

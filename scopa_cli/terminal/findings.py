@@ -26,12 +26,6 @@ _KINDS = {
 }
 
 
-def worst_moves(verdicts: Sequence[Verdict], top: int) -> list[Verdict]:
-    """The moves of one game that are worth a mark, the costliest first."""
-    marked = (verdict for verdict in verdicts if verdict.is_mistake)
-    return heapq.nlargest(top, marked, key=lambda verdict: verdict.cost)
-
-
 @dataclass
 class _Tally:
     rounds: float = 0.0

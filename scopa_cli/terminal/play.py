@@ -9,16 +9,17 @@ from rich.text import Text
 
 from scopa_agents.external.errors import HostError
 from scopa_agents.specs import parse_spec
-from scopa_agents.viewer.formatting import describe_rules
+from scopa_agents.viewer.formatting import rules_title
 from scopa_cli.output import printable
 from scopa_cli.session import Session, short_name, short_names
 from scopa_cli.terminal.screen import Commentary, Screen
 from scopa_env import Card, Move, ScopaError, View, records
+from scopa_env.cards import FRENCH_RANKS, ITALIAN_RANKS
 from scopa_env.checks import show
 from scopa_env.text import FRENCH_SYMBOLS, by_rank, card_name, side_names, tell_outcome
 
-_RANKS = {str(rank): rank for rank in range(1, 11)} | {"a": 1}
-_COURTS = {"italian": {"f": 8, "c": 9, "r": 10}, "french": {"j": 8, "q": 9, "k": 10}}
+# The French deck's courts may be typed as their values too.
+_RANKS = {"italian": ITALIAN_RANKS, "french": FRENCH_RANKS | {"8": 8, "9": 9, "10": 10}}
 _FRENCH_LETTERS = str.maketrans("dhsc", FRENCH_SYMBOLS)
 
 _HELP = """\
@@ -35,13 +36,13 @@ _EXAMPLES = {
 
 
 def is_rank(text: str, deck: str) -> bool:
-    return text in _RANKS | _COURTS[deck]
+    return text in _RANKS[deck]
 
 
 def moves_meant(text: str, view: View, deck: str) -> list[Move]:
     """The legal moves that a rank, a card or a whole move names; never none."""
     if is_rank(text, deck):
-        rank = (_RANKS | _COURTS[deck])[text]
+        rank = _RANKS[deck][text]
         if moves := [move for move in view.legal_moves if move.card.rank == rank]:
             return moves
         raise ScopaError(f"you hold no {text.upper()}: {_holding(view, deck)}")
@@ -127,10 +128,9 @@ class Dialogue:
 
     def _introduce(self) -> None:
         screen, names = self.screen, self.commentary.names
-        rules = describe_rules(self.game.rules).replace("games to", "a game to")
         sides = " against ".join(side_names(names, self.game.rules))
         screen.say(Text(sides, "bold"), f" (seed {self.session.seed})")
-        screen.say(rules.replace("single rounds", "one round"))
+        screen.say(rules_title(self.game.rules))
         if len(names) > 2:
             seated = zip(names, short_names(self.session.players), self.session.specs, strict=True)
             others = (f"{name} is {player}" for name, player, spec in seated if spec)

@@ -10,13 +10,13 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
-from scopa_agents.review import APPRAISER, Verdict
+from scopa_agents.review import APPRAISER, Verdict, worst_moves
 from scopa_agents.specs import parse_spec
 from scopa_agents.stand_ins import stand_in_notes
 from scopa_agents.viewer.formatting import describe_rules
 from scopa_cli.output import printable
 from scopa_cli.session import open_reviewer, seat_names, short_name
-from scopa_cli.terminal.findings import Findings, worst_moves
+from scopa_cli.terminal.findings import Findings
 from scopa_cli.terminal.screen import Commentary, Screen
 from scopa_env import Game, Rules, ScopaError, records, to_position
 from scopa_env.checks import show, unknown

@@ -41,9 +41,9 @@ class LiveGame:
         record = saved.record
         self._session = Session(record.game(0), record.players, saved.specs, saved.seed, True)
         self._session.forfeit = record.forfeit
-        self._builder = FrameBuilder(self._session.game, self._session.names, self._session.seat)
-        for move in record.moves:
-            self._builder.play(move)
+        self._builder = FrameBuilder(
+            self._session.game, self._session.names, record.moves, self._session.seat
+        )
         # A spec runs code, so one from a file is loaded only if the command line has it too.
         self._absent = sorted({*filter(None, saved.specs)} - {*lobby.agents.values()})
         self._lock = self._session.lock
@@ -155,10 +155,7 @@ class LiveGame:
     @cached_property
     def _open_hands(self) -> FrameBuilder:
         record = self.record()
-        builder = FrameBuilder(record.game(0), self._session.names)
-        for move in record.moves:
-            builder.play(move)
-        return builder
+        return FrameBuilder(record.game(0), self._session.names, record.moves)
 
     @property
     def _is_over(self) -> bool:

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from scopa_agents.review import APPRAISER
+from scopa_agents.review import APPRAISER, worst_moves
 from scopa_cli.session import Session
-from scopa_cli.terminal.findings import worst_moves
 from scopa_env import Move, View
 from scopa_env.text import by_rank, tell_cost, tell_move
 

@@ -80,8 +80,18 @@ def card_image(card: int | str | None, deck: str = "italian", width: int = 200) 
 
 def card_uri(card: int | str | None, deck: str = "italian", width: int = 160) -> str:
     """The same picture as a small `data:` URI, for a page that must stand alone."""
+    return _data_uri(card_image(card, deck, width), quality=85)
+
+
+def sign_uri(suit: int, deck: str, width: int = 48) -> str:
+    sign = SIGNS[deck][suit]
+    upright = placed(sign, scale=0.7, degrees=40) if is_long(suit, deck) else sign
+    return _data_uri(paint(upright, (width, width), width / 32), quality=90)
+
+
+def _data_uri(image: Image.Image, quality: int) -> str:
     data = io.BytesIO()
-    card_image(card, deck, width).save(data, "WEBP", quality=85)
+    image.save(data, "WEBP", quality=quality)
     return f"data:image/webp;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 

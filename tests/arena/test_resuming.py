@@ -10,7 +10,7 @@ from scopa_agents import arena
 from scopa_agents.arena.results import plain
 from scopa_agents.arena.roster import read_entrants
 from scopa_agents.networks.runs import Checkpoint, Run
-from scopa_cli.commands import tables
+from scopa_cli import tables
 from scopa_env import Rules, ScopaError
 from tests.support.arena import (
     PYTHON,

@@ -4,7 +4,7 @@ A frame is a position and what happens next in it: a `card` is played, a `captur
 or the round's `score` is read. A card is its number, and None while it lies face down.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
@@ -46,13 +46,17 @@ class FrameBuilder:
     With a `seat`, they hold only what that seat sees. Otherwise all hands are open.
     """
 
-    def __init__(self, game: Game, names: Sequence[str], seat: int | None = None) -> None:
+    def __init__(
+        self, game: Game, names: Sequence[str], moves: Iterable[Move] = (), seat: int | None = None
+    ) -> None:
         self.game, self.names, self.seat = game, list(names), seat
         self.sides = side_names(names, game.rules)
         self.frames: list[Frame] = []
         self.moves = 0
         self._laid: list[Card] = []
         self._open_round()
+        for move in moves:
+            self.play(move)
 
     def seating(self) -> dict[str, Any]:
         """What stays the same in all frames."""

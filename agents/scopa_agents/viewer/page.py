@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import hashlib
-import io
 import itertools
 import json
 import os
@@ -31,7 +30,6 @@ _FIGURES = {
     "italian": {1: "ace", 8: "knave", 9: "knight", 10: "king"},
     "french": {1: "ace", 8: "jack", 9: "queen", 10: "king"},
 }
-_SIGN_PIXELS = 48
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -65,12 +63,12 @@ def _pictures(deck: str, width: int) -> dict[str, Any]:
     file = Path(platformdirs.user_cache_dir("scopa-env"), f"faces-{deck}-{width}-{digest}.json")
     with contextlib.suppress(OSError, ValueError):
         return dict(json.loads(file.read_bytes()))
-    from scopa_env.drawing import card_uri
+    from scopa_env.drawing.faces import card_uri, sign_uri
 
     pictures = {
         "faces": [card_uri(card, deck, width) for card in CARDS],
         "back": card_uri(None, deck, width),
-        "signs": [_sign_uri(suit, deck) for suit in range(len(SUIT_NAMES))],
+        "signs": [sign_uri(suit, deck) for suit in range(len(SUIT_NAMES))],
     }
     partial = file.with_suffix(f".{os.getpid()}")
     with contextlib.suppress(OSError):
@@ -78,17 +76,6 @@ def _pictures(deck: str, width: int) -> dict[str, Any]:
         partial.write_text(json.dumps(pictures))
         partial.replace(file)
     return pictures
-
-
-def _sign_uri(suit: int, deck: str) -> str:
-    from scopa_env.drawing.art import SIGNS, is_long
-    from scopa_env.drawing.shapes import paint, placed
-
-    sign = SIGNS[deck][suit]
-    upright = placed(sign, scale=0.7, degrees=40) if is_long(suit, deck) else sign
-    data = io.BytesIO()
-    paint(upright, (_SIGN_PIXELS, _SIGN_PIXELS), _SIGN_PIXELS / 32).save(data, "WEBP", quality=90)
-    return f"data:image/webp;base64,{base64.b64encode(data.getvalue()).decode()}"
 
 
 def render(template: str, **values: Any) -> str:
@@ -170,9 +157,7 @@ def _game(record: Record, notes: Notes | None) -> dict[str, Any]:
     notes = [None] * len(record.moves) if notes is None else check_list("a game's notes", notes)
     if len(notes) != len(record.moves):
         raise ScopaError(f"a game has {len(record.moves)} moves, but {len(notes)} notes")
-    board = FrameBuilder(record.game(0), record.players)
-    for move in record.moves:
-        board.play(move)
+    board = FrameBuilder(record.game(0), record.players, record.moves)
     return {
         "label": label_of(record),
         "rules": describe_rules(record.rules),
