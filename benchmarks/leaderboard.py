@@ -9,7 +9,7 @@ from itertools import product
 from pathlib import Path
 from urllib.parse import quote
 
-from strength import table
+from publishing import save_chart, table
 
 from scopa_agents import Evaluation
 from scopa_agents.benchmark import Estimate
@@ -91,7 +91,6 @@ def tuning_table() -> str:
 
 
 def draw() -> None:
-    from matplotlib import rc_context
     from matplotlib.figure import Figure
     from matplotlib.ticker import EngFormatter
 
@@ -110,8 +109,7 @@ def draw() -> None:
         ncols=4,
         frameon=False,
     )
-    with rc_context({"svg.hashsalt": "leaderboard", "svg.fonttype": "none"}):
-        figure.savefig(CHART, metadata={"Date": None})
+    save_chart(figure, CHART)
 
 
 if __name__ == "__main__":

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from matplotlib import rc_context
 from matplotlib.figure import Figure
+from publishing import save_chart
 from stable_baselines3.common.callbacks import BaseCallback
 
 from scopa_agents import arena
@@ -80,8 +80,7 @@ def draw(runs: list[dict[str, Any]]) -> None:
         )
         panel.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("margin against greedy")
-    with rc_context({"svg.hashsalt": "learning", "svg.fonttype": "none"}):
-        figure.savefig(CHART, metadata={"Date": None})
+    save_chart(figure, CHART)
 
 
 def main() -> None:

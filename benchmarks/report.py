@@ -6,9 +6,10 @@
 import json
 import subprocess
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
+
+from publishing import save_chart, table
 
 from scopa_cli.benchmark import (
     FORMAT_VERSION,
@@ -55,12 +56,6 @@ def load() -> Results:
     return results
 
 
-def table(heading: str, rows: Iterable[Iterable[object]]) -> str:
-    names = heading.split(" | ")
-    lines = [names, ["---"] * len(names), *rows]
-    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
-
-
 def medians(rates: Results) -> dict[str, float]:
     return {name: rate["median"] for name, rate in rates.items()}
 
@@ -92,7 +87,7 @@ def peers(results: Results) -> str:
                     f"{rate['observation']:,}" if rate["observation"] else "",
                 ]
             )
-    return table("Interface | Environment | Steps/s | Range | Values observed", rows)
+    return table(["Interface", "Environment", "Steps/s", "Range", "Values observed"], rows)
 
 
 def threads(results: Results) -> str:
@@ -104,7 +99,7 @@ def threads(results: Results) -> str:
 
 def gymnasium(results: Results) -> str:
     rates = medians(results["gymnasium"]).items()
-    return table("Environment | Steps/s", ([name, spell_rate(rate)] for name, rate in rates))
+    return table(["Environment", "Steps/s"], ([name, spell_rate(rate)] for name, rate in rates))
 
 
 def training(results: Results) -> str:
@@ -123,7 +118,7 @@ def start_up(results: Results) -> str:
 def batch_sizes(results: Results) -> str:
     rates = medians(results["batch_sizes"]).items()
     rows = ([f"{int(games):,}", spell_rate(rate), f"{1e9 / rate:,.0f}"] for games, rate in rates)
-    return table("Games | Steps/s | Nanoseconds a step", rows)
+    return table(["Games", "Steps/s", "Nanoseconds a step"], rows)
 
 
 def memory(results: Results) -> str:
@@ -137,7 +132,7 @@ def presets(results: Results) -> str:
         [f"`{name}`", spell_rate(rate), f"{rate / rates['scopa']:.2f}"]
         for name, rate in rates.items()
     )
-    return table(f"Preset | Steps/s, {GAMES_PER_BATCH:,} games | Over `scopa`", rows)
+    return table(["Preset", f"Steps/s, {GAMES_PER_BATCH:,} games", "Over `scopa`"], rows)
 
 
 def parts(results: Results) -> str:
@@ -149,7 +144,7 @@ def parts(results: Results) -> str:
         "**A step**": cost["whole"],
         "For comparison: filling the observation with zeros": cost["fill"],
     }
-    return table("Part | Nanoseconds", ([name, f"{value:.0f}"] for name, value in rows.items()))
+    return table(["Part", "Nanoseconds"], ([name, f"{value:.0f}"] for name, value in rows.items()))
 
 
 def machine(results: Results) -> str:
@@ -159,7 +154,6 @@ def machine(results: Results) -> str:
 
 
 def draw_chart(results: Results, path: Path) -> None:
-    import matplotlib
     from matplotlib.figure import Figure
 
     rate = medians(results["peers"])
@@ -179,8 +173,7 @@ def draw_chart(results: Results, path: Path) -> None:
         panel.tick_params(length=0)
         panel.spines[["top", "right", "bottom"]].set_visible(False)
     figure.suptitle("Steps a second on one core: Scopa in red. Each group has its own scale.")
-    with matplotlib.rc_context({"svg.hashsalt": "scopa", "svg.fonttype": "none"}):
-        figure.savefig(path, metadata={"Date": None})
+    save_chart(figure, path)
 
 
 def rewrite_docs() -> None:

@@ -14,7 +14,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from strength import LADDER, SEED, table
+from publishing import table
+from strength import LADDER, SEED
 
 from scopa_agents import solving
 from scopa_env import Game, Rules

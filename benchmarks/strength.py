@@ -1,7 +1,7 @@
 """Play the matches of docs/strength.md, and print its tables.
 
 python benchmarks/strength.py [PATTERN]     # plays the matches that strength.jsonl lacks
-cog -r -I benchmarks docs/strength.md README.md
+make pages
 
 PATTERN is a regular expression over "variant target first second". Several runs may share the file.
 """
@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from publishing import table
 
 import scopa_agents
 from scopa_agents import arena
@@ -133,11 +134,6 @@ def margin_text(row: dict[str, Any]) -> str:
 def times_text(row: dict[str, Any]) -> str:
     mean, slowest = (float(f"{row[name]:.2g}") for name in ("mean_ms", "slowest_ms"))
     return f"{mean:g} ({slowest:g})"
-
-
-def table(heading: list[str], rows: list[list[str]]) -> str:
-    lines = [heading, ["---"] * len(heading), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def headline_table() -> str:

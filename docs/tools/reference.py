@@ -5,7 +5,7 @@ Docstrings are read without importing their modules, so SB3 and OpenSpiel need n
 
 import dataclasses
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
@@ -13,6 +13,7 @@ from pkgutil import resolve_name
 import griffe
 import typer.main
 
+from benchmarks.publishing import table
 from scopa_cli.main import app
 
 ROOT = Path(__file__).parents[2]
@@ -39,7 +40,7 @@ def commands() -> str:
         records = (each.get_help_record(context) for each in command.params)
         rows = [(f"`{flag}`", " ".join(text.split())) for flag, text in records]
         parts += [f"## `scopa {name}`", command.help, f"```text\n{usage}\n```"]
-        parts.append(_table(("Argument", "Meaning"), rows))
+        parts.append(table(("Argument", "Meaning"), rows))
     return "\n\n".join(parts)
 
 
@@ -50,7 +51,7 @@ def fields(path: str) -> str:
         (f"`{each.name}`", _default(each.default), _one_line(members[each.name].docstring.value))
         for each in dataclasses.fields(resolve_name(path))
     ]
-    return _table(("Name", "Default", "Meaning"), rows)
+    return table(("Name", "Default", "Meaning"), rows)
 
 
 def api(module: str, *results: str) -> str:
@@ -87,7 +88,7 @@ def _describe(thing: griffe.Class | griffe.Function) -> Iterator[str]:
     for section in thing.docstring.parse("google", warn_unknown_params=False, warnings=False):
         if isinstance(section, griffe.DocstringSectionParameters):
             rows = [(f"`{each.name}`", _one_line(each.description)) for each in section.value]
-            yield _table(("Argument", "Meaning"), rows)
+            yield table(("Argument", "Meaning"), rows)
         else:
             yield section.value
     if thing.is_class and (members := list(_members(thing))):
@@ -134,8 +135,3 @@ def _default(value: object) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
-
-
-def _table(heading: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> str:
-    lines = [heading, ("---",) * len(heading), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
