@@ -48,7 +48,7 @@ def _text(text: str) -> Text:
 
 def live_leaderboard(progress: TournamentProgress) -> Group:
     rows = [
-        [name, f"{rating:+.0f}", f"{wins:,}", f"{ties:,}", f"{losses:,}"]
+        [name, f"{rating:+z.0f}", f"{wins:,}", f"{ties:,}", f"{losses:,}"]
         for name, rating, wins, ties, losses in progress.leaders[:LIVE_ROWS]
     ]
     withdrawn = [_text(f"Withdrawn: {', '.join(progress.withdrawn)}")] if progress.withdrawn else []
@@ -72,8 +72,8 @@ def _ratings(result: TournamentResult) -> Iterator[str | Table]:
     rows = [
         [
             bot.name,
-            f"{bot.rating:+.0f}",
-            span(bot.rating_interval, "+.0f"),
+            f"{bot.rating:+z.0f}",
+            span(bot.rating_interval, "+z.0f"),
             figure(bot.margin),
             span(bot.interval),
             figure(bot.win_rate, ".1%"),

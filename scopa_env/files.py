@@ -6,14 +6,17 @@ import json
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, Any, TextIO
+from typing import IO, Any, Literal, TextIO
+
+from scopa_env.errors import ScopaError
 
 NOT_TEXT = "not UTF-8 text; save the file as UTF-8"
 # Stands for bytes that are no text. No valid file can hold it, unlike the usual U+FFFD.
 UNDECODED = "\udcff"
 
+_SIGNATURES = {"page": b"<!doctype html", "GIF": b"gif8"}
 _MARK_UNDECODED = "scopa-env.mark"
 # Windows cannot replace a file while a reader or a virus scanner has it open.
 _WAITS_FOR_READERS = (0.01, 0.03, 0.1, 0.3, 1.0)
@@ -26,6 +29,15 @@ def open_text(path: Path) -> Iterator[TextIO]:
     """UTF-8, or whatever a byte-order mark says, with any line ends. Look for `UNDECODED` in it."""
     with path.open("rb") as file:
         yield io.TextIOWrapper(file, json.detect_encoding(file.peek(3)[:3]), _MARK_UNDECODED)
+
+
+def check_replaceable(path: Path, kind: Literal["page", "GIF"]) -> None:
+    """Output may take the place of its own kind of file, but a mistyped name must cost nothing."""
+    with suppress(OSError):  # writing will say what is wrong
+        if path.is_file() and path.stat().st_size:
+            with path.open("rb") as file:
+                if file.read(len(_SIGNATURES[kind])).lower() != _SIGNATURES[kind]:
+                    raise ScopaError(f"{path} exists and is not a {kind}: choose another name")
 
 
 @contextmanager

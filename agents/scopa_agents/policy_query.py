@@ -59,7 +59,7 @@ class PolicyQuery:
             varies = made[0] != self._moves(views, order=-1)
             if varies.any():
                 raise DrawsError(
-                    f"{name_of(self._agent)} draws or remembers, so asking it gives no exact "
+                    f"{name_of(self._agent)} plays by chance or remembers, so there is no exact "
                     "figure. Give it move_probabilities(view), or settle for an estimate, as "
                     "with --samples 16. It made two different moves at "
                     + to_position(View(self._rules, views[varies.argmax()].tobytes()))

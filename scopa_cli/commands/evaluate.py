@@ -90,5 +90,8 @@ def evaluate(
         ]
         for title, each in (parts | result.columns).items()
     ]
+    if len(result.agents) > 1:
+        seeds = zip(result.agents, result.seed_scores, strict=True)
+        rows += ([f"seed {agent}", f"{score:+.3f}", "", ""] for agent, score in seeds)
     details: list[Any] = [table(["", "points a round", "95%", "deals"], rows), ""] if rows else []
     print_all([*details, *str(result).splitlines()])

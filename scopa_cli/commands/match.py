@@ -178,8 +178,8 @@ def _comparison_lines(result: "Comparison", appraiser: str) -> "Iterator[str | T
         f"a choice: {result.share:.1%} (95%: {span(result.share_interval, '.1%')})."
     )
     yield (
-        f"As {appraiser} values the moves, {names[0]} gains {result.gain:+.2f} points a game "
-        f"by that (95%: {span(result.gain_interval)})."
+        f"As {appraiser} values the moves, {names[0]} has a margin of {result.gain:+.2f} points "
+        f"a game from them (95%: {span(result.gain_interval)})."
     )
     kinds = (
         [each.name.capitalize(), f"{each.count:,}", f"{each.gain:+.2f}"] for each in result.kinds

@@ -112,6 +112,7 @@ def replay(
     from scopa_cli.terminal.replay import Replay, Selection
     from scopa_cli.terminal.screen import Screen
     from scopa_env import ScopaError
+    from scopa_env.files import check_replaceable
 
     announce_compiling()
     outputs = [path for path in (html, gif) if path is not None]
@@ -121,8 +122,10 @@ def replay(
         raise ScopaError("the page shows every hand, so --html takes no --seat")
     for path in outputs:
         check_not_results(path)
-        if path.exists() and file.exists() and path.samefile(file):
-            raise ScopaError(f"{path} is the file of records itself: choose another name")
+    if html is not None:
+        check_replaceable(html, "page")
+    if gif is not None:
+        check_replaceable(gif, "GIF")
     selection = Selection(file, game, limit, player, seat, skip_damaged)
     settings = Screen(deck), selection, agent, top, seed or 0
     if as_json:

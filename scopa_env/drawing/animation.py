@@ -11,6 +11,7 @@ from scopa_env.checks import check_path, wrong_type
 from scopa_env.drawing.faces import sprite
 from scopa_env.drawing.table import draw_table
 from scopa_env.errors import ScopaError
+from scopa_env.files import check_replaceable
 from scopa_env.game import Game
 from scopa_env.game_record import Record
 from scopa_env.text import final_view, side_names
@@ -28,10 +29,13 @@ def save_gif(
 ) -> None:
     """Write a game as a looping GIF, as `seat` saw it or with all cards open.
 
-    `notes` gives a caption to some moves, by their index in `record.moves`.
+    `notes` gives a caption to some moves, by their index in `record.moves`. The file may replace
+    only a GIF.
     """
     if not isinstance(record, Record):
         raise wrong_type("record", "a Record", record)
+    path = check_path("the file", path)
+    check_replaceable(path, "GIF")
     frames, durations = [], []
     palette = None
     for picture, milliseconds in _frames(record, seat, deck, notes or {}):
@@ -41,7 +45,7 @@ def save_gif(
     data = io.BytesIO()
     frames[0].save(data, "GIF", save_all=True, append_images=frames[1:], duration=durations, loop=0)
     try:
-        check_path("the file", path).write_bytes(data.getvalue())
+        path.write_bytes(data.getvalue())
     except OSError as error:
         raise ScopaError(f"cannot write {path}: {error.strerror}") from None
 

@@ -62,8 +62,8 @@ class Witness:
 @pytest.mark.parametrize(
     ("track", "expected"),
     [
-        ("duel", "5ec3af57a1101795"),
-        ("partners", "1e42d0690f4ca3d0"),
+        ("duel", "0a0add8876f31314"),
+        ("partners", "5a5b09b844a58f4a"),
         ("stranger", "236ee1ecebc1a7ff"),
     ],
 )
@@ -94,7 +94,8 @@ def test_a_score_is_the_arenas_margin():
 
 def test_copies_of_one_agent_do_not_narrow_the_interval_and_unlike_seeds_widen_it():
     alone = evaluate("heuristic", deals=50)
-    assert evaluate(["heuristic"] * 3, deals=50).interval == pytest.approx(alone.interval)
+    copies = [scopa_agents.load("heuristic") for _ in range(3)]
+    assert evaluate(copies, deals=50).interval == pytest.approx(alone.interval)
     mixed = evaluate(["heuristic", "random", "greedy"], deals=50)
     assert mixed.seed_scores[0] == alone.score
     assert mixed.score == pytest.approx(np.mean(mixed.seed_scores), abs=1e-4)
@@ -240,12 +241,28 @@ def test_the_command_prints_and_writes_the_same_result(tmp_path, monkeypatch, ca
     assert (status, "cannot make the folder" in errors) == (2, True)
 
 
-def test_a_result_replaces_only_the_one_of_its_own_name(tmp_path):
-    result = evaluate("greedy", deals=2)
-    names = ["lr=1e-3", "lr=1e+3", "LR 1e 3", "lr=1e-3 2"]
+def test_a_result_replaces_no_other(tmp_path):
+    first = evaluate("greedy", deals=4, name="lr=1e-3")
+    results = [first, replace(first, name="LR=1e+3"), evaluate("greedy", deals=2, name=first.name)]
     (tmp_path / "duel-lr-1e-3-3.json").write_text("a file of the user's")
-    paths = [replace(result, name=name).save(tmp_path) for name in names]
-    assert replace(result, name=names[1], cards=7).save(tmp_path) == paths[1]
-    assert [Evaluation.read(path).name for path in paths] == names
-    assert [Evaluation.read(path).cards for path in paths] == [None, 7, None, None]
+    paths = [result.save(tmp_path) for result in results]
+    assert [result.save(tmp_path) for result in results] == paths
+    assert [Evaluation.read(path) for path in paths] == results
     assert (tmp_path / "duel-lr-1e-3-3.json").read_text() == "a file of the user's"
+
+
+def test_a_short_evaluation_gives_the_other_opponents_enough_deals():
+    assert {each.deals for each in evaluate("random", deals=30).columns.values()} == {20}
+
+
+def test_one_agent_cannot_stand_for_two_seeds():
+    with pytest.raises(ScopaError, match="'greedy' is given twice"):
+        evaluate(["greedy", "random", "greedy"], deals=2)
+
+
+def test_the_command_shows_the_score_of_each_seed(monkeypatch, capsys):
+    printed = run_scopa(monkeypatch, capsys, ["evaluate", "greedy", "random", "--deals=4"])
+    rows = [line.split()[1:] for line in printed.splitlines() if line.startswith("seed ")]
+    assert rows == [
+        [each, f"{evaluate(each, deals=4).score:+.3f}"] for each in ("greedy", "random")
+    ]

@@ -3,14 +3,17 @@ import json
 import re
 from contextlib import suppress
 from datetime import date
+from pathlib import Path
 
 import pytest
 
 from scopa_agents import arena
 from scopa_agents.arena.reports import as_text
 from scopa_agents.arena.results import plain
+from scopa_agents.viewer.formatting import without_folders
 from scopa_agents.viewer.page import label_of, render_viewer, write_viewer
-from scopa_env import Rules, ScopaError, records
+from scopa_env import Game, Rules, ScopaError, records
+from scopa_env.drawing import save_gif
 from scopa_env.records import Record
 from tests.support.arena import unruly
 from tests.support.browser import cards_in, chromium
@@ -225,3 +228,53 @@ def test_the_viewer_steps_through_a_game_card_by_card(visit, tmp_path):
     page.click("#last")
     assert page.text_content("#text").startswith(f"{record.players[record.winner]} won, ")
     assert page.title() == MARKUP
+
+
+@pytest.mark.parametrize("trust", [False, True])
+def test_the_page_does_not_name_the_organiser_s_folders(trust, tmp_path, monkeypatch):
+    home = tmp_path / "Anna Rossi"
+    for name, code in {
+        "crashes": "class Bot:\n    def act(self, view):\n        raise OSError(__file__)\n",
+        "unready": "import json\njson.loads(__file__)\n",
+    }.items():
+        (home / name).mkdir(parents=True)
+        (home / name / "bot.py").write_text(code)
+    monkeypatch.chdir(home)
+    arena.tournament(["*/bot.py", "greedy"], deals=2, workers=1, trust=trust, out="results")
+    page = (home / "results" / "report.html").read_text("utf-8")
+    assert "…/bot.py" in page
+    assert "Rossi" not in page
+    assert str(Path(json.__file__).parent) not in page
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('File "/home/Anna D\'Amico/bot.py", line 4', 'File "…/bot.py", line 4'),
+        (r"cannot open 'C:\\Program Files (x86)\\a\\w.pt'", "cannot open '…/w.pt'"),
+        (r"\\server\class\bot.py and /srv/b.py", "…/bot.py and …/b.py"),
+        ("at file:///home/anna/bot.js:3:9", "at file:…/bot.js:3:9"),
+        (r"a / b / c, 1/2/3, ./a/b.py, '\x1b\x00', https://example.org/a/b", None),
+    ],
+)
+def test_only_absolute_paths_lose_their_folders(text, expected):
+    assert without_folders(text) == (expected or text)
+
+
+def test_a_page_or_a_gif_replaces_only_its_own_kind(tmp_path):
+    record, page, gif = Record.from_game(Game(seed=1)), tmp_path / "page", tmp_path / "gif"
+    for _ in range(2):
+        write_viewer(page, [record])
+        save_gif(record, gif)
+    before = page.read_bytes(), gif.read_bytes()
+    with pytest.raises(ScopaError, match="is not a page"):
+        write_viewer(gif, [record])
+    with pytest.raises(ScopaError, match="is not a GIF"):
+        save_gif(record, page)
+    assert (page.read_bytes(), gif.read_bytes()) == before
+
+
+def test_a_bot_s_folder_is_told_from_a_run(tmp_path):
+    (tmp_path / "bot.py").touch()
+    with pytest.raises(ScopaError, match=r"name its file, such as .*bot\.py"):
+        arena.match(tmp_path, "greedy")

@@ -138,6 +138,13 @@ def test_progress_brings_a_leaderboard():
         assert leader.rating == pytest.approx(standing.rating)
 
 
+@pytest.mark.parametrize("first_deals", [1, 3])
+def test_a_tournament_that_keeps_its_games_goes_on_doing_so(first_deals, tmp_path):
+    play(THREE[:2], deals=first_deals, out=tmp_path, record=True)
+    play(THREE[:2], deals=5, out=tmp_path)
+    assert len((tmp_path / "games.jsonl").read_text().splitlines()) == 10
+
+
 def test_asking_for_records_late_says_what_is_missing(tmp_path, caplog):
     play(THREE[:2], deals=3, out=tmp_path)
     with caplog.at_level(logging.WARNING):

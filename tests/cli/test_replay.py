@@ -98,7 +98,8 @@ def test_a_game_is_written_as_a_page_and_as_a_gif(replay, tmp_path):
         (("--player", "carefull"), "did you mean 'careful'"),
         (("--seat", "7"), "seat 7"),
         (("--json",), "needs --agent"),
-        (("--gif", "./games.jsonl"), "the file of records itself"),
+        (("--gif", "./games.jsonl"), "exists and is not a GIF"),
+        (("--html", "games.jsonl"), "exists and is not a page"),
         (("--game", "2", "--gif", "missing/game.gif"), "cannot write"),
     ],
 )

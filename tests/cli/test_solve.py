@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -12,6 +13,12 @@ def test_solve_gives_the_value_in_words_and_as_json(monkeypatch, capsys):
     assert "margin is -1.368" in run_scopa(monkeypatch, capsys, ["solve", *TINY])
     result = json.loads(run_scopa(monkeypatch, capsys, ["solve", *TINY, "--json"]))
     assert (result["value"], result["decisions"]) == (solving.solve("scopa_tiny").value, 196)
+
+
+def test_a_value_short_of_the_tolerance_is_given_as_bounds(monkeypatch, capsys):
+    printed = run_scopa(monkeypatch, capsys, ["solve", *TINY, "--iterations", "1"])
+    low, high = map(float, re.search(r"somewhere from (\S+) to (\S+)", printed).groups())
+    assert low < solving.solve("scopa_tiny").value < high
 
 
 def test_an_exact_response_needs_no_training(monkeypatch, capsys):

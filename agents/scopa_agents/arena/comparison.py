@@ -184,8 +184,9 @@ class _Findings:
             kind = KINDS[bool(first.taken), bool(second.taken)]
             self._counts[kind] += 1
             self._gains[kind] += gains[-1]
-            moves = str(first), str(second)  # the games of a deal may share their first positions
-            found[view] = Difference(to_position(view), moves, gains[-1] / _THOUSANDTHS)
+            moves = str(first), str(second)
+            difference = Difference(to_position(view), moves, gains[-1] / _THOUSANDTHS)
+            found[view.hand, view.table] = difference  # the games of a deal may meet again
         self._share.add([len(gains)], len(choices))
         self._gain.add([sum(gains)], self._rules.sides**2)  # every side of every game was judged
         for sign, kept in zip((-1, 1), self._costliest, strict=True):

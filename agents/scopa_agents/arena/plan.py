@@ -20,7 +20,7 @@ from scopa_env.checks import check_choice, check_list, check_path, check_seed, s
 from scopa_env.settings import field_types, validate_all
 
 # Settings that say where and how one command plays, which the next may do otherwise.
-_NOT_STORED = ("out", "workers", "scheduler", "record", "trust", "hidden")
+_NOT_STORED = ("out", "workers", "scheduler", "trust", "hidden")
 
 # The opponent in a trial, under a name that no entrant has.
 TRIAL_OPPONENT = "random (trial)"

@@ -42,7 +42,7 @@ def outputs_in(out: Path | None) -> set[Path]:
     return {folder, *(folder / name for name in (*REPORT_FILES, LOCK_FILE))}
 
 
-def write_reports(summary: Summary, store: Store, folder: Path, record: bool) -> None:
+def write_reports(summary: Summary, store: Store, folder: Path) -> None:
     result = summary.result
     with report_file(folder / RESULTS) as file:
         json.dump(plain(result), file, indent=1)
@@ -51,10 +51,9 @@ def write_reports(summary: Summary, store: Store, folder: Path, record: bool) ->
     _write_csv(folder / "forfeits.csv", ForfeitedGame, result.forfeits)
     with report_file(folder / "forfeits.jsonl") as file:
         file.writelines(f"{row.record}\n" for row in summary.forfeit_rows)
-    has_games = record or (store.has_recorded() and (folder / "games.jsonl").exists())
-    if has_games:
+    if summary.plan.record:
         _write_games(folder / "games.jsonl", summary, store)
-    _write_page(summary, store, folder, has_games)
+    _write_page(summary, store, folder)
 
 
 def _write_games(path: Path, summary: Summary, store: Store) -> None:
@@ -169,7 +168,7 @@ class EmbeddedGames:
             file.write(page)
 
 
-def _write_page(summary: Summary, store: Store, folder: Path, has_games: bool) -> None:
+def _write_page(summary: Summary, store: Store, folder: Path) -> None:
     result = summary.result
     embedded = EmbeddedGames(store, summary.scoreboard.active_fixtures())
     for line in _samples(summary, store):
@@ -178,7 +177,7 @@ def _write_page(summary: Summary, store: Store, folder: Path, has_games: bool) -
     entrants = {name: _part(name, summary, embedded) for name in names}
     totals = [sum(standing.points.values()) for standing in result.standings]
     embedded.find_in(folder / "forfeits.jsonl", "forfeit")
-    if has_games:
+    if summary.plan.record:
         embedded.find_in(folder / "games.jsonl", "game")
     embedded.write(
         folder,

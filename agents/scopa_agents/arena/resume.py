@@ -45,6 +45,8 @@ def open_results(
             inherited = [*not_given, "has_trials", "is_seed_given", "conditions", "renewals"]
             plan = replace(plan, **{name: getattr(stored, name) for name in inherited})
             _check_same_settings(plan, stored, store)
+            if not plan.is_match and (stored.record or store.has_recorded()):
+                plan = replace(plan, record=True)
             played = _have_played(store)
             if not plan.conditions and any(
                 each.is_outside for each in entrants if each.name in played

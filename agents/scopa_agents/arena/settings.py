@@ -52,7 +52,7 @@ class Settings:
     """A bot is withdrawn if it forfeits this many of its trial games, of which it has up to four
     times as many. With 0, only a bot that cannot start is withdrawn."""
     record: bool = False
-    """Keep every game, in `games.jsonl`."""
+    """Keep every game, in `games.jsonl`. A folder that has begun to goes on doing so."""
     fresh_decks: bool | None = None
     """Give every game decks of its own, so that no bot can remember them. By default it is as in
     `out`, or else true if outside bots play."""

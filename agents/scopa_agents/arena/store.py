@@ -299,7 +299,7 @@ class Store:
         return (record for (record,) in rows)
 
     def has_recorded(self) -> bool:
-        """Whether records were ever asked for. Those of deal 0 are always kept, for the report."""
+        """For plans up to version 2, which do not say. The records of deal 0 are always kept."""
         return bool(self._db.execute("SELECT 1 FROM records WHERE deal > 0").fetchone())
 
     def _write_plan(self, plan: Plan) -> None:

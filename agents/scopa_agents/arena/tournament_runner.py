@@ -85,12 +85,12 @@ def _run(
         except KeyboardInterrupt:
             pool.close()
             if folder:  # else an earlier report would pass for the last word
-                write_reports(Summary(store), store, folder, plan.record)
+                write_reports(Summary(store), store, folder)
             raise
         pool.close()
         summary = Summary(store)
         if folder:
-            write_reports(summary, store, folder, plan.record)
+            write_reports(summary, store, folder)
         store.finish()
         return summary.result
 

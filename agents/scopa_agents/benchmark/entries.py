@@ -57,6 +57,9 @@ def read_entries(given: Entry | Sequence[Entry]) -> list[Trained]:
         entries += matches.values() or [entry]
     if not entries:
         raise ScopaError("there is no agent to evaluate")
+    for index, entry in enumerate(entries):
+        if entry in entries[:index]:
+            raise ScopaError(f"{show(entry)} is given twice, and each agent counts as a seed")
     return list(map(_read_entry, entries))
 
 

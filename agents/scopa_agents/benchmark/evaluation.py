@@ -31,6 +31,7 @@ from scopa_env.checks import wrong_type
 from scopa_env.engine.state import Array
 from scopa_env.spelling import check_count, check_name
 
+_LEAST_OTHER_DEALS = 20  # a few deals may well end alike, and give an interval of no width
 _LIBRARIES = ("numpy", "numba", "torch")
 
 
@@ -63,7 +64,7 @@ def evaluate(
         deals: For a slow agent, play only the first so many of the track's deals.
         points: The most points of the curve. With 1 there is none.
         out: A folder for the JSON file and the page. They are named after the track, the division
-            and `name`, and replace an earlier result that has all three in common.
+            and `name`, with a number if another result has that file.
         workers: As in `arena.match`, and so are `move_time`, `trust` and `memory`.
         progress: Called now and then with the share of the work that is done.
     """
@@ -121,7 +122,9 @@ class _Scorer:
         if matches:
             asked = track.deals if deals is None else deals
             self.deals = check_count("deals", asked, 2 * matches, track.deals) // matches
-            self.fewer_deals = max(2, self.deals // OTHER_DEALS_SHARE)
+            self.fewer_deals = max(
+                min(self.deals, _LEAST_OTHER_DEALS), self.deals // OTHER_DEALS_SHARE
+            )
         others = max(points - 1, 0) * (matches or 1) + len(track.other_opponents)
         self._done, self._work = (
             0,

@@ -5,9 +5,7 @@ import io
 import json
 import math
 import re
-from contextlib import suppress
 from dataclasses import asdict, dataclass
-from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -157,14 +155,10 @@ def file_stem(track: str, division: str | None, name: str) -> str:
 
 
 def result_path(result: Evaluation, folder: Path) -> Path:
-    """Where a result is saved. Names such as `run_A` and `run_a` share a stem, but not a file."""
-    identity = attrgetter("track", "division", "name")
-    stem = file_stem(*identity(result))
+    """Where a result is saved: beside any other of its name, so that none is lost."""
+    stem, data = file_stem(result.track, result.division, result.name), result.to_json().encode()
     path, number = folder / f"{stem}.json", 1
-    while path.exists():
-        with suppress(ScopaError):
-            if identity(Evaluation.read(path)) == identity(result):
-                break
+    while path.exists() and not (path.is_file() and path.read_bytes() == data):
         number += 1
         path = folder / f"{stem}-{number}.json"
     return path

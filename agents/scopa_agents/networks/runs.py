@@ -79,7 +79,9 @@ class Run(Picklable):
         folder = check_path("a run's folder", folder)
         path = folder / RUN_FILE
         if not path.is_file():
-            raise ScopaError(f"{folder} is not a training run: it has no {RUN_FILE}")
+            bot = min(folder.glob("*.py"), default=None)
+            hint = f"; for a bot, name its file, such as {bot}" if bot else ""
+            raise ScopaError(f"{folder} is not a training run: it has no {RUN_FILE}{hint}")
         fields = parse_versioned(path, read_text(path), RUN_FORMAT, FORMAT_VERSION)
         try:
             info = RunInfo(**validate_all(fields, field_types(RunInfo)))

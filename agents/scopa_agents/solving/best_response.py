@@ -26,9 +26,9 @@ def exploitability(
 ) -> float:
     """A best response's margin against an agent, averaged over both seats: 0 for perfect play.
 
-    The figure is exact. The agent must decide from the view alone, and if it draws its moves, it
+    The figure is exact. The agent must decide from the view alone, and if it plays by chance, it
     must tell their probabilities: by `move_probabilities`, or as a `PolicyAgent` with `sample`.
-    One that draws without telling is refused, unless you ask for an estimate with `samples`.
+    Any other such agent is refused, unless you ask for an estimate with `samples`.
 
     Args:
         rules: By default those of a training run, or else `scopa`.

@@ -14,7 +14,7 @@ from scopa_agents.solving.subgames import (
     best_margins,
 )
 from scopa_env import Rules, ScopaError
-from scopa_env.checks import check_int, wrong_type
+from scopa_env.checks import check_int
 from scopa_env.engine.cards import NO_CARD
 from scopa_env.engine.state import Array, States
 from scopa_env.moves import before_the_move
@@ -62,8 +62,6 @@ def solve(
         iterations: Or else it stops after so many iterations.
         progress: Called now and then with the share of the work that is done.
     """
-    if isinstance(tolerance, bool) or not isinstance(tolerance, int | float):
-        raise wrong_type("tolerance", "a number", tolerance)
     validate("tolerance", tolerance, NonNegative, "strict")
     limit, problem = check_int("iterations", iterations, 1), Problem(rules)
     solver = _Solver(problem, progress, tolerance, limit)

@@ -11,6 +11,11 @@ from scopa_env.rules import changed_fields
 
 _CUT = "\N{HORIZONTAL ELLIPSIS}"
 _PART_OF_A_WORD = re.compile(r"^[^\W_]*[\W_](?=.{5})")
+_FOLDERS = re.compile(
+    r"""(?<![\w./\\<~])(?<!http:)(?<!https:)(?:/+|[A-Za-z]:[/\\]+|\\\\+)(?!\s)  # a root
+    (?:[^/\\\n":<>]*[^/\\\s"':<>][/\\]+)+""",
+    re.VERBOSE,
+)
 _TITLES = {"hoyles": "Scopa by Hoyle's", "scopa_d_assi": "Scopa d'assi"}
 
 
@@ -40,6 +45,11 @@ def _end_of_difference(name: str, other: str) -> int:
     shared = len(list(takewhile(bool, map(str.__eq__, name, other))))
     word = re.match(r"([^\W_]{1,4}|.?)(\W$)?", name[shared:], re.DOTALL)
     return shared + len(word[0] if word else "")
+
+
+def without_folders(text: str) -> str:
+    """Cut each absolute path down to its file, since its folders may name the user."""
+    return _FOLDERS.sub(f"{_CUT}/", text)
 
 
 def preset_title(name: str) -> str:

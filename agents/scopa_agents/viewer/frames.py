@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
-from scopa_agents.viewer.formatting import shortened
+from scopa_agents.viewer.formatting import shortened, without_folders
 from scopa_env import Card, Game, Move, Round, View
 from scopa_env.records import Forfeit
 from scopa_env.text import (
@@ -105,7 +105,7 @@ class FrameBuilder:
         """The last frame of a game that stops short of its last card."""
         text = "The record ends here."
         if forfeit:
-            text = tell_forfeit(self.sides[forfeit.side], forfeit.reason)
+            text = tell_forfeit(self.sides[forfeit.side], without_folders(forfeit.reason))
         return self.position() | {"text": [text]}
 
     def _add(self, frame: Frame, text: Sentence, capture: Capture | None) -> None:

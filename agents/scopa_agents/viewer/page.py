@@ -22,6 +22,7 @@ from scopa_agents.viewer.frames import FrameBuilder
 from scopa_env import ScopaError
 from scopa_env.cards import CARDS, SUIT_NAMES, Card
 from scopa_env.checks import check_choice, check_list, check_path, wrong_type
+from scopa_env.files import check_replaceable
 from scopa_env.records import Record
 from scopa_env.text import DECKS, rank_name, side_names
 
@@ -89,6 +90,7 @@ def render(template: str, **values: Any) -> str:
     environment.filters |= {
         "figure": formatting.figure,
         "span": formatting.span,
+        "without_folders": formatting.without_folders,
         "duration": formatting.duration,
     }
     script = "".join((TEMPLATES / name).read_text("utf-8") for name in ("table.js", "viewer.js"))
@@ -122,11 +124,13 @@ def write_viewer(
     deck: str = "italian",
     numbers: Iterable[int] = (),
 ) -> None:
-    """Write the page of `render_viewer` to a file."""
-    check_not_results(check_path("the file", path))
+    """Write the page of `render_viewer` to a file, which may replace only a page."""
+    path = check_path("the file", path)
+    check_not_results(path)
+    check_replaceable(path, "page")
     page = render_viewer(records, notes, title, deck, numbers)
     try:
-        check_path("the file", path).write_text(page, encoding="utf-8", newline="")
+        path.write_text(page, encoding="utf-8", newline="")
     except OSError as error:
         raise ScopaError(f"cannot write {path}: {error.strerror}") from None
 
