@@ -67,7 +67,8 @@ def headline(results: Results) -> str:
         f"On one core, `BatchEnv` takes {spell_rate(default)} steps a second with the default "
         "observation, which describes\n"
         f"every legal move, and {spell_rate(rate['batch'])} with `compact`. That is "
-        f"{default / leduc:.2f} and {rate['batch'] / leduc:.1f} times Pgx's Leduc hold'em.\n"
+        f"{default / leduc:.2f} and {rate['batch'] / leduc:.1f} times the speed of "
+        "Pgx's Leduc hold'em.\n"
         f"The PettingZoo env takes {spell_rate(rate['aec_moves'])}, "
         f"{rate['aec_moves'] / rate['pettingzoo_bare']:.0f} times PettingZoo's own Leduc."
     )
