@@ -3,7 +3,7 @@
 import hashlib
 import json
 import shutil
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -130,7 +130,7 @@ def test_the_exact_score_is_the_exploitability():
 
 def test_a_series_gives_a_curve_and_a_budget():
     series = {0: "random", 500: "greedy", "1k": "heuristic"}
-    later = {10: "random", 510: "greedy", 1010: "heuristic"}
+    later = {10: "random", 510: "greedy", 1010: scopa_agents.load("heuristic")}
     done = []
     result = evaluate([series, later], deals=200, progress=done.append)
     assert list(result.curve) == [5, 505, 1005]
@@ -221,6 +221,7 @@ def test_a_file_of_version_1_opens_whole():
         (lambda text: text[:-9], "is damaged"),
         (lambda text: text.replace('"version": 1', '"version": 2'), "upgrade it"),
         (lambda text: text.replace('"seed_scores"', '"seeds"'), "is damaged: seed_scores"),
+        (lambda text: text.replace('"duel"', '"dual"'), "unknown track 'dual'"),
         (lambda text: "[]", "is not a scopa-evaluation file"),
     ],
 )
@@ -255,9 +256,33 @@ def test_a_short_evaluation_gives_the_other_opponents_enough_deals():
     assert {each.deals for each in evaluate("random", deals=30).columns.values()} == {20}
 
 
-def test_one_agent_cannot_stand_for_two_seeds():
-    with pytest.raises(ScopaError, match="'greedy' is given twice"):
-        evaluate(["greedy", "random", "greedy"], deals=2)
+@dataclass
+class Weighted:
+    weights: np.ndarray
+
+    def act(self, view):
+        return max(view.legal_moves, key=lambda move: self.weights[len(move.taken)])
+
+
+def test_one_agent_cannot_stand_for_two_seeds(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(pretrained_run(Rules())[0].folder, "run")
+    agent = Weighted(np.arange(12))
+    for first, again in [
+        ("greedy", "other=Greedy"),
+        ("run", "./run/"),
+        ("run", tmp_path / "run"),
+        (agent, agent),
+        (agent, {100: agent}),
+    ]:
+        with pytest.raises(ScopaError, match="is given twice"):
+            evaluate([first, "random", again], deals=2)
+
+
+def test_seeds_may_be_dataclasses_that_hold_arrays():
+    seeds = [Weighted(np.arange(12)), Weighted(-np.arange(12))]
+    scores = tuple(evaluate(each, deals=4).score for each in seeds)
+    assert evaluate(seeds, deals=4).seed_scores == scores
 
 
 def test_the_command_shows_the_score_of_each_seed(monkeypatch, capsys):

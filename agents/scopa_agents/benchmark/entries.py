@@ -57,10 +57,22 @@ def read_entries(given: Entry | Sequence[Entry]) -> list[Trained]:
         entries += matches.values() or [entry]
     if not entries:
         raise ScopaError("there is no agent to evaluate")
-    for index, entry in enumerate(entries):
-        if entry in entries[:index]:
-            raise ScopaError(f"{show(entry)} is given twice, and each agent counts as a seed")
-    return list(map(_read_entry, entries))
+    seeds = list(map(_read_entry, entries))
+    identities = [_identity(each.agent) for each in seeds]
+    for index, seed in enumerate(seeds):
+        if identities[index] in identities[:index]:
+            raise ScopaError(f"{show(seed.spec)} is given twice, and each agent counts as a seed")
+    return seeds
+
+
+def _identity(agent: AgentOrSpec) -> object:
+    """Equal for one object, or for one spec under any name and any spelling of its path."""
+    if not isinstance(agent, str | Path):
+        return id(agent)  # `==` would compare a dataclass's weights
+    spec = pinned(parse_spec(agent))
+    is_path = spec.kind in ("run", "file", "sb3")
+    target = check_path("the agent", spec.target).resolve() if is_path else spec.target
+    return target, spec.attribute, spec.options
 
 
 def _read_entry(entry: Entry) -> Trained:

@@ -16,7 +16,7 @@ from scopa_agents.benchmark.tracks import TRACKS
 from scopa_agents.settings import parse_versioned, read_text
 from scopa_agents.viewer.formatting import span
 from scopa_env import ScopaError
-from scopa_env.checks import check_path
+from scopa_env.checks import check_path, show
 from scopa_env.engine.state import Array
 from scopa_env.files import replacing
 
@@ -126,8 +126,10 @@ class Evaluation(Estimate):
         """The result in a JSON file."""
         path = check_path("the result's file", path)
         fields = parse_versioned(path, read_text(path), FORMAT, FORMAT_VERSION)
-        if fields.get("track") not in list(TRACKS):
-            raise ScopaError(f"{path} has a track of a later scopa-env: upgrade it")
+        if (track := fields.get("track")) not in list(TRACKS):
+            raise ScopaError(
+                f"{path} has the unknown track {show(track)}: correct it, or upgrade scopa-env"
+            )
         try:
             return TypeAdapter(cls).validate_python(fields)
         except ValidationError as error:
