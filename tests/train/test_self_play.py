@@ -140,7 +140,7 @@ def test_runs_tell_their_curve_their_budget_and_their_division(tmp_path):
     result = evaluate(runs, deals=100)
     assert (result.division, result.cards, result.budget) == ("moves", 4 * BATCH, "500k")
     assert list(result.curve) == [2 * BATCH, 4 * BATCH]
-    earlier = evaluate([f"{run}:checkpoint={2 * BATCH}" for run in runs], deals=10)
+    earlier = evaluate([f"{run}:checkpoint={2 * BATCH}" for run in runs], deals=20)
     assert (earlier.score, earlier.cards) == (result.curve[2 * BATCH].score, 2 * BATCH)
     with pytest.raises(ScopaError, match="trained for 2 players"):
         evaluate(runs, "partners")
