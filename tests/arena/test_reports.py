@@ -240,7 +240,10 @@ def test_the_page_does_not_name_the_organiser_s_folders(trust, tmp_path, monkeyp
         (home / name).mkdir(parents=True)
         (home / name / "bot.py").write_text(code)
     monkeypatch.chdir(home)
-    arena.tournament(["*/bot.py", "greedy"], deals=2, workers=1, trust=trust, out="results")
+    result = arena.tournament(
+        ["*/bot.py", "greedy"], deals=2, workers=1, trust=trust, out="results"
+    )
+    assert f"OSError: {home / 'crashes' / 'bot.py'}" in result.forfeits[0].output
     page = (home / "results" / "report.html").read_text("utf-8")
     assert "…/bot.py" in page
     assert "Rossi" not in page

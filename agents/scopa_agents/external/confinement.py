@@ -169,8 +169,9 @@ class Scratch:
 
     def explain(self, error: BotError) -> BotError:
         """With the bot's own paths and, where its last words show a denial, with the cause."""
+        copies, drive = str(self.path / "files"), self._program.folder.drive
         reason, output = (
-            re.sub(rf"{re.escape(str(self.path))}([/\\]files)?", "", text)
+            text.replace(copies, drive).replace(str(self.path), "")
             for text in (error.reason, error.output)
         )
         output = re.sub(r"Picked up JAVA_TOOL_OPTIONS.*\n", "", output)
