@@ -19,8 +19,9 @@ from scopa_agents.viewer.formatting import rules_title
 from scopa_agents.viewer.page import label_of
 from scopa_env import ScopaError, records
 from scopa_env.checks import check_int, check_list, check_path
-from scopa_env.files import replacing
+from scopa_env.files import open_text, replacing
 from scopa_env.records import Record
+from scopa_env.records.jsonl import MAX_LINE_BYTES
 
 VERSION = 1
 MOST_UNFINISHED = 20
@@ -78,12 +79,11 @@ class GameStore:
         # By game, its row in the listing, or what is wrong with its file.
         self._rows: dict[str, tuple[Stamp, Row | str]] = {}
         try:
-            with self._locked():
+            with self._locked(f"keep games in {self.folder}"):
                 TemporaryFile(dir=self.folder).close()
                 self.token = _token_in(self.folder / ".token")
-        except OSError as error:
-            cause = f"cannot keep games in {self.folder}: {error.strerror or error}"
-            raise ScopaError(f"{cause}; choose another folder with --games") from None
+        except ScopaError as error:
+            raise ScopaError(f"{error}; choose another folder with --games") from None
 
     def add(self, saved: SavedGame) -> str:
         """A person's own games are never removed to make room. Those only watched are."""
@@ -103,21 +103,23 @@ class GameStore:
 
     def write(self, game: str, saved: SavedGame, last_read: Stamp | None) -> Stamp | None:
         """Returns the new stamp."""
-        try:
-            with self._locked():
-                if self.stamp(game) != last_read:
-                    raise NotNowError("the game has moved on, perhaps on another server")
-                with replacing(self._path(game), "utf-8") as file:
-                    file.write(f"{_line(saved)}\n")
-                return self.stamp(game)
-        except OSError as error:
-            cause = error.strerror or error
-            raise ScopaError(f"cannot save the game in {self.folder}: {cause}") from None
+        with self._locked(f"save the game in {self.folder}"):
+            if self.stamp(game) != last_read:
+                raise NotNowError("the game has moved on, perhaps on another server")
+            with replacing(self._path(game), "utf-8") as file:
+                file.write(f"{_line(saved)}\n")
+            return self.stamp(game)
 
     def read(self, game: str) -> SavedGame:
-        if self.stamp(game) is None:
-            raise NoSuchGameError(f"this game is not in {self.folder}: it may have been deleted")
-        return _read(self._path(game))
+        path = self._path(game)
+        with self._locked(f"read {path}"):  # on Windows, reading and replacing a file clash
+            if self.stamp(game) is None:
+                raise NoSuchGameError(
+                    f"this game is not in {self.folder}: it may have been deleted"
+                )
+            with open_text(path) as file:
+                line = file.readline(MAX_LINE_BYTES)
+        return _parse(path, line)
 
     def stamp(self, game: str) -> Stamp | None:
         """Changes whenever the game's file does. None if there is no file."""
@@ -128,12 +130,8 @@ class GameStore:
         return status.st_mtime_ns, status.st_size, status.st_ino
 
     def remove(self, game: str) -> None:
-        try:
-            with self._locked():
-                self._path(game).unlink(missing_ok=True)
-        except OSError as error:
-            cause = error.strerror or error
-            raise ScopaError(f"cannot delete {self._path(game)}: {cause}") from None
+        with self._locked(f"delete {self._path(game)}"):
+            self._path(game).unlink(missing_ok=True)
 
     def listing(self, count: int) -> dict[str, Any]:
         """Games that wait for the person, then the latest others. No card and no seed is in it."""
@@ -151,11 +149,12 @@ class GameStore:
         return [self.read(row["id"]).record for row in rows if row["isPlayed"] and row["isOver"]]
 
     def _scan(self) -> tuple[list[Row], list[str]]:
-        """The latest first, and what is wrong with the rest. Only a changed file is read again."""
+        """The latest first, and what is wrong with the rest. Only sound rows are cached."""
         known, rows = self._rows, {}
         for game in (path.stem for path in self.folder.glob("*.jsonl")):
             if _ID.fullmatch(game) and (stamp := self.stamp(game)):
-                is_known = game in known and known[game][0] == stamp
+                known_stamp, row = known.get(game, (None, ""))
+                is_known = known_stamp == stamp and not isinstance(row, str)
                 rows[game] = known[game] if is_known else (stamp, self._row(game, stamp))
         self._rows = rows
         latest = [row for _, row in sorted(rows.values(), key=lambda each: each[0], reverse=True)]
@@ -177,10 +176,13 @@ class GameStore:
         }
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
-        self.folder.mkdir(0o700, parents=True, exist_ok=True)
-        with FileLock(self.folder / ".lock", _WAIT_FOR_THE_LOCK):
-            yield
+    def _locked(self, action: str) -> Iterator[None]:
+        try:
+            self.folder.mkdir(0o700, parents=True, exist_ok=True)
+            with FileLock(self.folder / ".lock", _WAIT_FOR_THE_LOCK):
+                yield
+        except OSError as error:
+            raise ScopaError(f"cannot {action}: {error.strerror or error}") from None
 
     def _path(self, game: str) -> Path:
         if not _ID.fullmatch(game):
@@ -221,9 +223,9 @@ def with_metadata(record: Record, metadata: dict[str, Any] | None) -> Record:
     return Record(*whole, metadata)
 
 
-def _read(path: Path) -> SavedGame:
+def _parse(path: Path, line: str) -> SavedGame:
     try:
-        record = next(records.read(path))
+        record = records.loads(line)
         session = record.metadata["serve"]
         version = check_int("version", session["version"], 1)
         if version <= VERSION:
@@ -234,7 +236,7 @@ def _read(path: Path) -> SavedGame:
             return SavedGame(
                 with_metadata(record, None), texts, check_int("seed", session["seed"], 0)
             )
-    except (ScopaError, StopIteration, KeyError, TypeError):
+    except (ScopaError, KeyError, TypeError):
         # The cause could name a hidden card.
         raise ScopaError(f"{path} is damaged, or was not written by scopa serve") from None
     raise ScopaError(f"{path} was written by a later scopa-env, in version {version}: upgrade it")

@@ -3,13 +3,15 @@
 import shutil
 import signal
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 from scopa_cli.web import games as live_games
 from scopa_cli.web import storage
-from scopa_env import Move, records
+from scopa_env import Game, Move, records
 from tests.support.arena import start_scopa, unruly
 from tests.support.games import record_of_blunder
 from tests.support.serving import (
@@ -81,6 +83,26 @@ def test_a_damaged_or_newer_file_is_named_and_left_alone(served):
     listing = served.ask("games")
     assert [row["id"] for row in listing["games"]] == [good[6:]]
     assert sorted("is damaged" in text for text in listing["damaged"]) == [False, True]
+
+
+def test_a_file_that_cannot_be_opened_is_not_called_damaged(served):
+    (served.folder / f"{'b' * 16}.jsonl").mkdir()
+    (problem,) = served.ask("games")["damaged"]
+    assert problem.startswith("cannot read ")
+
+
+def test_a_game_can_be_read_while_it_is_saved(tmp_path):
+    store = storage.GameStore(tmp_path)
+    saved = storage.SavedGame(records.Record.from_game(Game(seed=1)), (None, "greedy"), 5)
+    game = store.add(saved)
+    with ThreadPoolExecutor(1) as pool:
+        saves = [
+            pool.submit(lambda: store.write(game, saved, store.stamp(game))) for _ in range(50)
+        ]
+        while not saves[-1].done():
+            assert store.read(game).seed == 5
+            time.sleep(0.001)
+    assert all(each.result() for each in saves)
 
 
 def test_a_game_that_cannot_be_saved_says_so_and_goes_on(served):
